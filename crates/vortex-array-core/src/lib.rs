@@ -1,0 +1,1 @@
+//! Dtypes, buffers, plain arrays, encodings as plugins, and editions.

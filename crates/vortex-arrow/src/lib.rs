@@ -1,0 +1,1 @@
+//! Arrow arrays and schemas to Vortex arrays and back.

@@ -1,0 +1,1 @@
+//! A sampling, cascading compressor whose schemes evolve with editions.

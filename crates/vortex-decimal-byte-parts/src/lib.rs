@@ -1,0 +1,1 @@
+//! Wide decimals as 64-bit parts, with three wire formats behind one plugin.

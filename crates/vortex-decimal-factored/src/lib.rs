@@ -1,0 +1,1 @@
+//! Decimal encodings for common factors, mixed populations and drifting values.

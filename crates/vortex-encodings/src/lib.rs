@@ -1,0 +1,1 @@
+//! The Vortex encodings for integers, floats, strings and timestamps.

@@ -1,0 +1,1 @@
+//! A streaming writer and a scanning reader of Vortex files.

@@ -1,0 +1,3 @@
+//! Compress tables with wide decimals into Vortex files, and query them exactly.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! Maintenance tasks: fixtures, generated code, interoperability and benchmarks.
+
+fn main() {}
