@@ -1,3 +1,6 @@
 //! Compress tables with wide decimals into Vortex files, and query them exactly.
 
+#[allow(dead_code)]
+mod formats;
+
 fn main() {}

@@ -1,0 +1,25 @@
+//! CSV and TSV, exactly.
+//!
+//! Input takes two passes. The first shows every cell to its column's [`profile`], so that a late
+//! row counts as much as an early one. The second builds the batches.
+
+mod builder;
+mod infer;
+mod json;
+mod layout;
+mod moment;
+mod number;
+mod options;
+mod profile;
+mod read;
+mod records;
+mod spell;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod text;
+mod write;
+
+pub(crate) use options::{CsvInput, CsvOutput};
+pub(super) use read::open;
+pub(super) use write::CsvSink;
