@@ -1,0 +1,118 @@
+//! Aggregates over one block of decoded values.
+
+use crate::word::cast;
+use crate::{Sum, Width, Word, i256, vectorized};
+
+/// The bit that makes a signed comparison of two words order them as their dtype does.
+#[inline(always)]
+pub(super) fn order_bias<W: Word>(unsigned: bool) -> W {
+    if unsigned { W::MIN } else { W::ZERO }
+}
+
+/// Folds `values` with all ones for each row that `mask` sets, and with zero for the others.
+#[inline(always)]
+fn fold_masked<T: Copy, A>(
+    values: &[T],
+    mask: Option<&[u64]>,
+    start: A,
+    step: impl Fn(A, T, i64) -> A,
+) -> A {
+    let mut state = start;
+    match mask {
+        None => {
+            for &value in values {
+                state = step(state, value, -1);
+            }
+        }
+        Some(mask) => {
+            for (values, &word) in values.chunks(64).zip(mask) {
+                for (bit, &value) in values.iter().enumerate() {
+                    state = step(state, value, -((word >> bit & 1) as i64));
+                }
+            }
+        }
+    }
+    state
+}
+
+/// A running total with one accumulator for each 64-bit limb, so that no carry slows the loop.
+#[derive(Default)]
+pub(super) struct LimbTotals([i128; 4]);
+
+impl LimbTotals {
+    /// Adds at most 2^31 values.
+    pub(super) fn add<W: Word>(&mut self, values: &[W], unsigned: bool, mask: Option<&[u64]>) {
+        match W::WIDTH {
+            Width::W64 => self.add_limbs::<1>(cast(values), unsigned, mask),
+            Width::W128 => self.add_limbs::<2>(cast(values), false, mask),
+            Width::W256 => self.add_limbs::<4>(cast(values), false, mask),
+            _ => {
+                let kept_bits = (!W::ZERO).extend::<i64>(unsigned);
+                let add =
+                    |total, value: W, keep| total + (value.resize::<i64>() & kept_bits & keep);
+                self.0[0] += i128::from(vectorized!(fold_masked(values, mask, 0_i64, add)));
+            }
+        }
+    }
+
+    fn add_limbs<const N: usize>(&mut self, limbs: &[u64], unsigned: bool, mask: Option<&[u64]>) {
+        // The wrapping total of a limb and the exact total of its upper half give its exact total.
+        let start = ([0_u64; N], [0_u64; N], 0_u64);
+        let (wrapped, upper, negatives) = vectorized!(fold_masked(
+            limbs.as_chunks::<N>().0,
+            mask,
+            start,
+            #[inline(always)]
+            |(mut wrapped, mut upper, negatives), value, keep| {
+                let value = value.map(|limb| limb & keep as u64);
+                for limb in 0..N {
+                    wrapped[limb] = wrapped[limb].wrapping_add(value[limb]);
+                    upper[limb] += value[limb] >> 32;
+                }
+                (wrapped, upper, negatives + (value[N - 1] >> 63))
+            }
+        ));
+        for limb in 0..N {
+            let lower = wrapped[limb].wrapping_sub(upper[limb] << 32);
+            self.0[limb] += (i128::from(upper[limb]) << 32) + i128::from(lower);
+        }
+        if !unsigned {
+            self.0[N - 1] -= i128::from(negatives) << 64;
+        }
+    }
+
+    pub(super) fn total(self) -> Sum {
+        let base = Sum::from(i256::ONE << 64_u32);
+        self.0
+            .into_iter()
+            .rfold(Sum::default(), |total, limb| total * base + i256::new(limb).into())
+    }
+}
+
+/// Widens `(min, max)` to the rows that `mask` sets, each flipped by `bias`.
+pub(super) fn extremes<W: Word>(
+    values: &[W],
+    bias: W,
+    mask: Option<&[u64]>,
+    seen: (W, W),
+) -> (W, W) {
+    vectorized!(fold_masked(
+        values,
+        mask,
+        seen,
+        #[inline(always)]
+        |(min, max), value, keep| {
+            let value = value ^ bias;
+            if W::WIDTH > Width::W64 {
+                // New extremes are rare, so branches beat wide conditional moves.
+                if (value < min || value > max) && keep != 0 {
+                    std::hint::cold_path();
+                    return (min.min(value), max.max(value));
+                }
+                return (min, max);
+            }
+            let keep = keep.resize::<W>();
+            (min.min(value & keep | W::MAX & !keep), max.max(value & keep | W::MIN & !keep))
+        }
+    ))
+}

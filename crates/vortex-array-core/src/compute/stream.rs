@@ -1,0 +1,139 @@
+//! The default of each [`VTable`](crate::VTable) operation: one pass over decoded blocks.
+//!
+//! An encoding calls these for the cases that its own override does not cover. They take what the
+//! method of the same name takes, and fail if the rows fail to decode.
+
+use std::ops::Range;
+
+use super::kernels::{LimbTotals, extremes, order_bias};
+use crate::{
+    Array, BLOCK, Bitmap, Error, Interval, Plain, Result, Sum, Validity, Width, Word, Words,
+    with_word,
+};
+
+/// Decodes numbers through the encoding's reader.
+pub fn decode(array: &Array, rows: Range<usize>) -> Result<Plain> {
+    let no_decoder =
+        || Error::unsupported(format_args!("{} cannot decode {}", array.id(), array.dtype()));
+    let words: Words = with_word!(decoded_width(array), W => {
+        array.check_size(rows.len(), size_of::<W>())?;
+        array.own_reader::<W>()?.ok_or_else(no_decoder)?.into_buffer(rows.clone())?.into()
+    });
+    Plain::numbers(array.dtype().clone(), words, array.validity_of(rows)?)
+}
+
+fn decoded_width(array: &Array) -> Width {
+    array.width().max(array.dtype().decoded_width().unwrap_or(Width::W8))
+}
+
+/// Reads numbers from the blocks that hold them. Any other dtype is decoded from the first wanted
+/// row to the last.
+pub fn take(array: &Array, indices: &[usize]) -> Result<Plain> {
+    if array.dtype().is_number() {
+        let words: Words =
+            with_word!(decoded_width(array), W => take_numbers::<W>(array, indices)?.into());
+        return Plain::numbers(array.dtype().clone(), words, take_validity(array, indices)?);
+    }
+    let (rows, indices) = covering(indices);
+    array.decode_rows(rows)?.take_within(&indices, array.max_decoded_bytes())
+}
+
+/// The validity of the given rows.
+pub fn take_validity(array: &Array, indices: &[usize]) -> Result<Validity> {
+    if !array.dtype().is_nullable() {
+        return Ok(Validity::ALL_VALID);
+    }
+    let (rows, indices) = covering(indices);
+    Ok(array.validity_of(rows)?.take(&indices))
+}
+
+/// The rows from the first index to the last, and the indices counted from there.
+fn covering(indices: &[usize]) -> (Range<usize>, Vec<usize>) {
+    let start = indices.iter().copied().min().unwrap_or(0);
+    let end = indices.iter().copied().max().map_or(0, |last| last + 1);
+    (start..end, indices.iter().map(|row| row - start).collect())
+}
+
+fn take_numbers<W: Word>(array: &Array, indices: &[usize]) -> Result<Vec<W>> {
+    let sorted = indices.is_sorted();
+    if !sorted && indices.len() >= array.len() / 16 {
+        // Sorting so many indices costs more than decoding every row.
+        let values = array.to_buffer::<W>()?;
+        let values = &values[..];
+        return Ok(indices.iter().map(|&row| values[row]).collect());
+    }
+    let mut order: Vec<usize> = (0..indices.len()).collect();
+    if !sorted {
+        order.sort_unstable_by_key(|&at| indices[at]);
+    }
+    let mut reader = array.reader::<W>()?;
+    let mut out = vec![W::ZERO; indices.len()];
+    for group in order.chunk_by(|&a, &b| indices[a] / BLOCK == indices[b] / BLOCK) {
+        let (first, last) = (indices[group[0]], indices[group[group.len() - 1]]);
+        let values = reader.block(first..last + 1)?;
+        group.iter().for_each(|&at| out[at] = values[indices[at] - first]);
+    }
+    Ok(out)
+}
+
+/// Calls `visit` with each block's offset in `rows`, its values and its words of the mask. Blocks
+/// that the mask leaves empty are not decoded.
+pub fn for_each_block<W: Word>(
+    array: &Array,
+    rows: Range<usize>,
+    mask: Option<&Bitmap>,
+    mut visit: impl FnMut(usize, &[W], Option<&[u64]>) -> Result<()>,
+) -> Result<()> {
+    let mut reader = array.reader::<W>()?;
+    for offset in (0..rows.len()).step_by(BLOCK) {
+        let len = BLOCK.min(rows.len() - offset);
+        let words = mask.map(|mask| &mask.words()[offset / 64..][..len.div_ceil(64)]);
+        if words.is_none_or(|words| words.iter().any(|&word| word != 0)) {
+            let start = rows.start + offset;
+            visit(offset, reader.block(start..start + len)?, words)?;
+        }
+    }
+    Ok(())
+}
+
+/// Tests each decoded value.
+pub fn select(array: &Array, rows: Range<usize>, wanted: Interval) -> Result<Bitmap> {
+    let mut words = vec![0; rows.len().div_ceil(64)];
+    with_word!(array.width(), W => {
+        // One unsigned comparison of `value - min` tests both ends, for signed and unsigned rows.
+        let origin = wanted.min().resize::<W>() ^ W::MIN;
+        let last = wanted.max().resize::<W>().wrapping_sub(origin);
+        for_each_block(array, rows.clone(), None, |offset, values: &[W], _| {
+            Bitmap::pack(values, &mut words[offset / 64..], move |value| value.wrapping_sub(origin) <= last);
+            Ok(())
+        })?;
+    });
+    Ok(Bitmap::from_words(words, rows.len()))
+}
+
+/// Adds the decoded values.
+pub fn sum(array: &Array, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Sum> {
+    let (mut totals, unsigned) = (LimbTotals::default(), array.dtype().is_unsigned());
+    with_word!(array.width(), W => for_each_block(array, rows, mask, |_, values: &[W], mask| {
+        totals.add(values, unsigned, mask);
+        Ok(())
+    }))?;
+    Ok(totals.total())
+}
+
+/// Finds the extremes of the decoded values.
+pub fn min_max(
+    array: &Array,
+    rows: Range<usize>,
+    mask: Option<&Bitmap>,
+) -> Result<Option<Interval>> {
+    let unsigned = array.dtype().is_unsigned();
+    with_word!(array.width(), W => {
+        let (bias, mut seen) = (order_bias::<W>(unsigned), (W::MAX, W::MIN));
+        for_each_block(array, rows, mask, |_, values, mask| {
+            seen = extremes(values, bias, mask, seen);
+            Ok(())
+        })?;
+        Ok(Interval::non_empty((seen.0 ^ bias).extend(unsigned), (seen.1 ^ bias).extend(unsigned)))
+    })
+}

@@ -1,0 +1,80 @@
+//! Picks rows of plain values.
+
+use super::{check_indices, list_size};
+use crate::limits::check_size;
+use crate::{Bitmap, Offsets, Plain, Result, Values, ensure, with_word};
+
+impl Plain {
+    /// The given rows, in any order and with repeats.
+    ///
+    /// # Errors
+    ///
+    /// If a row is out of bounds, or the strings or lists grow past what [`Offsets`] hold.
+    pub fn take(&self, indices: &[usize]) -> Result<Self> {
+        self.take_within(indices, usize::MAX)
+    }
+
+    /// The rows whose bit is set.
+    ///
+    /// # Errors
+    ///
+    /// If the mask has another length.
+    pub fn filter(&self, mask: &Bitmap) -> Result<Self> {
+        ensure!(mask.len() == self.len, "a mask of {} rows for {} rows", mask.len(), self.len);
+        self.take(&mask.ones().collect::<Vec<_>>())
+    }
+
+    /// [`take`](Self::take), where repeats may not grow the rows past `limit` bytes.
+    pub(crate) fn take_within(&self, indices: &[usize], limit: usize) -> Result<Self> {
+        check_indices(indices, self.len)?;
+        check_size(indices.len(), self.dtype.min_row_bytes(), limit)?;
+        let values = match &self.values {
+            Values::Null => Values::Null,
+            Values::Bool(bits) => Values::Bool(bits.take(indices)),
+            Values::Numbers(words) => with_word!(words.width(), W => {
+                let values = words.as_slice::<W>();
+                Values::Numbers(indices.iter().map(|&row| values[row]).collect::<Vec<_>>().into())
+            }),
+            Values::Strings(strings) => {
+                let offsets = taken_offsets(strings.offsets(), indices, 1, limit)?;
+                Values::Strings(strings.gather(indices, offsets))
+            }
+            Values::Struct(fields) => {
+                let mut left = limit;
+                let fields = fields.iter().map(|field| {
+                    let taken = field.take_within(indices, left)?;
+                    left = left.saturating_sub(taken.nbytes());
+                    Ok(taken)
+                });
+                Values::Struct(fields.collect::<Result<_>>()?)
+            }
+            Values::List(offsets, elements) => {
+                let taken = taken_offsets(offsets, indices, size_of::<usize>(), limit)?;
+                let items: Vec<_> = indices.iter().flat_map(|&row| offsets.range(row)).collect();
+                Values::List(taken, elements.take_within(&items, limit)?.into())
+            }
+            Values::FixedSizeList(elements) => {
+                let size = list_size(&self.dtype);
+                check_size(indices.len().saturating_mul(size), size_of::<usize>(), limit)?;
+                let items: Vec<_> =
+                    indices.iter().flat_map(|row| row * size..(row + 1) * size).collect();
+                Values::FixedSizeList(elements.take_within(&items, limit)?.into())
+            }
+        };
+        let validity = self.validity.take(indices);
+        Ok(Self { dtype: self.dtype.clone(), len: indices.len(), values, validity })
+    }
+}
+
+fn taken_offsets(
+    offsets: &Offsets,
+    indices: &[usize],
+    item_bytes: usize,
+    limit: usize,
+) -> Result<Offsets> {
+    let positions = &offsets.positions()[..];
+    let lengths = indices.iter().map(|&row| (positions[row + 1] - positions[row]) as usize);
+    let taken = Offsets::from_lengths(lengths)?;
+    check_size(taken.span().end, item_bytes, limit)?;
+    Ok(taken)
+}

@@ -1,0 +1,147 @@
+//! What a plugin sees of a serialized node.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use bytes::Bytes;
+
+use super::ArrayNode;
+use crate::{
+    Array, ArrayId, DType, Error, ErrorKind, Nullability, PType, Result, Session, Slots, VTable,
+    ensure,
+};
+
+/// An untrusted node, with the dtype and the length that its parent gives it.
+pub struct Deserializer<'a> {
+    session: &'a Session,
+    forms: &'a RefCell<BTreeSet<ArrayId>>,
+    node: &'a ArrayNode,
+    dtype: &'a DType,
+    len: usize,
+    /// How many encodings above this one stand for the same values.
+    cascade: usize,
+}
+
+impl<'a> Deserializer<'a> {
+    pub(crate) fn run(
+        session: &Session,
+        node: &ArrayNode,
+        dtype: &DType,
+        len: usize,
+    ) -> Result<(Array, BTreeSet<ArrayId>)> {
+        let forms = RefCell::default();
+        let array =
+            Deserializer { session, forms: &forms, node, dtype, len, cascade: 0 }.restore()?;
+        Ok((array, forms.into_inner()))
+    }
+
+    fn restore(&self) -> Result<Array> {
+        let limits = self.session.limits();
+        if self.cascade >= limits.max_cascade {
+            let message = format_args!("more than {} encodings are stacked", limits.max_cascade);
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
+        ensure!(self.len <= Array::MAX_LEN, "an array of {} rows is too long", self.len);
+        let plugin = self.session.arrays().reader_of(self.id())?;
+        let array = plugin.deserialize(self).map_err(|error| error.context(self.id()))?;
+        ensure!(
+            array.dtype() == self.dtype && array.len() == self.len,
+            "{} gave {} rows of {} for {} rows of {}",
+            self.id(),
+            array.len(),
+            array.dtype(),
+            self.len,
+            self.dtype
+        );
+        Ok(array.limited_to(limits.max_decoded_bytes))
+    }
+
+    /// The serialized ID.
+    pub fn id(&self) -> &'a str {
+        &self.node.id
+    }
+
+    /// The dtype that the array must have.
+    pub fn dtype(&self) -> &'a DType {
+        self.dtype
+    }
+
+    /// The number of rows that the array must have, at most [`Array::MAX_LEN`].
+    pub fn rows(&self) -> usize {
+        self.len
+    }
+
+    /// The metadata bytes.
+    pub fn metadata(&self) -> &'a [u8] {
+        &self.node.metadata
+    }
+
+    /// The metadata as a protobuf message, or an error if it is none.
+    pub fn protobuf<M: prost::Message + Default>(&self) -> Result<M> {
+        M::decode(self.metadata()).map_err(|error| Error::invalid(error).context("broken metadata"))
+    }
+
+    /// The number of buffers.
+    pub fn buffer_count(&self) -> usize {
+        self.node.buffers.len()
+    }
+
+    /// A buffer, or an error if it is missing.
+    pub fn buffer(&self, index: usize) -> Result<Bytes> {
+        let buffer = self.node.buffers.get(index).map(|buffer| buffer.bytes.clone());
+        buffer.ok_or_else(|| Error::invalid(format_args!("buffer {index} is missing")))
+    }
+
+    /// The number of children.
+    pub fn child_count(&self) -> usize {
+        self.node.children.len()
+    }
+
+    /// Fails unless there are exactly `count` children.
+    pub fn expect_children(&self, count: usize) -> Result<()> {
+        ensure!(self.child_count() == count, "{} children, not {count}", self.child_count());
+        Ok(())
+    }
+
+    /// Restores a child as `len` rows of `dtype`. Fails if it is missing or malformed.
+    pub fn child(&self, index: usize, dtype: &DType, len: usize) -> Result<Array> {
+        let node = self.node.children.get(index);
+        let node = node.ok_or_else(|| Error::invalid(format_args!("child {index} is missing")))?;
+        // The dtype's own depth, which has its own limit, bounds how often a cascade starts anew.
+        let nested = self.dtype.element() == Some(dtype)
+            || self.dtype.fields().is_some_and(|fields| {
+                // A validity child, which comes first, moves each field one place on.
+                fields
+                    .iter()
+                    .skip(index.saturating_sub(1))
+                    .take(2)
+                    .any(|field| field.dtype == *dtype)
+            });
+        let cascade = if nested { 0 } else { self.cascade + 1 };
+        Deserializer { node, dtype, len, cascade, ..*self }.restore()
+    }
+
+    /// Restores a child of non-nullable numbers, whose type has the given number in the metadata.
+    pub fn primitive_child(&self, index: usize, ptype: u32, len: usize) -> Result<Array> {
+        self.child(index, &PType::from_wire(ptype)?.into(), len)
+    }
+
+    /// Restores the optional validity child that follows `others` children. Fails if there is any
+    /// other number of children.
+    pub fn validity_after(&self, others: usize) -> Result<Option<Array>> {
+        if self.child_count() != others + 1 {
+            return self.expect_children(others).map(|()| None);
+        }
+        self.child(others, &DType::Bool(Nullability::NonNullable), self.len).map(Some)
+    }
+
+    /// Records that this node has a [form](crate::edition::form) that older readers lack.
+    pub fn note_form(&self, form: ArrayId) {
+        self.forms.borrow_mut().insert(form);
+    }
+
+    /// [`Array::new`] with this node's dtype and length.
+    pub fn build<V: VTable>(&self, data: V::Data, slots: Slots) -> Result<Array> {
+        Array::new::<V>(self.dtype.clone(), self.len, data, slots)
+    }
+}

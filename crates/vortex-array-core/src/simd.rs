@@ -1,0 +1,111 @@
+//! Vector instructions chosen at run time.
+//!
+//! A kernel is a plain loop, written once. [`vectorized!`](crate::vectorized) compiles it for each
+//! [`Level`] and runs the best copy. Whatever the loop calls must be `#[inline(always)]`, or it stays
+//! on the baseline instructions.
+
+use std::sync::LazyLock;
+
+/// An instruction set that this processor has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Level(Instructions);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Instructions {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+}
+
+impl Level {
+    /// Every level that this processor has, from the portable one to the widest.
+    pub fn available() -> Vec<Self> {
+        let wider = [
+            #[cfg(target_arch = "x86_64")]
+            x86::has_avx2().then_some(Instructions::Avx2),
+            #[cfg(target_arch = "x86_64")]
+            x86::has_avx512().then_some(Instructions::Avx512),
+        ];
+        std::iter::once(Some(Instructions::Portable)).chain(wider).flatten().map(Self).collect()
+    }
+
+    /// The level that kernels use: the widest, unless the environment variable `VXC_SIMD` holds the
+    /// [name](Self::name) of another available one.
+    #[inline]
+    pub fn current() -> Self {
+        static CURRENT: LazyLock<Level> = LazyLock::new(|| {
+            let levels = Level::available();
+            let wanted = std::env::var("VXC_SIMD").unwrap_or_default();
+            let named = levels.iter().find(|level| level.name() == wanted);
+            named.or(levels.last()).copied().unwrap_or(Level(Instructions::Portable))
+        });
+        *CURRENT
+    }
+
+    /// `portable`, `avx2` or `avx512`.
+    pub fn name(self) -> &'static str {
+        match self.0 {
+            Instructions::Portable => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx2 => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx512 => "avx512",
+        }
+    }
+
+    /// Runs a kernel, which must be an `#[inline(always)]` closure, compiled for this level.
+    #[inline]
+    #[allow(unsafe_code)]
+    pub fn run<R>(self, kernel: impl FnOnce() -> R) -> R {
+        match self.0 {
+            Instructions::Portable => kernel(),
+            // SAFETY: only `available` creates this level, after `has_avx2`.
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx2 => unsafe { x86::avx2(kernel) },
+            // SAFETY: only `available` creates this level, after `has_avx512`.
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx512 => unsafe { x86::avx512(kernel) },
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    /// Names the features once, so that detection and compilation cannot disagree.
+    macro_rules! level {
+        ($detect:ident, $run:ident: $($feature:tt),+) => {
+            pub(super) fn $detect() -> bool {
+                $(std::arch::is_x86_feature_detected!($feature))&&+
+            }
+
+            $(#[target_feature(enable = $feature)])+
+            pub(super) fn $run<R>(kernel: impl FnOnce() -> R) -> R {
+                kernel()
+            }
+        };
+    }
+
+    level!(has_avx2, avx2: "avx2", "bmi1", "bmi2", "lzcnt", "popcnt");
+    // VBMI2 rules out the early processors that slow down under 512-bit instructions.
+    level!(has_avx512, avx512: "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl",
+        "avx512vbmi2", "bmi1", "bmi2", "lzcnt", "popcnt");
+}
+
+/// Evaluates an expression with the best vector instructions of this processor.
+///
+/// ```
+/// let mut values = [1_u32, 2, 3];
+/// vortex_array_core::vectorized!(values.iter_mut().for_each(|value| *value += 10));
+/// assert_eq!(values, [11, 12, 13]);
+/// ```
+#[macro_export]
+macro_rules! vectorized {
+    ($kernel:expr) => {
+        $crate::simd::Level::current().run(
+            #[inline(always)]
+            || $kernel,
+        )
+    };
+}
