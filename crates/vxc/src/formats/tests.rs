@@ -103,6 +103,21 @@ fn compressed_files_and_streams_are_read() {
 }
 
 #[test]
+fn misaligned_decimals_are_read() {
+    let options = IpcWriteOptions::try_new(8, false, arrow_ipc::MetadataVersion::V5).unwrap();
+    // One word of validity more or less shifts the values by half their alignment.
+    for rows in [64, 128] {
+        let amounts: Decimal128Array = (0..rows).map(|row| (row != 3).then_some(-row)).collect();
+        let batch = table([("amount", Arc::new(amounts))]);
+        let mut file =
+            FileWriter::try_new_with_options(vec![], batch.schema_ref(), options.clone()).unwrap();
+        file.write(&batch).unwrap();
+        let bytes = file.into_inner().unwrap();
+        assert_eq!(read("t.arrow", &bytes, &CsvInput::default()).unwrap().0, batch);
+    }
+}
+
+#[test]
 fn damaged_files_never_panic() {
     for (name, format) in [("t.arrow", Format::Arrow), ("t.parquet", Format::Parquet)] {
         let bytes = write(format, &[sample(4)], CsvOutput::default()).unwrap();

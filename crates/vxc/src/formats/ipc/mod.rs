@@ -1,5 +1,6 @@
 //! Arrow IPC: files and streams in, files out.
 
+mod align;
 mod read;
 mod resize;
 mod write;

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use arrow_array::RecordBatch;
 use arrow_buffer::Buffer;
 use arrow_ipc::convert::try_fb_to_schema;
 use arrow_ipc::reader::{FileDecoder, StreamReader, read_footer_length};
@@ -12,6 +11,7 @@ use arrow_ipc::{Block, Footer};
 use bytes::Bytes;
 use memmap2::Mmap;
 
+use super::align::{decimals_as_bytes, restore_decimals};
 use super::resize::resized;
 use crate::formats::{BATCH_BYTES, Source};
 
@@ -38,7 +38,7 @@ fn open_file(mapping: Mapping) -> Result<Source> {
     ensure!(schema.endianness().equals_to_target_endianness(), "the byte order is not supported");
     let schema = Arc::new(try_fb_to_schema(schema)?);
 
-    let mut decoder = FileDecoder::new(schema.clone(), footer.version());
+    let mut decoder = FileDecoder::new(Arc::new(decimals_as_bytes(&schema)), footer.version());
     for block in footer.dictionaries().into_iter().flatten() {
         decoder.read_dictionary(block, &message(&file, block)?)?;
     }
@@ -56,12 +56,15 @@ fn open_file(mapping: Mapping) -> Result<Source> {
         decoder.read_record_batch(&block, &message(&file, &block)?)?.context(TRUNCATED)
     });
     let mut resident = 0;
-    let batches = resized(&schema, Box::new(decoded)).inspect(move |batch| {
+    let full_schema = schema.clone();
+    let batches = resized(&schema, Box::new(decoded)).map(move |batch| {
+        let batch = batch?;
         if resident > BATCH_BYTES {
             mapping.release_pages();
             resident = 0;
         }
-        resident += row_bytes * batch.as_ref().map_or(0, RecordBatch::num_rows);
+        resident += row_bytes * batch.num_rows();
+        restore_decimals(&batch, &full_schema)
     });
     Ok(Source { schema, rows: Some(rows), warnings: Vec::new(), batches: Box::new(batches) })
 }
