@@ -40,12 +40,18 @@ impl<'a> Conventions<'a> {
         &self,
         profile: &Profile,
         declared: Option<&DataType>,
+        is_quoted_text: bool,
     ) -> Result<(Reading, Option<String>)> {
         let (mark, order) = (self.mark(profile), self.order(profile));
         let likely_mark = mark.unwrap_or(DecimalMark::Point);
         let likely_order = order.unwrap_or(DateOrder::Dmy);
-        let verdict =
-            declared.cloned().map_or_else(|| self.infer(profile, likely_mark, likely_order), Ok);
+        let verdict = match (declared, self.infer(profile, likely_mark, likely_order)) {
+            (Some(declared), _) => Ok(declared.clone()),
+            (None, Ok(inferred)) if is_quoted_text && inferred != DataType::Utf8 => {
+                Err("the file quotes its values as text; --type reads them otherwise".into())
+            }
+            (None, verdict) => verdict,
+        };
         let warning = verdict.as_ref().err().cloned();
         let data_type = verdict.unwrap_or(DataType::Utf8);
 

@@ -42,6 +42,13 @@ impl Moment {
         rest.0.is_empty().then_some(moment)
     }
 
+    /// What `text` means in each of [`DateOrder::BOTH`].
+    pub(super) fn parse_both(text: &str) -> [Option<Self>; 2] {
+        let day_first = Self::parse(text, DateOrder::Dmy);
+        let order_matters = matches!(split_digits(text).0.len(), 1 | 2);
+        [day_first, if order_matters { Self::parse(text, DateOrder::Mdy) } else { day_first }]
+    }
+
     /// The days since 1970, unless that would drop a time of day.
     pub(super) fn days(self) -> Option<i32> {
         let is_date = self.seconds % SECONDS_PER_DAY == 0 && self.nanoseconds == 0 && !self.zoned;
@@ -153,8 +160,10 @@ impl Scanner<'_> {
 
     /// Skips the first of `prefixes` that is there.
     fn skip(&mut self, prefixes: &[&str]) -> bool {
-        let rest = prefixes.iter().find_map(|prefix| self.0.strip_prefix(prefix));
-        self.0 = rest.unwrap_or(self.0);
-        rest.is_some()
+        // For a byte or two, a loop is much faster than the `memcmp` of `strip_prefix`.
+        let is_next = |prefix: &&&str| self.0.bytes().take(prefix.len()).eq(prefix.bytes());
+        let found = prefixes.iter().find(is_next);
+        self.0 = &self.0[found.map_or(0, |prefix| prefix.len())..];
+        found.is_some()
     }
 }

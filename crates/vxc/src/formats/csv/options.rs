@@ -37,6 +37,9 @@ pub(crate) struct CsvInput {
     /// The first row is data; name the columns column_1, column_2, ...
     #[arg(long)]
     pub(super) no_header: bool,
+    /// Drop the spaces around text that is not quoted
+    #[arg(long)]
+    pub(super) trim: bool,
     /// Treat double quotes as ordinary characters
     #[arg(long)]
     pub(super) no_quotes: bool,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use arrow_schema::TimeUnit;
 
-use super::moment::{DateOrder, Moment};
+use super::moment::Moment;
 use super::number::{DecimalMark, Number};
 use super::text::parse_boolean;
 
@@ -116,7 +116,7 @@ pub(super) struct Profile {
     pub(super) numbers: [Numbers; 2],
     /// The cells that are a different number with each mark.
     pub(super) ambiguous_numbers: Tally,
-    /// By [`DateOrder`].
+    /// By [`DateOrder`](super::moment::DateOrder).
     pub(super) moments: [Moments; 2],
     /// The cells that are a different date in each order.
     pub(super) ambiguous_moments: Tally,
@@ -133,8 +133,7 @@ impl Profile {
         self.values += 1;
         let numbers = DecimalMark::BOTH.map(|mark| Number::parse(text, mark));
         let is_number = numbers.iter().any(Option::is_some);
-        let moments =
-            DateOrder::BOTH.map(|order| if is_number { None } else { Moment::parse(text, order) });
+        let moments = if is_number { [None; 2] } else { Moment::parse_both(text) };
         let is_boolean = parse_boolean(text).is_some();
 
         self.non_booleans.add_if(!is_boolean, line, text);

@@ -73,7 +73,7 @@ impl Reader {
         let columns = self.schema.fields().iter().zip(&mut self.builders);
         for ((field, builder), mut cell) in columns.zip(cells) {
             let appended = if *field.data_type() == DataType::Utf8 {
-                if self.layout.padded && !cell.quoted {
+                if (self.options.trim || self.layout.padded) && !cell.quoted {
                     cell.text = cell.text.trim();
                 }
                 let is_null = if cell.text.is_empty() {

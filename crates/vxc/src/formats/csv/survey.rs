@@ -157,20 +157,22 @@ fn settle(
     options: &CsvInput,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<(String, Reading)>> {
-    let declared_type = |column: &Column| {
-        let is_quoted_text = quotes_mark_text
+    let is_quoted_text = |column: &Column| {
+        quotes_mark_text
             && !column.name_is_quoted
             && !column.profile.has_bare_value
-            && column.profile.near_misses.count == 0;
-        options.declared_type(&column.name).or(is_quoted_text.then_some(&DataType::Utf8))
+            && options.declared_type(&column.name).is_none()
     };
-    let may_be_typed = |column: &&Column| declared_type(column) != Some(&DataType::Utf8);
+    let may_be_typed = |column: &&Column| {
+        !is_quoted_text(column) && options.declared_type(&column.name) != Some(&DataType::Utf8)
+    };
     let profiles = columns.iter().filter(may_be_typed).map(|column| &column.profile).collect_vec();
     let conventions = Conventions::new(&profiles, layout.dialect.separator, options);
 
     let settle_column = |column: &Column| {
         let label = in_column(&column.name);
-        let reading = conventions.reading(&column.profile, declared_type(column));
+        let declared = options.declared_type(&column.name);
+        let reading = conventions.reading(&column.profile, declared, is_quoted_text(column));
         let (reading, warning) = reading.with_context(|| label.clone())?;
         warnings.extend(warning.map(|reason| format!("{label} stays text: {reason}")));
         Ok((column.name.clone(), reading))

@@ -83,6 +83,7 @@ fn columns_that_surprisingly_stay_text_are_explained() {
         (largest_uint256, "78 digits"),
         ("1\n2\nn/a", "\"n/a\" on line 4"),
         ("$5.00", "unit"),
+        ("\"12\"", "quotes"),
         ("+4930123456", "phone"),
         ("\"1,5\"", "--decimal-mark comma"),
         ("2024-01-01T10:00Z\n2024-01-01T10:00", "time zone"),
@@ -138,6 +139,12 @@ fn doubts_name_the_flag_that_settles_them() {
         assert_fails(parse(text, ""), &[place, flags.split(' ').next().unwrap()]);
         assert_eq!(print(parse(text, flags).unwrap().0, CsvOutput::default()), settled);
     }
+}
+
+#[test]
+fn text_keeps_its_spaces_unless_trimmed() {
+    assert_eq!(print_column(column("x\n a ", "")), "x\n\" a \"\n");
+    assert_eq!(print_column(column("x\n a \nNA", "--trim --null NA")), "x\na\n\n");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What the reader and the writer agree on, so that text reads back as the same text.
 
-use super::moment::{DateOrder, Moment};
+use super::moment::Moment;
 use super::number::{DecimalMark, Number};
 
 /// The separators that are recognised without a flag.
@@ -28,7 +28,7 @@ pub(super) fn looks_typed(text: &str) -> bool {
     let text = text.trim();
     parse_boolean(text).is_some()
         || DecimalMark::BOTH.iter().any(|&mark| Number::parse(text, mark).is_some())
-        || DateOrder::BOTH.iter().any(|&order| Moment::parse(text, order).is_some())
+        || Moment::parse_both(text).iter().any(Option::is_some)
 }
 
 /// Whether `text` is how spreadsheets label a row of sums.
