@@ -1,0 +1,217 @@
+//! `row[i] = values[codes[i]]`
+
+use std::ops::Range;
+
+use vortex_array_core::arrays::slot_ptype;
+use vortex_array_core::compute::stream;
+use vortex_array_core::{
+    Array, ArrayId, ArrayView, Bitmap, DType, Deserializer, Interval, PType, Plain, Reader, Result,
+    Scalar, Serialized, Slots, Sum, VTable, Validity, Word, ensure, i256,
+};
+
+use crate::{Constant, weights};
+
+const CODES: &str = "codes";
+const VALUES: &str = "values";
+
+/// `vortex.dict`: each row is the position of its value in a dictionary. It is null if the code or
+/// the value is.
+#[derive(Clone, Copy, Debug)]
+pub struct Dict;
+
+#[derive(Clone, PartialEq, prost::Message)]
+struct DictMetadata {
+    #[prost(uint32, tag = "1")]
+    value_count: u32,
+    #[prost(uint32, tag = "2")]
+    codes_ptype: u32,
+    /// If absent, the codes are as nullable as the array, which is all that the oldest readers know.
+    #[prost(bool, optional, tag = "3")]
+    nullable_codes: Option<bool>,
+}
+
+impl Dict {
+    /// An array with the dtype of `values`.
+    ///
+    /// # Errors
+    ///
+    /// If the codes are no integers, or are nullable while the values are not.
+    pub fn array(codes: Array, values: Array) -> Result<Array> {
+        let (dtype, len) = (values.dtype().clone(), codes.len());
+        Array::new::<Self>(dtype, len, (), Slots::new().with(CODES, codes).with(VALUES, values))
+    }
+}
+
+impl VTable for Dict {
+    const ID: ArrayId = ArrayId::new("vortex.dict");
+    type Data = ();
+
+    fn validate(array: ArrayView<'_, Self>) -> Result<()> {
+        let codes = array.slot(CODES)?.dtype();
+        let suits = codes.is_integer() && (array.dtype().is_nullable() || !codes.is_nullable());
+        ensure!(suits, "{codes} cannot be the codes of {}", array.dtype());
+        array.check_slot(CODES, codes, array.len())?;
+        let count = array.slot(VALUES)?.len();
+        ensure!(u32::try_from(count).is_ok(), "a dictionary cannot have {count} values");
+        array.check_slot(VALUES, array.dtype(), count).map(drop)
+    }
+
+    fn serialize(array: ArrayView<'_, Self>) -> Result<Serialized> {
+        let nullable = array.slot(CODES)?.dtype().is_nullable();
+        Ok(Serialized::of(&array).with_protobuf(&DictMetadata {
+            value_count: array.slot(VALUES)?.len() as u32,
+            codes_ptype: slot_ptype(&array, CODES)?,
+            nullable_codes: (nullable != array.dtype().is_nullable()).then_some(nullable),
+        }))
+    }
+
+    fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
+        let DictMetadata { value_count, codes_ptype, nullable_codes } = node.protobuf()?;
+        let nullability = nullable_codes.map_or(node.dtype().nullability(), Into::into);
+        let codes = DType::Primitive(PType::from_wire(codes_ptype)?, nullability);
+        node.expect_children(2)?;
+        Self::array(
+            node.child(0, &codes, node.rows())?,
+            node.child(1, node.dtype(), value_count as usize)?,
+        )
+    }
+
+    fn validity(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Validity> {
+        let codes = array.slot(CODES)?.slice(rows)?;
+        let values = array.slot(VALUES)?.validity()?;
+        if values.bitmap().is_none() {
+            return codes.validity();
+        }
+        let (indices, valid) = indices(&array, &codes.decode()?)?;
+        Ok(valid.and(&values.take(&indices)))
+    }
+
+    fn reader<W: Word>(array: ArrayView<'_, Self>) -> Result<Option<Reader<W>>> {
+        let values = array.slot(VALUES)?.to_buffer::<W>()?;
+        let codes = array.slot(CODES)?.clone();
+        let mut reader = codes.reader::<i64>()?;
+        Ok(Some(Reader::new(move |start, out| {
+            let rows = start..start + out.len();
+            let block = reader.block(rows.clone())?;
+            if !gather(&values, block, out) {
+                check_codes(block, &codes.slice(rows)?.validity()?, values.len())?;
+            }
+            Ok(())
+        })))
+    }
+
+    fn decode(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Plain> {
+        if array.dtype().is_number() {
+            return stream::decode(&array, rows);
+        }
+        array.check_size(rows.len(), size_of::<usize>())?;
+        look_up(&array, &array.slot(CODES)?.slice(rows)?.decode()?)
+    }
+
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        look_up(&array, &array.slot(CODES)?.take(indices)?)
+    }
+
+    fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {
+        array.slots().get(VALUES).map(Array::bounds)
+    }
+
+    fn select(array: ArrayView<'_, Self>, rows: Range<usize>, wanted: Interval) -> Result<Bitmap> {
+        let hits = array.slot(VALUES)?.select(Some(wanted))?;
+        let codes = array.slot(CODES)?.slice(rows)?;
+        let (first, count) = (hits.ones().next().unwrap_or(0), hits.count_ones());
+        if hits.slice(first..first + count).count_ones() == count {
+            let first = i256::from(first as u64);
+            return codes.select(Interval::non_empty(first, first + count as i128 - 1));
+        }
+        let (hits, mut words) = (hits.words(), vec![0_u64; codes.len().div_ceil(64)]);
+        let hit = |code: usize| hits.get(code / 64).map_or(0, |word| word >> (code % 64) & 1);
+        stream::for_each_block(&codes, 0..codes.len(), None, |offset, block: &[i64], _| {
+            for (word, codes) in words[offset / 64..].iter_mut().zip(block.chunks(64)) {
+                *word = codes.iter().rfold(0, |word, &code| word * 2 + hit(code as usize));
+            }
+            Ok(())
+        })?;
+        Ok(Bitmap::from_words(words, codes.len()))
+    }
+
+    fn sum(array: ArrayView<'_, Self>, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Sum> {
+        weights::sum(array.slot(VALUES)?, &uses(&array, rows, mask)?)
+    }
+
+    fn min_max(
+        array: ArrayView<'_, Self>,
+        rows: Range<usize>,
+        mask: Option<&Bitmap>,
+    ) -> Result<Option<Interval>> {
+        weights::min_max(array.slot(VALUES)?, &uses(&array, rows, mask)?)
+    }
+}
+
+/// Returns whether every code was in range.
+fn gather<W: Word>(values: &[W], codes: &[i64], out: &mut [W]) -> bool {
+    let mut in_range = true;
+    for (out, &code) in out.iter_mut().zip(codes) {
+        if let Some(&value) = values.get(code as usize) {
+            *out = value;
+        } else {
+            std::hint::cold_path();
+            in_range = false;
+        }
+    }
+    in_range
+}
+
+/// Only the code of a null row may be out of range.
+fn check_codes(codes: &[i64], validity: &Validity, count: usize) -> Result<()> {
+    codes.iter().enumerate().try_for_each(|(row, &code)| {
+        ensure!(
+            (code as usize) < count || !validity.is_valid(row),
+            "code {code} of {count} values"
+        );
+        Ok(())
+    })
+}
+
+/// The codes as indices, with zero in place of a null's, and their validity.
+fn indices(array: &Array, codes: &Plain) -> Result<(Vec<usize>, Validity)> {
+    let (count, valid) = (array.slot(VALUES)?.len(), codes.validity());
+    let codes = codes.words()?.to_buffer::<i64>(codes.dtype().is_unsigned());
+    let mut indices: Vec<_> = codes.iter().map(|&code| code as usize).collect();
+    if vortex_array_core::vectorized!(indices.iter().copied().max()) >= Some(count) {
+        check_codes(&codes, valid, count)?;
+        indices.iter_mut().filter(|index| **index >= count).for_each(|index| *index = 0);
+    }
+    Ok((indices, valid.clone()))
+}
+
+fn look_up(array: &Array, codes: &Plain) -> Result<Plain> {
+    let (indices, valid) = indices(array, codes)?;
+    let values = array.slot(VALUES)?;
+    if values.is_empty() {
+        array.check_size(indices.len(), array.dtype().min_row_bytes())?;
+        return Constant::array(array.dtype().clone(), Scalar::Null, indices.len())?.decode();
+    }
+    let rows = values.take(&indices)?;
+    rows.retyped(array.dtype().clone(), valid.and(rows.validity()))
+}
+
+/// How many of the counted rows use each value.
+fn uses(array: &Array, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Vec<usize>> {
+    let count = array.slot(VALUES)?.len();
+    array.check_size(count, size_of::<usize>())?;
+    // The last entry gathers the codes that are out of range.
+    let mut uses = vec![0; count + 1];
+    stream::for_each_block(array.slot(CODES)?, rows, mask, |_, codes: &[i64], mask| {
+        for (group, codes) in codes.chunks(64).enumerate() {
+            let mut counted = mask.map_or(u64::MAX, |mask| mask[group]);
+            for &code in codes {
+                uses[count.min(code as usize)] += (counted & 1) as usize;
+                counted >>= 1;
+            }
+        }
+        Ok(())
+    })?;
+    ensure!(uses.pop() == Some(0), "a code is not within {count} values");
+    Ok(uses)
+}

@@ -1,0 +1,130 @@
+//! Each lane is a run of neighbouring rows: its base, plus the running sum of its deltas.
+
+use vortex_array_core::{
+    Array, ArrayId, ArrayView, BLOCK, Deserializer, Plain, Reader, Result, Serialized, Slots,
+    VTable, Word, Words, ensure, with_word,
+};
+
+use super::{GROUP_ORDER, block_count, integer_ptype, row_start};
+
+const BASES: &str = "bases";
+const DELTAS: &str = "deltas";
+
+/// `fastlanes.delta`: integers as their differences, wrapping.
+#[derive(Clone, Copy, Debug)]
+pub struct Delta;
+
+#[derive(Clone, PartialEq, prost::Message)]
+struct DeltaMetadata {
+    #[prost(uint64, tag = "1")]
+    delta_count: u64,
+    #[prost(uint32, tag = "2")]
+    offset: u32,
+    /// Newer readers drop the nulls without this, and older ones count the children.
+    #[prost(bool, tag = "3")]
+    has_validity: bool,
+}
+
+impl Delta {
+    /// Encodes integers. `compress` makes each child: the bases, then the deltas. `validity`
+    /// becomes the validity child.
+    ///
+    /// # Errors
+    ///
+    /// If the rows are no integers, or `compress` fails or changes the dtype.
+    pub fn encode(
+        rows: &Plain,
+        validity: Option<Array>,
+        mut compress: impl FnMut(Plain) -> Result<Array>,
+    ) -> Result<Array> {
+        let ptype = integer_ptype(rows.dtype())?;
+        let (bases, deltas) = with_word!(ptype.width(), W => split::<W>(rows.words()?.as_slice()));
+        let mut child = |words| compress(Plain::numbers(ptype.into(), words, Default::default())?);
+        let slots = Slots::new().with(BASES, child(bases)?).with(DELTAS, child(deltas)?);
+        Array::new::<Self>(rows.dtype().clone(), rows.len(), 0, slots.with_validity(validity))
+    }
+}
+
+/// Where the rows of a lane start in their block.
+#[inline(always)]
+fn lane_start(lane: usize) -> usize {
+    64 * (lane % 16) + 8 * GROUP_ORDER[lane / 16]
+}
+
+fn split<W: Word>(values: &[W]) -> (Words, Words) {
+    let bits = W::WIDTH.bits() as usize;
+    let (mut bases, mut deltas) = (Vec::new(), vec![W::ZERO; values.len().next_multiple_of(BLOCK)]);
+    for (values, deltas) in values.chunks(BLOCK).zip(deltas.as_chunks_mut::<BLOCK>().0) {
+        // The first step of a block, and the padding after the last, repeat a real step, so that
+        // they do not widen the range of the deltas.
+        let step = values.get(1).map_or(W::ZERO, |second| second.wrapping_sub(values[0]));
+        let mut steps = [step; BLOCK];
+        for (step, [before, value]) in steps[1..].iter_mut().zip(values.array_windows()) {
+            *step = value.wrapping_sub(*before);
+        }
+        for lane in 0..BLOCK / bits {
+            let first = lane_start(lane);
+            bases.push(values[first.min(values.len() - 1)].wrapping_sub(steps[first]));
+            (0..bits).for_each(|row| deltas[row_start(row) + lane] = steps[first + row]);
+        }
+    }
+    (bases.into(), deltas.into())
+}
+
+fn join<W: Word>(bases: &[W], deltas: &[W; BLOCK], block: &mut [W; BLOCK]) {
+    let bits = W::WIDTH.bits() as usize;
+    for (lane, mut value) in bases.iter().copied().enumerate().take(BLOCK / bits) {
+        let groups = block[lane_start(lane)..][..bits].as_chunks_mut::<8>().0;
+        for (group, out) in groups.iter_mut().enumerate() {
+            let first = (row_start(8 * group) + lane) % 128;
+            for (row, out) in out.iter_mut().enumerate() {
+                value = value.wrapping_add(deltas[first + 128 * row]);
+                *out = value;
+            }
+        }
+    }
+}
+
+impl VTable for Delta {
+    const ID: ArrayId = ArrayId::new("fastlanes.delta");
+    /// Where the first row lies in its block.
+    type Data = usize;
+
+    fn validate(array: ArrayView<'_, Self>) -> Result<()> {
+        let (ptype, count) = (integer_ptype(array.dtype())?, array.slot(DELTAS)?.len());
+        let enough = count / BLOCK >= block_count(*array.data(), array.len())?;
+        ensure!(enough && count.is_multiple_of(BLOCK), "{count} deltas for {} rows", array.len());
+        array.check_slot(DELTAS, &ptype.into(), count)?;
+        array.check_slot(BASES, &ptype.into(), count / ptype.width().bits() as usize).map(drop)
+    }
+
+    fn serialize(array: ArrayView<'_, Self>) -> Result<Serialized> {
+        Ok(Serialized::of(&array).with_protobuf(&DeltaMetadata {
+            delta_count: array.slot(DELTAS)?.len() as u64,
+            offset: *array.data() as u32,
+            has_validity: array.slots().get(Slots::VALIDITY).is_some(),
+        }))
+    }
+
+    fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
+        let DeltaMetadata { delta_count, offset, .. } = node.protobuf()?;
+        let (ptype, count) = (integer_ptype(node.dtype())?, delta_count as usize);
+        let slots = Slots::new()
+            .with(BASES, node.child(0, &ptype.into(), count / ptype.width().bits() as usize)?)
+            .with(DELTAS, node.child(1, &ptype.into(), count)?)
+            .with_validity(node.validity_after(2)?);
+        node.build::<Self>(offset as usize, slots)
+    }
+
+    fn reader<W: Word>(array: ArrayView<'_, Self>) -> Result<Option<Reader<W>>> {
+        let (mut bases, mut deltas) =
+            (array.slot(BASES)?.reader::<W>()?, array.slot(DELTAS)?.reader()?);
+        let lanes = BLOCK / W::WIDTH.bits() as usize;
+        let reader = Reader::from_blocks(move |index, block| {
+            let deltas = deltas.block(index * BLOCK..(index + 1) * BLOCK)?;
+            join(bases.block(index * lanes..(index + 1) * lanes)?, &deltas.as_chunks().0[0], block);
+            Ok(())
+        });
+        Ok(Some(reader.skip(*array.data())))
+    }
+}
