@@ -149,7 +149,7 @@ impl VTable for Dict {
 }
 
 /// Returns whether every code was in range.
-fn gather<W: Word>(values: &[W], codes: &[i64], out: &mut [W]) -> bool {
+pub(crate) fn gather<W: Word>(values: &[W], codes: &[i64], out: &mut [W]) -> bool {
     let mut in_range = true;
     for (out, &code) in out.iter_mut().zip(codes) {
         if let Some(&value) = values.get(code as usize) {
@@ -163,7 +163,7 @@ fn gather<W: Word>(values: &[W], codes: &[i64], out: &mut [W]) -> bool {
 }
 
 /// Only the code of a null row may be out of range.
-fn check_codes(codes: &[i64], validity: &Validity, count: usize) -> Result<()> {
+pub(crate) fn check_codes(codes: &[i64], validity: &Validity, count: usize) -> Result<()> {
     codes.iter().enumerate().try_for_each(|(row, &code)| {
         ensure!(
             (code as usize) < count || !validity.is_valid(row),

@@ -1,0 +1,198 @@
+//! Each byte of a row's codes names a symbol of 1 to 8 bytes. Code 255 copies the byte after it.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use fsst::{Compressor, ESCAPE_CODE};
+use vortex_array_core::arrays::{OFFSETS, VarBin, slot_ptype};
+use vortex_array_core::edition::form;
+use vortex_array_core::{
+    Array, ArrayId, ArrayView, DType, Deserializer, Plain, Result, Serialized, Slots, VTable,
+    Validity, Width, bail, ensure,
+};
+
+use crate::children::{EncodeChild, validity_child};
+use crate::strings::{self, GROUP, LENGTHS, PieceWriter};
+
+const SYMBOL: usize = 8;
+
+/// `vortex.fsst`: strings as one-byte codes into a table of up to 255 symbols.
+///
+/// It reads the codes from a child or from a buffer, and writes the child, which every release takes.
+#[derive(Clone, Copy, Debug)]
+pub struct Fsst;
+
+/// The symbols of an [`Fsst`] array.
+#[derive(Debug)]
+pub struct FsstData {
+    /// Each symbol, padded to 8 bytes.
+    symbols: Bytes,
+    symbol_lengths: Bytes,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+struct Metadata {
+    #[prost(uint32, tag = "1")]
+    lengths_ptype: u32,
+    #[prost(uint32, tag = "2")]
+    offsets_ptype: u32,
+}
+
+impl Fsst {
+    /// The slot of each row's codes, as a [`VarBin`] of byte strings. It has the validity.
+    pub const CODES: &str = "codes";
+    /// The slot of each row's decoded length.
+    pub const LENGTHS: &str = LENGTHS;
+
+    /// Learns symbols from strings and encodes them. `child` may narrow the offsets and the lengths.
+    ///
+    /// # Errors
+    ///
+    /// If the rows are not strings, or `child` fails.
+    pub fn encode(plain: &Plain, child: EncodeChild<'_>) -> Result<Array> {
+        let rows = strings::rows(plain)?;
+        let compressor = Compressor::train(&rows);
+        let (mut codes, mut ends) = (Vec::new(), vec![0]);
+        compressor
+            .compress_bulk_into::<{ Compressor::DEFAULT_BULK_LANES }>(&rows, &mut codes, &mut ends);
+        codes.shrink_to_fit();
+        // A row takes at most two codes for each of its fewer than 2^31 bytes.
+        let offsets = Plain::primitive(ends.into_iter().map(|end| end as u32).collect());
+
+        let slots = Slots::new().with(OFFSETS, child(OFFSETS, offsets)?);
+        let slots = slots.with_validity(validity_child(plain, child)?);
+        let codes =
+            Array::new::<VarBin>(codes_dtype(plain.dtype()), plain.len(), codes.into(), slots)?;
+        let symbols = compressor.symbol_table().iter();
+        let data = FsstData {
+            symbols: symbols.flat_map(|symbol| symbol.to_u64().to_le_bytes()).collect(),
+            symbol_lengths: compressor.symbol_lengths().to_vec().into(),
+        };
+        let slots = Slots::new().with(Self::CODES, codes);
+        let slots = slots.with(LENGTHS, child(LENGTHS, strings::lengths(&rows))?);
+        Array::new::<Self>(plain.dtype().clone(), plain.len(), data, slots)
+    }
+}
+
+impl VTable for Fsst {
+    const ID: ArrayId = ArrayId::new("vortex.fsst");
+    type Data = FsstData;
+
+    fn validate(array: ArrayView<'_, Self>) -> Result<()> {
+        strings::check_dtype(array.dtype())?;
+        let FsstData { symbols, symbol_lengths } = array.data();
+        let (bytes, count) = (symbols.len(), symbol_lengths.len());
+        ensure!(
+            count <= ESCAPE_CODE.into() && bytes == SYMBOL * count,
+            "{bytes} bytes for {count} symbols"
+        );
+        ensure!(
+            symbol_lengths.iter().all(|&len| usize::from(len) <= SYMBOL),
+            "a symbol is too long"
+        );
+        array.check_slot(Self::CODES, &codes_dtype(array.dtype()), array.len())?;
+        array.check_integer_slot(LENGTHS, array.len()).map(drop)
+    }
+
+    fn serialize(array: ArrayView<'_, Self>) -> Result<Serialized> {
+        let metadata = Metadata { lengths_ptype: slot_ptype(&array, LENGTHS)?, offsets_ptype: 0 };
+        Ok(Serialized::of(&array)
+            .with_protobuf(&metadata)
+            .with_buffer(array.data().symbols.clone(), Width::W64)
+            .with_buffer(array.data().symbol_lengths.clone(), Width::W8))
+    }
+
+    fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
+        let Metadata { lengths_ptype, offsets_ptype } = node.protobuf()?;
+        let (dtype, len) = (codes_dtype(node.dtype()), node.rows());
+        let (codes, lengths) = if node.buffer_count() == 2 {
+            node.expect_children(2)?;
+            (node.child(0, &dtype, len)?, node.primitive_child(1, lengths_ptype, len)?)
+        } else {
+            node.note_form(form::FSST_CODES_BUFFER);
+            let slots = Slots::new()
+                .with(OFFSETS, node.primitive_child(1, offsets_ptype, len + 1)?)
+                .with_validity(node.validity_after(2)?);
+            let codes = Array::new::<VarBin>(dtype, len, node.buffer(2)?, slots)?;
+            (codes, node.primitive_child(0, lengths_ptype, len)?)
+        };
+        let data = FsstData { symbols: node.buffer(0)?, symbol_lengths: node.buffer(1)? };
+        node.build::<Self>(data, Slots::new().with(Self::CODES, codes).with(LENGTHS, lengths))
+    }
+
+    fn nbytes(array: ArrayView<'_, Self>) -> usize {
+        array.data().symbols.len() + array.data().symbol_lengths.len()
+    }
+
+    fn validity(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Validity> {
+        array.slot(Self::CODES)?.slice(rows)?.validity()
+    }
+
+    fn decode(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Plain> {
+        decode_picked(array, |child| child.slice(rows.clone())?.decode())
+    }
+
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        decode_picked(array, |child| child.take(indices))
+    }
+}
+
+fn codes_dtype(dtype: &DType) -> DType {
+    DType::Binary(dtype.nullability())
+}
+
+/// Decodes the rows that `pick` takes from each child.
+fn decode_picked(
+    array: ArrayView<'_, Fsst>,
+    pick: impl Fn(&Array) -> Result<Plain>,
+) -> Result<Plain> {
+    let offsets = strings::offsets_of(&array, &pick(array.slot(LENGTHS)?)?)?;
+    let picked = pick(array.slot(Fsst::CODES)?)?;
+    let codes = picked.strings()?;
+    let bytes = array.data().expand(&codes.bytes()[codes.offsets().span()], offsets.span().end)?;
+    strings::assemble(&array, offsets, bytes, picked.validity().clone())
+}
+
+impl FsstData {
+    /// The `expected` bytes that codes stand for. The crate's decoder panics on broken codes.
+    fn expand(&self, mut codes: &[u8], expected: usize) -> Result<Vec<u8>> {
+        // A code without a symbol gives no bytes, and so fails the check of the total.
+        let (mut symbols, mut lengths) = ([[0; SYMBOL]; 256], [0; 256]);
+        symbols.as_flattened_mut()[..self.symbols.len()].copy_from_slice(&self.symbols);
+        lengths[..self.symbol_lengths.len()].copy_from_slice(&self.symbol_lengths);
+        let piece = |code: u8| (&symbols[usize::from(code)], lengths[usize::from(code)]);
+
+        let mut out = PieceWriter::<SYMBOL>::new(expected);
+        loop {
+            while let Some((&group, rest)) = codes.split_first_chunk::<GROUP>()
+                && !has_escape(group)
+            {
+                out.push_group(group.map(piece))?;
+                codes = rest;
+            }
+            codes = loop {
+                match codes {
+                    [] => return out.finish(),
+                    [ESCAPE_CODE] => bail!("the codes end in an escape"),
+                    [ESCAPE_CODE, byte, rest @ ..] => {
+                        out.push(&u64::from(*byte).to_le_bytes(), 1)?;
+                        break rest;
+                    }
+                    [code, rest @ ..] => {
+                        let (symbol, len) = piece(*code);
+                        out.push(symbol, len)?;
+                        codes = rest;
+                    }
+                }
+            };
+        }
+    }
+}
+
+/// Whether one of eight codes is 255: only then does adding 1 to its low bits reach a set top bit.
+#[inline(always)]
+fn has_escape(group: [u8; GROUP]) -> bool {
+    const ONES: u64 = u64::MAX / 255;
+    let codes = u64::from_le_bytes(group);
+    ((codes & (0x7f * ONES)) + ONES) & codes & (0x80 * ONES) != 0
+}

@@ -1,0 +1,192 @@
+//! Row `i` joins the tokens that `codes[offsets[i]..offsets[i + 1]]` name.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use bytes::Bytes;
+use vortex_array_core::arrays::{OFFSETS, decode_offsets, slot_ptype};
+use vortex_array_core::compute::stream::{self, take_validity};
+use vortex_array_core::{
+    Array, ArrayId, ArrayView, Deserializer, Plain, Result, Serialized, Slots, VTable, Validity,
+    Width, blocks, ensure, vectorized,
+};
+
+use crate::strings::{self, GROUP, LENGTHS, PieceWriter};
+
+const TOKEN: usize = 16;
+const MAX_TOKENS: usize = 1 << 16;
+
+/// `vortex.onpair`: strings as codes into a dictionary of up to 65,536 tokens of up to 16 bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct OnPair;
+
+/// The tokens of an [`OnPair`] array.
+#[derive(Debug)]
+pub struct OnPairData {
+    bytes: Bytes,
+    table: OnceLock<Result<Table>>,
+}
+
+/// The tokens at a fixed stride.
+#[derive(Debug)]
+struct Table {
+    tokens: Vec<[u8; TOKEN]>,
+    lengths: Vec<u8>,
+}
+
+#[derive(Clone, PartialEq, prost::Message)]
+struct Metadata {
+    #[prost(uint32, tag = "1")]
+    lengths_ptype: u32,
+    #[prost(uint32, tag = "3")]
+    token_count: u32,
+    #[prost(uint64, tag = "4")]
+    code_count: u64,
+    #[prost(uint32, tag = "5")]
+    token_offsets_ptype: u32,
+    #[prost(uint32, tag = "6")]
+    codes_ptype: u32,
+    #[prost(uint32, tag = "7")]
+    offsets_ptype: u32,
+}
+
+impl OnPair {
+    /// The slot of each token's position in the dictionary's bytes.
+    pub const TOKEN_OFFSETS: &str = "token_offsets";
+    /// The slot of the codes of all rows.
+    pub const CODES: &str = "codes";
+    /// The slot of each row's decoded length.
+    pub const LENGTHS: &str = LENGTHS;
+
+    /// Learns up to `2^code_bits` tokens from strings and encodes them. `child` may narrow the
+    /// integers of every slot.
+    ///
+    /// # Errors
+    ///
+    /// If the rows are not strings, `code_bits` is not within 9 to 16, or `child` fails.
+    #[cfg(feature = "onpair")]
+    pub fn encode(plain: &Plain, code_bits: u8, child: crate::EncodeChild<'_>) -> Result<Array> {
+        let Ok(max_dict_bits) = onpair::MaxDictBits::new(code_bits) else {
+            vortex_array_core::bail!("codes of {code_bits} bits are not within 9 to 16")
+        };
+        let rows = strings::rows(plain)?;
+        let config = onpair::Config { max_dict_bits, ..onpair::DEFAULT_CONFIG };
+        let (tokens, codes, offsets) =
+            onpair::compress_rows::<_, u32>(&rows[..], config).into_raw();
+        let (bytes, token_offsets) = tokens.into_raw();
+        let slots = Slots::new()
+            .with(Self::TOKEN_OFFSETS, child(Self::TOKEN_OFFSETS, Plain::primitive(token_offsets))?)
+            .with(Self::CODES, child(Self::CODES, Plain::primitive(codes))?)
+            .with(OFFSETS, child(OFFSETS, Plain::primitive(offsets))?)
+            .with(LENGTHS, child(LENGTHS, strings::lengths(&rows))?)
+            .with_validity(crate::children::validity_child(plain, child)?);
+        let data = OnPairData { bytes: bytes.into(), table: OnceLock::new() };
+        Array::new::<Self>(plain.dtype().clone(), plain.len(), data, slots)
+    }
+}
+
+impl VTable for OnPair {
+    const ID: ArrayId = ArrayId::new("vortex.onpair");
+    type Data = OnPairData;
+
+    fn validate(array: ArrayView<'_, Self>) -> Result<()> {
+        strings::check_dtype(array.dtype())?;
+        let bounds = array.slot(Self::TOKEN_OFFSETS)?.len();
+        ensure!((1..=MAX_TOKENS + 1).contains(&bounds), "{bounds} token offsets are out of range");
+        array.check_integer_slot(Self::TOKEN_OFFSETS, bounds)?;
+        array.check_integer_slot(Self::CODES, array.slot(Self::CODES)?.len())?;
+        array.check_integer_slot(OFFSETS, array.len() + 1)?;
+        array.check_integer_slot(LENGTHS, array.len()).map(drop)
+    }
+
+    fn serialize(array: ArrayView<'_, Self>) -> Result<Serialized> {
+        let metadata = Metadata {
+            lengths_ptype: slot_ptype(&array, LENGTHS)?,
+            token_count: array.slot(Self::TOKEN_OFFSETS)?.len() as u32 - 1,
+            code_count: array.slot(Self::CODES)?.len() as u64,
+            token_offsets_ptype: slot_ptype(&array, Self::TOKEN_OFFSETS)?,
+            codes_ptype: slot_ptype(&array, Self::CODES)?,
+            offsets_ptype: slot_ptype(&array, OFFSETS)?,
+        };
+        let bytes = array.data().bytes.clone();
+        Ok(Serialized::of(&array).with_protobuf(&metadata).with_buffer(bytes, Width::W64))
+    }
+
+    fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
+        let meta = node.protobuf::<Metadata>()?;
+        let (bounds, codes) = (meta.token_count as usize + 1, meta.code_count as usize);
+        let slots = Slots::new()
+            .with(Self::TOKEN_OFFSETS, node.primitive_child(0, meta.token_offsets_ptype, bounds)?)
+            .with(Self::CODES, node.primitive_child(1, meta.codes_ptype, codes)?)
+            .with(OFFSETS, node.primitive_child(2, meta.offsets_ptype, node.rows() + 1)?)
+            .with(LENGTHS, node.primitive_child(3, meta.lengths_ptype, node.rows())?)
+            .with_validity(node.validity_after(4)?);
+        node.build::<Self>(OnPairData { bytes: node.buffer(0)?, table: OnceLock::new() }, slots)
+    }
+
+    fn nbytes(array: ArrayView<'_, Self>) -> usize {
+        array.data().bytes.len()
+    }
+
+    fn decode(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Plain> {
+        let lengths = array.slot(LENGTHS)?.slice(rows.clone())?.decode()?;
+        expand(array, [rows.clone()].into_iter(), &lengths, array.slice(rows)?.validity()?)
+    }
+
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        // Jumping to and fro would decode a block of codes for each row.
+        if !indices.is_sorted() || indices.len() > array.len() / 4 {
+            return stream::take(&array, indices);
+        }
+        let lengths = array.slot(LENGTHS)?.take(indices)?;
+        let rows = indices.iter().map(|&row| row..row + 1);
+        expand(array, rows, &lengths, take_validity(&array, indices)?)
+    }
+}
+
+/// Decodes ranges of rows, whose lengths and validity are given, one after another.
+fn expand(
+    array: ArrayView<'_, OnPair>,
+    ranges: impl Iterator<Item = Range<usize>>,
+    lengths: &Plain,
+    validity: Validity,
+) -> Result<Plain> {
+    let table =
+        array.data().table.get_or_init(|| Table::new(array)).as_ref().map_err(Clone::clone)?;
+    let offsets = strings::offsets_of(&array, lengths)?;
+    let (mut bounds, codes) = (array.slot(OFFSETS)?.reader::<i64>()?, array.slot(OnPair::CODES)?);
+    let (mut reader, mut out) = (codes.reader::<i32>()?, PieceWriter::new(offsets.span().end));
+    for rows in ranges {
+        let (start, end) = (bounds.get(rows.start)? as usize, bounds.get(rows.end)? as usize);
+        ensure!(start <= end && end <= codes.len(), "codes {start}..{end} are out of bounds");
+        blocks(start..end).try_for_each(|block| table.expand(reader.block(block)?, &mut out))?;
+    }
+    strings::assemble(&array, offsets, out.finish()?, validity)
+}
+
+impl Table {
+    fn new(array: ArrayView<'_, OnPair>) -> Result<Self> {
+        let (bounds, bytes) = (array.slot(OnPair::TOKEN_OFFSETS)?, &array.data().bytes);
+        let (offsets, span) = decode_offsets(bounds, 0..bounds.len() - 1, bytes.len())?;
+        let (mut tokens, mut lengths) = (vec![[0; TOKEN]; offsets.len()], Vec::new());
+        for (token, range) in tokens.iter_mut().zip(offsets.ranges()) {
+            // With no empty token, the decoded size bounds the number of codes that are read.
+            ensure!((1..=TOKEN).contains(&range.len()), "a token has {} bytes", range.len());
+            lengths.push(range.len() as u8);
+            token[..range.len()].copy_from_slice(&bytes[span.start..][range]);
+        }
+        Ok(Self { tokens, lengths })
+    }
+
+    fn expand(&self, codes: &[i32], out: &mut PieceWriter<TOKEN>) -> Result<()> {
+        let (tokens, count) = (&self.tokens[..], self.tokens.len());
+        let lengths = &self.lengths[..count];
+        let largest =
+            vectorized!(codes.iter().fold(0, |largest, &code| (code as u32).max(largest)));
+        ensure!((largest as usize) < count, "code {largest} is not within {count} tokens");
+        let piece = |code: i32| (&tokens[code as u32 as usize], lengths[code as u32 as usize]);
+        let (groups, rest) = codes.as_chunks::<GROUP>();
+        groups.iter().try_for_each(|group| out.push_group(group.map(piece)))?;
+        rest.iter().map(|&code| piece(code)).try_for_each(|(token, len)| out.push(token, len))
+    }
+}
