@@ -5,6 +5,7 @@ use std::ops::{BitAnd, BitOr, Not, Range};
 
 use bytes::Bytes;
 
+use crate::simd::{Level, set_bits};
 use crate::word::cast_mut;
 use crate::{Buffer, Result, ensure, vectorized};
 
@@ -160,14 +161,8 @@ impl Bitmap {
 
     /// The positions of the set bits, ascending.
     pub fn ones(&self) -> impl Iterator<Item = usize> + '_ {
-        self.words().iter().enumerate().flat_map(|(index, &word)| {
-            let mut rest = word;
-            (0..word.count_ones()).map(move |_| {
-                let bit = rest.trailing_zeros() as usize;
-                rest &= rest - 1;
-                index * 64 + bit
-            })
-        })
+        let words = self.words().iter().enumerate();
+        words.flat_map(|(index, &word)| set_bits(word).map(move |bit| index * 64 + bit))
     }
 
     /// A range of the bits.
@@ -185,6 +180,35 @@ impl Bitmap {
     #[must_use]
     pub fn take(&self, indices: &[usize]) -> Self {
         Self::from_values(indices, |index| self.get(index))
+    }
+
+    /// The bits at the places that `mask` sets.
+    #[must_use]
+    pub fn filter(&self, mask: &Self) -> Self {
+        let (level, len) = (Level::current(), mask.count_ones());
+        let (mut words, mut at) = (vec![0; len / 64 + 2], 0);
+        vectorized!(for (&word, &mask) in self.words().iter().zip(mask.words()) {
+            let bits = u128::from(level.extract_bits(word, mask)) << (at % 64);
+            words[at / 64] |= bits as u64;
+            words[at / 64 + 1] = (bits >> 64) as u64;
+            at += mask.count_ones() as usize;
+        });
+        Self::from_words(words, len)
+    }
+
+    /// The inverse of [`filter`](Self::filter): these bits at the places that `mask` sets, and
+    /// zeros elsewhere.
+    #[must_use]
+    pub fn spread(&self, mask: &Self) -> Self {
+        let (level, bits) = (Level::current(), self.words());
+        let word = |index: usize| u128::from(bits.get(index).copied().unwrap_or(0));
+        let (mut words, mut at) = (mask.words().to_vec(), 0);
+        vectorized!(for mask in &mut words {
+            let next = (word(at / 64 + 1) << 64 | word(at / 64)) >> (at % 64);
+            at += mask.count_ones() as usize;
+            *mask = level.deposit_bits(next as u64, *mask);
+        });
+        Self::from_words(words, mask.len)
     }
 
     fn zip_with(&self, other: &Self, combine: impl Fn(u64, u64) -> u64) -> Self {
@@ -240,6 +264,9 @@ mod tests {
             (0..2100_u32).map(|i| i.wrapping_mul(0x9e37_79b9) >> 31 == 1).collect();
         let bits = Bitmap::from_iter(bools.clone());
         assert!(bits.iter().eq(bools.iter().copied()));
+        let mask: Bitmap = (0..2100).map(|i| i % 3 > 0).collect();
+        assert!(bits.filter(&mask).iter().eq(mask.ones().map(|i| bools[i])));
+        assert_eq!(bits.filter(&mask).spread(&mask), &bits & &mask);
         for cut in [0, 1, 7, 63, 64, 65, 1029, 2100] {
             let (head, tail) = (bits.slice(0..cut), bits.slice(cut..2100));
             assert!(tail.iter().eq(bools[cut..].iter().copied()));

@@ -71,6 +71,46 @@ impl Level {
     }
 }
 
+/// Moving bits under a mask, which compilers do not turn into its single instruction.
+#[allow(unsafe_code)]
+impl Level {
+    /// The bits of `word` under `mask`, packed into the low end.
+    #[inline(always)]
+    pub(crate) fn extract_bits(self, word: u64, mask: u64) -> u64 {
+        match self.0 {
+            Instructions::Portable => {
+                set_bits(mask).enumerate().fold(0, |out, (to, from)| out | (word >> from & 1) << to)
+            }
+            // SAFETY: every other level has BMI2.
+            #[cfg(target_arch = "x86_64")]
+            _ => unsafe { std::arch::x86_64::_pext_u64(word, mask) },
+        }
+    }
+
+    /// The low bits of `word`, spread over the places that `mask` sets.
+    #[inline(always)]
+    pub(crate) fn deposit_bits(self, word: u64, mask: u64) -> u64 {
+        match self.0 {
+            Instructions::Portable => {
+                set_bits(mask).enumerate().fold(0, |out, (from, to)| out | (word >> from & 1) << to)
+            }
+            // SAFETY: every other level has BMI2.
+            #[cfg(target_arch = "x86_64")]
+            _ => unsafe { std::arch::x86_64::_pdep_u64(word, mask) },
+        }
+    }
+}
+
+/// The positions of the set bits of a word, ascending.
+#[inline(always)]
+pub(crate) fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
+    (0..word.count_ones()).map(move |_| {
+        let bit = word.trailing_zeros() as usize;
+        word &= word - 1;
+        bit
+    })
+}
+
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     /// Names the features once, so that detection and compilation cannot disagree.
@@ -108,4 +148,18 @@ macro_rules! vectorized {
             || $kernel,
         )
     };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_level_moves_bits_alike() {
+        let mask = 0x8000_0000_0f00_0011;
+        for level in Level::available() {
+            assert_eq!(level.extract_bits(0x8765_4321_0a00_0001, mask), 0b110_1001);
+            assert_eq!(level.deposit_bits(0xff00 | 0b110_1001, mask), 0x8000_0000_0a00_0001);
+        }
+    }
 }

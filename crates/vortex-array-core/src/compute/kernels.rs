@@ -1,12 +1,20 @@
-//! Aggregates over one block of decoded values.
+//! Comparisons and aggregates over one block of decoded values.
 
 use crate::word::cast;
-use crate::{Sum, Width, Word, i256, vectorized};
+use crate::{Bitmap, Interval, Sum, Width, Word, i256, vectorized};
 
 /// The bit that makes a signed comparison of two words order them as their dtype does.
 #[inline(always)]
 pub(super) fn order_bias<W: Word>(unsigned: bool) -> W {
     if unsigned { W::MIN } else { W::ZERO }
+}
+
+/// Sets the bit of each value in `wanted`, whose ends fit the word, as signed or as unsigned.
+pub(super) fn mark_within<W: Word>(values: &[W], wanted: Interval, words: &mut [u64]) {
+    // One unsigned comparison of `value - min` tests both ends.
+    let origin = wanted.min().resize::<W>() ^ W::MIN;
+    let last = wanted.max().resize::<W>().wrapping_sub(origin);
+    Bitmap::pack(values, words, move |value| value.wrapping_sub(origin) <= last);
 }
 
 /// Folds `values` with all ones for each row that `mask` sets, and with zero for the others.

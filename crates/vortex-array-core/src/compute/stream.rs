@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::kernels::{LimbTotals, extremes, order_bias};
+use super::kernels::{LimbTotals, extremes, mark_within, order_bias};
 use crate::{
     Array, BLOCK, Bitmap, Error, Interval, Plain, Result, Sum, Validity, Width, Word, Words,
     with_word,
@@ -98,13 +98,21 @@ pub fn for_each_block<W: Word>(
 
 /// Tests each decoded value.
 pub fn select(array: &Array, rows: Range<usize>, wanted: Interval) -> Result<Bitmap> {
+    select_by_block(array, rows, |_| Some(wanted))
+}
+
+/// Like [`select`], with an interval of its own for each [`BLOCK`] of the rows, by its number.
+pub fn select_by_block(
+    array: &Array,
+    rows: Range<usize>,
+    wanted: impl Fn(usize) -> Option<Interval>,
+) -> Result<Bitmap> {
     let mut words = vec![0; rows.len().div_ceil(64)];
     with_word!(array.width(), W => {
-        // One unsigned comparison of `value - min` tests both ends, for signed and unsigned rows.
-        let origin = wanted.min().resize::<W>() ^ W::MIN;
-        let last = wanted.max().resize::<W>().wrapping_sub(origin);
         for_each_block(array, rows.clone(), None, |offset, values: &[W], _| {
-            Bitmap::pack(values, &mut words[offset / 64..], move |value| value.wrapping_sub(origin) <= last);
+            if let Some(wanted) = wanted(offset / BLOCK).and_then(|all| all.intersect(array.bounds())) {
+                mark_within(values, wanted, &mut words[offset / 64..]);
+            }
             Ok(())
         })?;
     });

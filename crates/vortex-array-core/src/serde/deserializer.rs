@@ -4,8 +4,9 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
+use flatbuffers::{Follow, Verifiable};
 
-use super::ArrayNode;
+use super::{ArrayNode, broken};
 use crate::{
     Array, ArrayId, DType, Error, ErrorKind, Nullability, PType, Result, Session, Slots, VTable,
     ensure,
@@ -78,7 +79,12 @@ impl<'a> Deserializer<'a> {
 
     /// The metadata as a protobuf message, or an error if it is none.
     pub fn protobuf<M: prost::Message + Default>(&self) -> Result<M> {
-        M::decode(self.metadata()).map_err(|error| Error::invalid(error).context("broken metadata"))
+        M::decode(self.metadata()).map_err(|error| broken("metadata", &error))
+    }
+
+    /// The metadata as a verified FlatBuffers table, or an error if it is none.
+    pub fn flatbuffer<T: Follow<'a> + Verifiable + 'a>(&self) -> Result<T::Inner> {
+        flatbuffers::root::<T>(self.metadata()).map_err(|error| broken("metadata", &error))
     }
 
     /// The number of buffers.

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use flatbuffers::{FlatBufferBuilder, VerifierOptions, WIPOffset};
 
 use super::array_generated::{BufferSpan, Tree, TreeArgs, TreeNode, TreeNodeArgs};
-use super::{ArrayNode, NodeBuffer};
+use super::{ArrayNode, NodeBuffer, broken};
 use crate::{Error, ErrorKind, Limits, Result, bail, ensure};
 
 const TREE_ALIGNMENT_EXPONENT: u8 = 3;
@@ -93,10 +93,8 @@ impl ArrayNode {
             max_apparent_size: bytes.len().saturating_mul(16),
             ignore_missing_null_terminator: false,
         };
-        let tree = flatbuffers::root_with_opts::<Tree<'_>>(&options, bytes).map_err(|error| {
-            let reason = error.to_string();
-            Error::invalid(reason.lines().next().unwrap_or_default()).context("broken array tree")
-        })?;
+        let tree = flatbuffers::root_with_opts::<Tree<'_>>(&options, bytes)
+            .map_err(|error| broken("array tree", &error))?;
         let mut buffers = read_buffers(&message.slice(..start), tree)?;
         read_node(tree.root(), message, ids, &mut buffers)
     }

@@ -15,3 +15,12 @@ pub use self::deserializer::Deserializer;
 pub use self::message::Message;
 pub use self::node::{ArrayNode, NodeBuffer};
 pub use self::plugin::{ArrayPlugin, Serialized};
+
+/// The first line of a parser's complaint, which is the cause without the trace.
+fn broken(what: &str, error: &dyn std::error::Error) -> crate::Error {
+    let error = error.to_string();
+    crate::Error::invalid(format_args!(
+        "broken {what}: {}",
+        error.lines().next().unwrap_or_default()
+    ))
+}

@@ -1,0 +1,210 @@
+//! `row = base + factor * multiple`
+
+use std::ops::Range;
+
+use vortex_array_core::compute::stream;
+use vortex_array_core::word::write_limbs;
+use vortex_array_core::{
+    Array, ArrayId, ArrayView, Bitmap, DType, Deserializer, Interval, Reader, Result, Serialized,
+    Slots, Sum, VTable, Validity, Width, Word, ensure, i256, vectorized,
+};
+
+use crate::metadata_generated::{AffineMetadata, AffineMetadataArgs};
+use crate::{check_decimal, integer_dtype, table};
+
+const MULTIPLES: &str = "multiples";
+
+/// `vxc.affine`: decimals as multiples of a common factor, counted from a base.
+#[derive(Clone, Copy, Debug)]
+pub struct Affine;
+
+/// The base and the factor of an [`Affine`] array.
+#[derive(Clone, Copy, Debug)]
+pub struct Line {
+    base: i256,
+    factor: i256,
+}
+
+impl Line {
+    /// The values of a range of multiples, unless they wrap.
+    fn image(self, multiples: Interval) -> Option<Interval> {
+        multiples.map(|multiple| multiple.checked_mul(self.factor)?.checked_add(self.base))
+    }
+}
+
+impl Affine {
+    /// Decimals whose `multiples` are of [`integer_dtype`], and carry the validity.
+    ///
+    /// # Errors
+    ///
+    /// If a dtype is wrong, or the factor is not positive.
+    pub fn array(dtype: DType, base: i256, factor: i256, multiples: Array) -> Result<Array> {
+        let len = multiples.len();
+        Array::new::<Self>(
+            dtype,
+            len,
+            Line { base, factor },
+            Slots::new().with(MULTIPLES, multiples),
+        )
+    }
+}
+
+/// Some of the multiples, if no row wraps, so that the line can be applied to any result.
+fn without_wrapping(array: ArrayView<'_, Affine>, rows: &Range<usize>) -> Result<Option<Array>> {
+    Affine::bounds(array).map(|_| array.slot(MULTIPLES)?.slice(rows.clone())).transpose()
+}
+
+impl VTable for Affine {
+    const ID: ArrayId = ArrayId::new("vxc.affine");
+    type Data = Line;
+
+    fn validate(array: ArrayView<'_, Self>) -> Result<()> {
+        check_decimal(array.dtype())?;
+        ensure!(array.data().factor > 0, "the factor {} is not positive", array.data().factor);
+        array
+            .check_slot(MULTIPLES, &integer_dtype(array.dtype().nullability()), array.len())
+            .map(drop)
+    }
+
+    fn serialize(array: ArrayView<'_, Self>) -> Result<Serialized> {
+        Ok(Serialized::of(&array).with_metadata(table(|builder| {
+            let base = Some(builder.create_vector(&shortest_bytes(array.data().base)));
+            let factor = Some(builder.create_vector(&shortest_bytes(array.data().factor)));
+            AffineMetadata::create(builder, &AffineMetadataArgs { base, factor })
+        })))
+    }
+
+    fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
+        let metadata = node.flatbuffer::<AffineMetadata<'_>>()?;
+        let [base, factor] = [metadata.base(), metadata.factor()]
+            .map(|bytes| integer(bytes.map(|bytes| bytes.bytes()).unwrap_or_default()));
+        node.expect_children(1)?;
+        let multiples = node.child(0, &integer_dtype(node.dtype().nullability()), node.rows())?;
+        Self::array(node.dtype().clone(), base?, factor?, multiples)
+    }
+
+    fn nbytes(array: ArrayView<'_, Self>) -> usize {
+        shortest_bytes(array.data().base).len() + shortest_bytes(array.data().factor).len()
+    }
+
+    fn validity(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Validity> {
+        array.slot(MULTIPLES)?.slice(rows)?.validity()
+    }
+
+    fn reader<W: Word>(array: ArrayView<'_, Self>) -> Result<Option<Reader<W>>> {
+        let (multiples, line) = (array.slot(MULTIPLES)?, *array.data());
+        Ok(Some(if W::WIDTH <= Width::W64 {
+            in_one_width(multiples, line)?
+        } else if array.width() <= Width::W64 {
+            in_one_width::<i64>(multiples, line)?.convert(false)
+        } else if multiples.width() <= Width::W64 {
+            widening(multiples, line)?
+        } else if array.width() == Width::W128 {
+            in_one_width::<i128>(multiples, line)?.convert(false)
+        } else {
+            in_one_width(multiples, line)?
+        }))
+    }
+
+    fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {
+        array.data().image(array.slots().get(MULTIPLES)?.bounds())
+    }
+
+    fn select(array: ArrayView<'_, Self>, rows: Range<usize>, wanted: Interval) -> Result<Bitmap> {
+        let Some(multiples) = without_wrapping(array, &rows)? else {
+            return stream::select(&array, rows, wanted);
+        };
+        let Line { base, factor } = *array.data();
+        let (low, high) = (wanted.min() - base, wanted.max() - base);
+        let first = low.div_euclid(factor) + i128::from(low.rem_euclid(factor) != 0);
+        multiples.select(Interval::non_empty(first, high.div_euclid(factor)))
+    }
+
+    fn sum(array: ArrayView<'_, Self>, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Sum> {
+        let Some(multiples) = without_wrapping(array, &rows)? else {
+            return stream::sum(&array, rows, mask);
+        };
+        let Line { base, factor } = *array.data();
+        let count = mask.map_or(rows.len(), Bitmap::count_ones);
+        Ok(multiples.sum_of(mask)? * factor.into() + Sum::from(base) * count.into())
+    }
+
+    fn min_max(
+        array: ArrayView<'_, Self>,
+        rows: Range<usize>,
+        mask: Option<&Bitmap>,
+    ) -> Result<Option<Interval>> {
+        match without_wrapping(array, &rows)? {
+            Some(multiples) => {
+                Ok(multiples.min_max_of(mask)?.and_then(|found| array.data().image(found)))
+            }
+            None => stream::min_max(&array, rows, mask),
+        }
+    }
+}
+
+/// Applies the line in place.
+fn in_one_width<W: Word>(multiples: &Array, line: Line) -> Result<Reader<W>> {
+    let mut multiples = multiples.reader::<W>()?;
+    let (base, factor) = (line.base.resize::<W>(), line.factor.resize::<W>());
+    Ok(Reader::new(move |start, out| {
+        multiples.read(start, out)?;
+        if line.factor == 1 {
+            vectorized!(out.iter_mut().for_each(move |value| *value = value.wrapping_add(base)));
+        } else {
+            vectorized!(for value in out {
+                *value = value.wrapping_mul(factor).wrapping_add(base);
+            });
+        }
+        Ok(())
+    }))
+}
+
+/// Applies the line to multiples of one limb, at one multiplication for each limb of the factor.
+fn widening<W: Word>(multiples: &Array, line: Line) -> Result<Reader<W>> {
+    let mut multiples = multiples.reader::<i64>()?;
+    // Flipping the sign bit makes a multiple unsigned by adding 2^63, which the base takes back.
+    let base = line.base.wrapping_sub(line.factor << 63_u32).limbs();
+    let factor = line.factor.limbs();
+    Ok(Reader::new(move |start, out| {
+        let multiples = multiples.block(start..start + out.len())?;
+        match factor {
+            [low, 0, 0, 0] => multiply_add(multiples, [low], base, out),
+            [low, high, 0, 0] => multiply_add(multiples, [low, high], base, out),
+            _ => multiply_add(multiples, factor, base, out),
+        }
+        Ok(())
+    }))
+}
+
+fn multiply_add<W: Word, const N: usize>(
+    multiples: &[i64],
+    factor: [u64; N],
+    base: [u64; 4],
+    out: &mut [W],
+) {
+    vectorized!(write_limbs(
+        out,
+        multiples,
+        #[inline(always)]
+        move |&multiple| {
+            let (multiple, mut value, mut carry) = ((multiple ^ i64::MIN) as u64, base, 0);
+            for (index, limb) in value.iter_mut().enumerate() {
+                let digit = if index < N { factor[index] } else { 0 };
+                (*limb, carry) = multiple.carrying_mul_add(digit, *limb, carry);
+            }
+            value
+        }
+    ));
+}
+
+fn shortest_bytes(value: i256) -> Vec<u8> {
+    value.to_le_bytes()[..Interval::point(value).signed_bits().div_ceil(8) as usize].to_vec()
+}
+
+fn integer(bytes: &[u8]) -> Result<i256> {
+    ensure!(bytes.len() <= 32, "an integer has {} bytes", bytes.len());
+    let mut extended = [bytes.last().map_or(0, |&top| (top as i8 >> 7) as u8); 32];
+    extended[..bytes.len()].copy_from_slice(bytes);
+    Ok(i256::from_le_bytes(extended))
+}

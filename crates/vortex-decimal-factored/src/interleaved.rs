@@ -1,0 +1,316 @@
+//! Each row takes the next value of the stream that its tag names.
+
+use std::ops::Range;
+
+use vortex_array_core::arrays::slot_ptype;
+use vortex_array_core::compute::stream;
+use vortex_array_core::{
+    Array, ArrayId, ArrayView, BLOCK, Bitmap, DType, Deserializer, Interval, Nullability, PType,
+    Plain, Reader, Result, Serialized, Slots, Sum, VTable, Validity, Width, Word, Words, ensure,
+    i256, with_word,
+};
+
+use crate::metadata_generated::{InterleavedMetadata, InterleavedMetadataArgs};
+use crate::{check_decimal, integer_dtype, table};
+
+const TAGS: &str = "tags";
+const STARTS: &str = "starts";
+const STREAM: &str = "stream";
+
+/// The streams, and the tag that marks a null.
+const MAX_TAGS: usize = Interleaved::MAX_STREAMS + 1;
+
+/// `vxc.interleaved`: decimals of several kinds, each kind in a dense stream that is compressed by
+/// itself.
+#[derive(Clone, Copy, Debug)]
+pub struct Interleaved;
+
+impl Interleaved {
+    /// The most streams that an array can have.
+    pub const MAX_STREAMS: usize = 31;
+
+    /// Sends each decimal to the stream that its tag names. Null rows, and no others, must have the
+    /// tag `stream_count`.
+    ///
+    /// `compress` makes each child: the tags, the starts, which may come back as any unsigned type,
+    /// and then each stream.
+    ///
+    /// # Errors
+    ///
+    /// If the rows are no decimals, the tags are wrong, or `compress` fails or changes a dtype.
+    pub fn encode(
+        rows: &Plain,
+        tags: Vec<u8>,
+        stream_count: usize,
+        mut compress: impl FnMut(Plain) -> Result<Array>,
+    ) -> Result<Array> {
+        check_stream_count(stream_count)?;
+        let null_tag = stream_count as u8;
+        let valid = Bitmap::from_values(&tags, |tag| tag < null_tag);
+        let in_range = tags.iter().copied().max() <= Some(null_tag);
+        ensure!(
+            in_range && valid == rows.validity().to_bitmap(rows.len()),
+            "the tags do not suit the rows"
+        );
+
+        let words = rows.words()?;
+        let (starts, streams) =
+            with_word!(words.width(), W => deal::<W>(words.as_slice(), &tags, stream_count));
+        let mut slots = Slots::new()
+            .with(TAGS, compress(Plain::primitive(tags))?)
+            .with(STARTS, compress(Plain::primitive(starts))?);
+        for stream in streams {
+            let stream = Plain::numbers(
+                integer_dtype(Nullability::NonNullable),
+                stream,
+                Validity::ALL_VALID,
+            )?;
+            slots = slots.with(STREAM, compress(stream)?);
+        }
+        Array::new::<Self>(rows.dtype().clone(), rows.len(), (), slots)
+    }
+}
+
+/// Where each stream stands at the start of each block but the first, and the streams.
+fn deal<W: Word>(values: &[W], tags: &[u8], stream_count: usize) -> (Vec<u64>, Vec<Words>) {
+    let (mut counts, mut starts) = ([0; MAX_TAGS], Vec::new());
+    for block in tags.chunks(BLOCK) {
+        starts.extend(counts[..stream_count].iter().map(|&count| count as u64));
+        for (tag, count) in (0..=stream_count as u8).zip(&mut counts) {
+            *count += usize::from(block.iter().map(|&found| u16::from(found == tag)).sum::<u16>());
+        }
+    }
+    let mut next = first_positions(&counts);
+    let mut dealt = vec![W::ZERO; values.len()];
+    for (&value, &tag) in values.iter().zip(tags) {
+        let next = &mut next[usize::from(tag) % MAX_TAGS];
+        dealt[*next] = value;
+        *next += 1;
+    }
+    let dealt = Words::from(dealt);
+    let streams = (0..stream_count).map(|tag| dealt.slice(next[tag] - counts[tag]..next[tag]));
+    (starts.split_off(stream_count.min(starts.len())), streams.collect())
+}
+
+/// Where each group starts when groups of these sizes lie back to back.
+fn first_positions(counts: &[usize; MAX_TAGS]) -> [usize; MAX_TAGS] {
+    let mut end = 0;
+    counts.map(|count| {
+        end += count;
+        end - count
+    })
+}
+
+fn check_stream_count(count: usize) -> Result<()> {
+    ensure!(
+        (1..=Interleaved::MAX_STREAMS).contains(&count),
+        "an array cannot have {count} streams"
+    );
+    Ok(())
+}
+
+fn starts_len(rows: usize, stream_count: usize) -> usize {
+    rows.saturating_sub(1) / BLOCK * stream_count
+}
+
+/// The rows of one stream, or an error if they are not as many as its values.
+fn rows_of(array: &Array, tag: usize, stream: &Array) -> Result<Bitmap> {
+    let rows = array.slot(TAGS)?.select(Some(Interval::point(i256::from(tag as u64))))?;
+    ensure!(rows.count_ones() == stream.len(), "the tags do not match the length of stream {tag}");
+    Ok(rows)
+}
+
+/// Applies an aggregate to each stream, with the bits of `mask` that belong to it.
+fn aggregate<T>(
+    array: &Array,
+    mask: Option<&Bitmap>,
+    of: impl Fn(&Array, Option<&Bitmap>) -> Result<T>,
+) -> Result<Vec<T>> {
+    let streams = array.slots().all(STREAM);
+    // A mask sets only valid rows, so one that sets as many as there are values sets them all.
+    let mask = mask.filter(|mask| mask.count_ones() != streams.clone().map(Array::len).sum());
+    let results = streams.enumerate().map(|(tag, stream)| match mask {
+        Some(mask) => of(stream, Some(&mask.filter(&rows_of(array, tag, stream)?))),
+        None => of(stream, None),
+    });
+    results.collect()
+}
+
+impl VTable for Interleaved {
+    const ID: ArrayId = ArrayId::new("vxc.interleaved");
+    type Data = ();
+
+    fn validate(array: ArrayView<'_, Self>) -> Result<()> {
+        check_decimal(array.dtype())?;
+        let (streams, len) = (array.slots().all(STREAM), array.len());
+        check_stream_count(streams.clone().count())?;
+        let dtype = integer_dtype(Nullability::NonNullable);
+        ensure!(streams.clone().all(|stream| *stream.dtype() == dtype), "a stream is not {dtype}");
+        let total: usize = streams.clone().map(Array::len).sum();
+        let suits = total == len || (total < len && array.dtype().is_nullable());
+        ensure!(suits, "the streams have {total} values for {len} rows");
+        array.check_slot(TAGS, &DType::from(PType::U8), len)?;
+        let starts = array.check_integer_slot(STARTS, starts_len(len, streams.count()))?;
+        ensure!(starts.dtype().is_unsigned(), "the starts are signed");
+        Ok(())
+    }
+
+    fn serialize(array: ArrayView<'_, Self>) -> Result<Serialized> {
+        let starts_type = slot_ptype(&array, STARTS)? as u8;
+        let lengths: Vec<_> = array.slots().all(STREAM).map(|stream| stream.len() as u64).collect();
+        Ok(Serialized::of(&array).with_metadata(table(|builder| {
+            let stream_lengths = Some(builder.create_vector(&lengths));
+            InterleavedMetadata::create(
+                builder,
+                &InterleavedMetadataArgs { stream_lengths, starts_type },
+            )
+        })))
+    }
+
+    fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
+        let metadata = node.flatbuffer::<InterleavedMetadata<'_>>()?;
+        let lengths = metadata.stream_lengths().unwrap_or_default();
+        check_stream_count(lengths.len())?;
+        node.expect_children(2 + lengths.len())?;
+        let starts_len = starts_len(node.rows(), lengths.len());
+        let mut slots = Slots::new()
+            .with(TAGS, node.child(0, &PType::U8.into(), node.rows())?)
+            .with(STARTS, node.primitive_child(1, metadata.starts_type().into(), starts_len)?);
+        for (index, len) in (2..).zip(lengths) {
+            let stream =
+                node.child(index, &integer_dtype(Nullability::NonNullable), len as usize)?;
+            slots = slots.with(STREAM, stream);
+        }
+        node.build::<Self>((), slots)
+    }
+
+    fn validity(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Validity> {
+        let last_stream = i256::from(array.slots().all(STREAM).count() as u64 - 1);
+        Ok(array
+            .slot(TAGS)?
+            .slice(rows)?
+            .select(Interval::non_empty(i256::ZERO, last_stream))?
+            .into())
+    }
+
+    fn reader<W: Word>(array: ArrayView<'_, Self>) -> Result<Option<Reader<W>>> {
+        // Values are moved one by one, so that is done in the narrowest width that pays.
+        let width = array.width().max(Width::W32).min(W::WIDTH);
+        with_word!(width, V => {
+            let mut merger = Merger::<V>::new(&array)?;
+            Ok(Some(Reader::from_blocks(move |index, block| merger.merge(index, block)).convert(false)))
+        })
+    }
+
+    fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {
+        let streams = array.slots().all(STREAM).filter(|stream| !stream.is_empty());
+        streams.map(Array::bounds).reduce(Interval::hull)
+    }
+
+    fn select(array: ArrayView<'_, Self>, rows: Range<usize>, wanted: Interval) -> Result<Bitmap> {
+        if rows.len() < array.len() {
+            return stream::select(&array, rows, wanted);
+        }
+        let mut found = Bitmap::filled(false, array.len());
+        for (tag, stream) in array.slots().all(STREAM).enumerate() {
+            let hits = stream.select(Some(wanted))?;
+            if hits.count_ones() > 0 {
+                found = &found | &hits.spread(&rows_of(&array, tag, stream)?);
+            }
+        }
+        Ok(found)
+    }
+
+    fn sum(array: ArrayView<'_, Self>, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Sum> {
+        if rows.len() < array.len() {
+            return stream::sum(&array, rows, mask);
+        }
+        Ok(aggregate(&array, mask, Array::sum_of)?.into_iter().sum())
+    }
+
+    fn min_max(
+        array: ArrayView<'_, Self>,
+        rows: Range<usize>,
+        mask: Option<&Bitmap>,
+    ) -> Result<Option<Interval>> {
+        if rows.len() < array.len() {
+            return stream::min_max(&array, rows, mask);
+        }
+        Ok(aggregate(&array, mask, Array::min_max_of)?.into_iter().flatten().reduce(Interval::hull))
+    }
+}
+
+/// Decodes a block: reads each stream's share of it, then puts the values in row order.
+struct Merger<W> {
+    tags: Reader<i8>,
+    starts: Reader<i64>,
+    /// Each with its length.
+    streams: Vec<(Reader<W>, usize)>,
+    len: usize,
+    nullable: bool,
+    shares: Vec<W>,
+}
+
+impl<W: Word> Merger<W> {
+    fn new(array: &Array) -> Result<Self> {
+        let streams = array.slots().all(STREAM).map(|stream| Ok((stream.reader()?, stream.len())));
+        Ok(Self {
+            tags: array.slot(TAGS)?.reader()?,
+            starts: array.slot(STARTS)?.reader()?,
+            streams: streams.collect::<Result<_>>()?,
+            len: array.len(),
+            nullable: array.dtype().is_nullable(),
+            shares: vec![W::ZERO; BLOCK],
+        })
+    }
+
+    /// Where each stream stands at the start of a block.
+    fn positions(&mut self, block: usize) -> Result<[usize; MAX_TAGS]> {
+        let (count, mut positions) = (self.streams.len(), [0; MAX_TAGS]);
+        if block * BLOCK >= self.len {
+            positions.iter_mut().zip(&self.streams).for_each(|(at, (_, len))| *at = *len);
+        } else if block > 0 {
+            let starts = self.starts.block((block - 1) * count..block * count)?;
+            positions.iter_mut().zip(starts).for_each(|(at, &start)| *at = start as usize);
+        }
+        Ok(positions)
+    }
+
+    fn merge(&mut self, index: usize, block: &mut [W; BLOCK]) -> Result<()> {
+        let rows = index * BLOCK..self.len.min((index + 1) * BLOCK);
+        let (from, to) = (self.positions(index)?, self.positions(index + 1)?);
+        let mut counts = std::array::from_fn(|tag| to[tag].wrapping_sub(from[tag]).min(BLOCK + 1));
+        let nulls = rows.len().checked_sub(counts.iter().sum());
+        ensure!(
+            nulls == Some(0) || (nulls.is_some() && self.nullable),
+            "the starts do not match the rows"
+        );
+        counts[self.streams.len()] = nulls.unwrap_or(0);
+
+        let firsts = first_positions(&counts);
+        for (tag, (stream, _)) in self.streams.iter_mut().enumerate() {
+            stream.read(from[tag], &mut self.shares[firsts[tag]..][..counts[tag]])?;
+        }
+        let tags = self.tags.block(rows)?;
+        let ends = gather(&self.shares.as_chunks().0[0], tags, firsts, block);
+        let matches = (0..MAX_TAGS).all(|tag| ends[tag] == firsts[tag] + counts[tag]);
+        let all_bits = tags.iter().fold(0, |bits, &tag| bits | tag as u8);
+        ensure!(matches && usize::from(all_bits) < MAX_TAGS, "the tags do not match the starts");
+        Ok(())
+    }
+}
+
+/// Returns where each share was left. Indices wrap, so that wrong tags need no check in the loop.
+fn gather<W: Word>(
+    shares: &[W; BLOCK],
+    tags: &[i8],
+    mut next: [usize; MAX_TAGS],
+    out: &mut [W; BLOCK],
+) -> [usize; MAX_TAGS] {
+    for (out, &tag) in out.iter_mut().zip(tags) {
+        let next = &mut next[tag as usize % MAX_TAGS];
+        *out = shares[*next % BLOCK];
+        *next += 1;
+    }
+    next
+}
