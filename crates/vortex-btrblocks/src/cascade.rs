@@ -1,0 +1,175 @@
+//! Picks a scheme for an array, and for each child in turn.
+
+use vortex_array_core::arrays::OFFSETS;
+use vortex_array_core::{Array, ArrayId, DType, PType, Plain, Result, Validity, Values, ensure};
+
+use crate::{CascadingCompressor, Input, Scheme, SchemeId};
+
+/// What one more array costs in a message, besides its data.
+pub(crate) const NODE_BYTES: f64 = 40.0;
+
+/// How many schemes may be stacked. It keeps arrays well within the readers' default limit.
+const MAX_DEPTH: usize = 12;
+
+/// A scheme's way back into the compressor, for its children.
+#[derive(Clone, Copy, Debug)]
+pub struct Cascade<'a> {
+    compressor: &'a CascadingCompressor,
+    /// The scheme that holds this cascade, and the cascade that chose it.
+    chosen: Option<(SchemeId, &'a Cascade<'a>)>,
+}
+
+impl<'a> Cascade<'a> {
+    pub(crate) fn new(compressor: &'a CascadingCompressor) -> Self {
+        Self { compressor, chosen: None }
+    }
+
+    /// Compresses a child, and keeps its dtype.
+    pub fn compress(&self, rows: Plain) -> Result<Array> {
+        self.compress_input(&self.input(rows)?)
+    }
+
+    /// Compresses integers whose type the parent records, such as codes or offsets, under the
+    /// narrowest type of the same signedness.
+    pub fn compress_narrowed(&self, rows: Plain) -> Result<Array> {
+        self.compress_input(&self.input(rows)?.narrowed()?)
+    }
+
+    /// The validity child of these rows, if one of them is null.
+    pub fn validity(&self, rows: &Plain) -> Result<Option<Array>> {
+        rows.validity().bitmap().map(|valid| self.compress(Plain::bools(valid.clone()))).transpose()
+    }
+
+    /// The bytes that a child of `row_count` rows like those of `sample` would need.
+    pub fn estimate(&self, sample: Plain, row_count: usize) -> Result<f64> {
+        self.estimate_input(&Input::new(sample)?.standing_for(row_count))
+    }
+
+    /// Whether the writer may emit an ID. A scheme needs this only to choose among the
+    /// [alternatives](crate::Output::any_of) that it declared.
+    pub fn permits(&self, id: ArrayId) -> bool {
+        self.compressor.permits(id)
+    }
+
+    /// Compresses row numbers, under the narrowest unsigned type.
+    pub(crate) fn compress_positions(
+        &self,
+        rows: impl IntoIterator<Item = usize>,
+    ) -> Result<Array> {
+        self.compress_narrowed(Plain::primitive(rows.into_iter().map(|row| row as u64).collect()))
+    }
+
+    pub(crate) fn estimate_input(&self, input: &Input) -> Result<f64> {
+        Ok(self.candidates(input)?[0].0)
+    }
+
+    /// How often a scheme has been chosen on the way here.
+    pub(crate) fn nesting(&self, id: SchemeId) -> usize {
+        self.path().filter(|&chosen| chosen == id).count()
+    }
+
+    fn path(&self) -> impl Iterator<Item = SchemeId> {
+        std::iter::successors(self.chosen, |(_, above)| above.chosen).map(|(id, _)| id)
+    }
+
+    fn below(&'a self, scheme: &dyn Scheme) -> Self {
+        Self { chosen: Some((scheme.id(), self)), ..*self }
+    }
+
+    fn input(&self, rows: Plain) -> Result<Input> {
+        Input::new(rows).map(|input| if self.chosen.is_some() { input.into_child() } else { input })
+    }
+
+    /// Samples mislead at times, so every candidate that promises clearly less than the best result
+    /// so far is tried as well.
+    fn compress_input(&self, input: &Input) -> Result<Array> {
+        const WORTH_TRYING: f64 = 0.94;
+        let mut best: Option<(f64, Array)> = None;
+        for (estimate, scheme) in self.candidates(input)? {
+            let smallest = best.as_ref().map_or(f64::INFINITY, |(size, _)| *size);
+            if estimate >= smallest * if scheme.is_some() { WORTH_TRYING } else { 1.0 } {
+                continue;
+            }
+            let array = match scheme {
+                Some(scheme) => self.run(scheme, input)?,
+                None => Some(self.keep_plain(input.rows())?),
+            };
+            let sized = array.map(|array| (size(&array), array));
+            best = sized.filter(|(size, _)| *size < smallest).or(best);
+        }
+        best.map_or_else(|| self.keep_plain(input.rows()), |(_, array)| Ok(array))
+    }
+
+    fn run(&self, scheme: &dyn Scheme, input: &Input) -> Result<Option<Array>> {
+        let (array, rows) = (scheme.compress(input, &self.below(scheme))?, input.rows());
+        let same = |array: &Array| array.dtype() == rows.dtype() && array.len() == rows.len();
+        ensure!(
+            array.as_ref().is_none_or(same),
+            "scheme {} changed the dtype or the length",
+            scheme.id()
+        );
+        Ok(array)
+    }
+
+    /// The estimate of each scheme that applies, and of using none, best first.
+    fn candidates(&self, input: &Input) -> Result<Vec<(f64, Option<&'a dyn Scheme>)>> {
+        let mut candidates = vec![(self.plain_estimate(input)?, None)];
+        if input.rows().is_empty() || self.path().count() >= MAX_DEPTH {
+            return Ok(candidates);
+        }
+        for scheme in self.compressor.schemes() {
+            if scheme.matches(input.rows().dtype())
+                && self.nesting(scheme.id()) < scheme.max_nesting()
+            {
+                let estimate = scheme.estimate(input, &self.below(scheme))?;
+                candidates.extend(estimate.map(|bytes| (bytes, Some(scheme))));
+                if estimate == Some(0.0) {
+                    break;
+                }
+            }
+        }
+        candidates.sort_by(|a, b| a.0.total_cmp(&b.0));
+        Ok(candidates)
+    }
+
+    fn plain_estimate(&self, input: &Input) -> Result<f64> {
+        const BYTES_PER_OFFSET: f64 = 1.5;
+        let rows = input.rows();
+        let bytes = match (rows.dtype(), rows.values()) {
+            (DType::Extension(extension), Values::Numbers(_)) => {
+                let sample = input.sample()?;
+                let storage =
+                    sample.retyped(extension.storage().clone(), sample.validity().clone())?;
+                return self.estimate(storage, input.row_count());
+            }
+            (_, Values::Strings(strings)) => {
+                strings.offsets().span().len() as f64 + BYTES_PER_OFFSET * rows.len() as f64
+            }
+            _ => rows.nbytes() as f64,
+        };
+        Ok(bytes * input.row_count() as f64 / rows.len().max(1) as f64)
+    }
+
+    /// The plain array of these rows, whose children are compressed all the same.
+    fn keep_plain(&self, rows: &Plain) -> Result<Array> {
+        rows.clone().into_array_with(&mut |slot, child| match slot {
+            OFFSETS => {
+                let offsets = child.words()?.clone();
+                self.compress_narrowed(Plain::numbers(
+                    PType::U32.into(),
+                    offsets,
+                    Validity::ALL_VALID,
+                )?)
+            }
+            _ => self.compress(child),
+        })
+    }
+}
+
+/// The bytes that an array adds to a message, beyond those of any one node.
+pub(crate) fn size(array: &Array) -> f64 {
+    fn descendants(array: &Array) -> usize {
+        array.slots().iter().map(|(_, child)| 1 + descendants(child)).sum()
+    }
+    array.nbytes() as f64 + NODE_BYTES * descendants(array) as f64
+}

@@ -1,0 +1,160 @@
+//! The rows that a scheme is asked about, and what is known of them.
+
+use std::cell::OnceCell;
+
+use vortex_array_core::{
+    Bitmap, Buffer, DType, Interval, PType, Plain, Result, Strings, Validity, Values, Word, Words,
+    i256, with_word,
+};
+
+use crate::sample;
+
+/// Rows to compress, with facts that are worked out once for all schemes.
+///
+/// Nothing of what lay under a null is left: a null number repeats the valid one before it, so that
+/// it adds no range, run or step, and a null string is empty. Decimals are in their narrowest width.
+#[derive(Debug)]
+pub struct Input {
+    rows: Plain,
+    row_count: usize,
+    range: Interval,
+    sample_size: usize,
+    sample: OnceCell<Plain>,
+    integers: OnceCell<Buffer<i64>>,
+}
+
+impl Input {
+    pub(crate) fn new(rows: Plain) -> Result<Self> {
+        let mut rows = without_junk(rows)?;
+        let range = range_of(&rows)?;
+        if let (DType::Decimal(..), Values::Numbers(words)) = (rows.dtype(), rows.values()) {
+            rows = with_words(&rows, rows.dtype().clone(), words.resize(range.width(), false))?;
+        }
+        let (row_count, sample_size) = (rows.len(), sample::FULL);
+        Ok(Self {
+            rows,
+            row_count,
+            range,
+            sample_size,
+            sample: OnceCell::new(),
+            integers: OnceCell::new(),
+        })
+    }
+
+    pub(crate) fn into_child(self) -> Self {
+        Self { sample_size: sample::child_size(self.row_count), ..self }
+    }
+
+    pub(crate) fn standing_for(self, row_count: usize) -> Self {
+        Self { row_count, ..self }
+    }
+
+    /// Integers under the narrowest type of their signedness.
+    pub(crate) fn narrowed(self) -> Result<Self> {
+        let unsigned = self.rows.dtype().is_unsigned();
+        let mut ptypes = if unsigned { PType::UNSIGNED } else { PType::SIGNED }.into_iter();
+        let fitting = ptypes.find(|&ptype| Interval::of_ptype(ptype).covers(self.range));
+        let Some(ptype) = fitting.filter(|_| self.rows.dtype().is_integer()) else {
+            return Ok(self);
+        };
+        let dtype = DType::Primitive(ptype, self.rows.dtype().nullability());
+        let rows =
+            with_words(&self.rows, dtype, self.rows.words()?.resize(ptype.width(), unsigned))?;
+        Ok(Self { rows, ..self })
+    }
+
+    /// The rows, of which there is at least one. During an estimate they may be only a sample.
+    pub fn rows(&self) -> &Plain {
+        &self.rows
+    }
+
+    /// How many rows an estimate is for.
+    pub fn row_count(&self) -> usize {
+        self.row_count
+    }
+
+    /// The smallest and the largest number. Floats count as the signed integers of their bits.
+    pub fn range(&self) -> Interval {
+        self.range
+    }
+
+    /// Up to 1024 of the rows, in windows of 32 neighbours.
+    pub fn sample(&self) -> Result<&Plain> {
+        if self.rows.len() <= self.sample_size {
+            return Ok(&self.rows);
+        }
+        if let Some(sample) = self.sample.get() {
+            return Ok(sample);
+        }
+        let mut indices = Vec::with_capacity(self.sample_size);
+        sample::windows(self.rows.len(), self.sample_size)
+            .for_each(|window| indices.extend(window));
+        let sample = self.rows.take(&indices)?;
+        Ok(self.sample.get_or_init(|| sample))
+    }
+
+    /// The sample's numbers as 64-bit words.
+    pub(crate) fn sample_integers(&self) -> Result<&[i64]> {
+        let words = self.sample()?.words()?;
+        Ok(self.integers.get_or_init(|| words.to_buffer(self.rows.dtype().is_unsigned())))
+    }
+
+    /// The bytes of all rows at `bits` each, and of their validity.
+    pub(crate) fn bytes_at(&self, bits: f64) -> f64 {
+        (bits + f64::from(self.rows.validity().bitmap().is_some())) * self.row_count as f64 / 8.0
+    }
+}
+
+/// Other numbers with the validity of `rows`.
+pub(crate) fn with_words(rows: &Plain, dtype: DType, words: impl Into<Words>) -> Result<Plain> {
+    Plain::numbers(dtype, words, rows.validity().clone())
+}
+
+fn range_of(rows: &Plain) -> Result<Interval> {
+    let zero = Interval::point(i256::ZERO);
+    let dtype = match rows.dtype().storage() {
+        DType::Primitive(ptype, _) if ptype.is_float() => ptype.to_signed().into(),
+        dtype if dtype.is_number() => dtype.clone(),
+        _ => return Ok(zero),
+    };
+    Ok(rows.retyped(dtype, Validity::ALL_VALID)?.into_array()?.min_max_of(None)?.unwrap_or(zero))
+}
+
+fn without_junk(rows: Plain) -> Result<Plain> {
+    let Some(valid) = rows.validity().bitmap() else { return Ok(rows) };
+    let values = match rows.values() {
+        Values::Bool(bits) => Some(Values::Bool(bits & valid)),
+        Values::Numbers(words) => {
+            with_word!(words.width(), W => fill_nulls::<W>(words.as_slice(), valid))
+                .map(Values::Numbers)
+        }
+        Values::Strings(strings) if (!valid).ones().any(|row| !strings.get(row).is_empty()) => {
+            let rows = strings
+                .iter()
+                .enumerate()
+                .map(|(row, bytes)| if valid.get(row) { bytes } else { &[] });
+            Some(Values::Strings(Strings::from_rows(rows)?))
+        }
+        _ => None,
+    };
+    match values {
+        Some(values) => {
+            Plain::new(rows.dtype().clone(), rows.len(), values, rows.validity().clone())
+        }
+        None => Ok(rows),
+    }
+}
+
+/// The values with each null repeating its predecessor, unless they are so already.
+fn fill_nulls<W: Word>(values: &[W], valid: &Bitmap) -> Option<Words> {
+    let nulls = !valid;
+    let first = valid.ones().next().map_or(W::ZERO, |row| values[row]);
+    let filler =
+        |values: &[W], row: usize| row.checked_sub(1).map_or(first, |before| values[before]);
+    if nulls.ones().all(|row| values[row] == filler(values, row)) {
+        return None;
+    }
+    let mut filled = values.to_vec();
+    nulls.ones().for_each(|row| filled[row] = filler(&filled, row));
+    Some(filled.into())
+}

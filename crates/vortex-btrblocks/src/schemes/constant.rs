@@ -1,0 +1,47 @@
+use vortex_array_core::{Array, DType, Result, Scalar, VTable, Values};
+use vortex_encodings::Constant;
+
+use super::{is_decimal, is_small_scalar};
+use crate::{Cascade, Input, Output, Scheme, SchemeId};
+
+/// One scalar for rows that are all equal, or all null.
+#[derive(Clone, Copy, Debug)]
+pub struct ConstantScheme;
+
+impl Scheme for ConstantScheme {
+    fn id(&self) -> SchemeId {
+        SchemeId::new("constant")
+    }
+
+    fn produces(&self) -> Vec<Output> {
+        vec![Constant::ID.into()]
+    }
+
+    fn matches(&self, dtype: &DType) -> bool {
+        is_small_scalar(dtype)
+            || is_decimal(dtype)
+            || matches!(dtype, DType::Utf8(_) | DType::Binary(_))
+    }
+
+    fn estimate(&self, input: &Input, _: &Cascade<'_>) -> Result<Option<f64>> {
+        let rows = input.rows();
+        let equal = || match rows.values() {
+            Values::Bool(bits) => [0, bits.len()].contains(&bits.count_ones()),
+            Values::Strings(strings) => strings.iter().all(|bytes| bytes == strings.get(0)),
+            _ => input.range().min() == input.range().max(),
+        };
+        let nulls = rows.validity().null_count();
+        let constant = nulls == rows.len() || (nulls == 0 && equal());
+        Ok((constant && vortex_reads(&rows.scalar_at(0)?, rows.dtype())).then_some(0.0))
+    }
+
+    fn compress(&self, input: &Input, _: &Cascade<'_>) -> Result<Option<Array>> {
+        let rows = input.rows();
+        Constant::array(rows.dtype().clone(), rows.scalar_at(0)?, rows.len()).map(Some)
+    }
+}
+
+/// Vortex refuses a decimal scalar beyond its precision, though not always such a row.
+pub(super) fn vortex_reads(scalar: &Scalar, dtype: &DType) -> bool {
+    dtype.decimal().is_none_or(|decimal| decimal.range().contains(scalar.to_word()))
+}

@@ -1,0 +1,94 @@
+use vortex_array_core::{
+    Array, BLOCK, DType, Interval, PType, Plain, Result, VTable, Validity, Word, i256, with_word,
+};
+use vortex_encodings::Dict;
+
+use super::distinct::Distinct;
+use crate::cascade::NODE_BYTES;
+use crate::input::with_words;
+use crate::{Cascade, Input, Output, Scheme, SchemeId};
+
+/// Stores each distinct number or string once, and a code for each row.
+#[derive(Clone, Copy, Debug)]
+pub struct DictScheme;
+
+/// With more distinct values than this share of the rows, the codes cost more than they save.
+const MAX_DISTINCT_SHARE: f64 = 0.8;
+
+impl Scheme for DictScheme {
+    fn id(&self) -> SchemeId {
+        SchemeId::new("dict")
+    }
+
+    fn produces(&self) -> Vec<Output> {
+        vec![Dict::ID.into()]
+    }
+
+    fn matches(&self, dtype: &DType) -> bool {
+        matches!(
+            dtype,
+            DType::Primitive(..) | DType::Decimal(..) | DType::Utf8(_) | DType::Binary(_)
+        )
+    }
+
+    fn max_nesting(&self) -> usize {
+        2
+    }
+
+    fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
+        let (sample, row_count) = (input.sample()?, input.row_count());
+        // Codes must be shorter than the numbers that they stand for.
+        let limit = match sample.dtype().is_number() {
+            true => 1 << input.range().span_bits().saturating_sub(1).min(31),
+            false => usize::MAX,
+        };
+        let Some(distinct) = Distinct::of(sample, limit)? else { return Ok(None) };
+        let count = distinct.extrapolate(row_count);
+        if count > (MAX_DISTINCT_SHARE * row_count as f64).min(limit as f64) {
+            return Ok(None);
+        }
+        let values = cascade.estimate(values_at(sample, &distinct.first_rows)?, count as usize)?;
+        let padding = row_count.next_multiple_of(BLOCK) as f64 / row_count as f64;
+        let code_bits = (count.log2().ceil() * padding).min((count.log2() / 8.0).ceil() * 8.0);
+        Ok(Some(values + input.bytes_at(code_bits) + 2.0 * NODE_BYTES))
+    }
+
+    fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
+        let rows = input.rows();
+        let limit = (MAX_DISTINCT_SHARE * rows.len() as f64) as usize;
+        let Some(mut distinct) = Distinct::of(rows, limit)? else { return Ok(None) };
+        if rows.dtype().is_number() {
+            let words = rows.words()?;
+            with_word!(words.width(), W => sort(&mut distinct, words.as_slice::<W>(), input.range()));
+        }
+        let values = cascade.compress(values_at(rows, &distinct.first_rows)?)?;
+        let dtype = DType::Primitive(PType::U32, rows.dtype().nullability());
+        Dict::array(cascade.compress_narrowed(with_words(rows, dtype, distinct.codes)?)?, values)
+            .map(Some)
+    }
+}
+
+/// The codes carry the nulls, so every value is valid.
+fn values_at(rows: &Plain, indices: &[usize]) -> Result<Plain> {
+    rows.take(indices)?.retyped(rows.dtype().clone(), Validity::ALL_VALID)
+}
+
+/// Renumbers the values in ascending order, in which they compress far better, and in which a range
+/// of values is a range of codes. Only their leading bits are compared, beside their old number.
+fn sort<W: Word>(distinct: &mut Distinct, values: &[W], range: Interval) {
+    let code_bits = usize::BITS - distinct.first_rows.len().leading_zeros();
+    let shift = range.span_bits().saturating_sub(u64::BITS - code_bits);
+    let min = range.min().resize::<W>();
+    let keys = distinct.first_rows.iter().zip(0_u64..).map(|(&row, code)| {
+        let leading = (values[row].wrapping_sub(min).extend::<i256>(true) >> shift).as_u64();
+        leading << code_bits | code
+    });
+    let mut keys: Vec<u64> = keys.collect();
+    keys.sort_unstable();
+
+    let old_codes = keys.iter().map(|key| (key & ((1 << code_bits) - 1)) as usize);
+    let mut new_codes = vec![0; keys.len()];
+    old_codes.clone().zip(0..).for_each(|(old, new)| new_codes[old] = new);
+    distinct.first_rows = old_codes.map(|old| distinct.first_rows[old]).collect();
+    distinct.codes.iter_mut().for_each(|code| *code = new_codes[*code as usize]);
+}

@@ -1,0 +1,234 @@
+//! Sorts mixed values into classes, each of which becomes a stream.
+//!
+//! A class is the values whose distance from a centre is a mantissa of so many bits times a power of
+//! ten. That one shape covers round amounts, magnitudes, outliers and a dominant value.
+
+use std::sync::LazyLock;
+
+use itertools::Itertools;
+use vortex_array_core::{BLOCK, Interval, Plain, Result, Word, Words, i256, vectorized, with_word};
+
+use super::STEP_BYTES;
+use super::magnitudes::{MAX_EXPONENT, MAX_MANTISSA_BITS, Magnitudes, Roundness};
+use crate::sample;
+
+/// More tags than this save less than their extra bit.
+const MAX_TAGS: usize = 16;
+
+/// The test of each exponent, from one on.
+static ROUNDNESS: LazyLock<Vec<Roundness>> =
+    LazyLock::new(|| (1..=MAX_EXPONENT).map(Roundness::new).collect());
+
+#[derive(Clone, Copy, Debug)]
+struct Class {
+    exponent: u32,
+    bits: u32,
+}
+
+/// Classes around one centre. Tag 0 is for what fits none of them.
+#[derive(Debug)]
+pub(super) struct Classes {
+    centre: i256,
+    /// From the most bits to the fewest, with tags from 1 on.
+    classes: Vec<Class>,
+}
+
+impl Classes {
+    /// The best classes for `row_count` rows like a sample, and the bytes that they would need.
+    pub(super) fn choose(
+        sample: &Plain,
+        range: Interval,
+        row_count: usize,
+    ) -> Result<Option<(f64, Self)>> {
+        let nulls = sample.validity().null_count();
+        let valid =
+            sample.validity().bitmap().map_or(Ok(sample.clone()), |valid| sample.filter(valid))?;
+        if valid.is_empty() {
+            return Ok(None);
+        }
+        let words = valid.words()?;
+        let median = with_word!(words.width(), W => sample::median(words.as_slice::<W>()).resize());
+        let plans = [i256::ZERO, median].into_iter().dedup().filter_map(|centre| {
+            let census =
+                with_word!(words.width(), W => Census::take::<W>(words.as_slice(), centre));
+            let rows_each = row_count as f64 / sample.len() as f64;
+            let (bytes, classes) = census.plan(range.span_bits(), nulls, rows_each)?;
+            Some((bytes, Self { centre, classes }))
+        });
+        Ok(plans.min_by(|a, b| a.0.total_cmp(&b.0)))
+    }
+
+    /// The number of streams.
+    pub(super) fn count(&self) -> usize {
+        self.classes.len() + 1
+    }
+
+    /// The cheapest class of each value.
+    pub(super) fn tags(&self, values: &Words) -> Vec<u8> {
+        let (mut tags, mut magnitudes) = (vec![0; values.len()], Magnitudes::default());
+        with_word!(values.width(), W => {
+            for (values, tags) in values.as_slice::<W>().chunks(BLOCK).zip(tags.chunks_mut(BLOCK)) {
+                magnitudes.measure(values, self.centre.resize());
+                self.classes.iter().zip(1..).for_each(|(class, tag)| class.mark(&magnitudes, tag, tags));
+            }
+        });
+        tags
+    }
+}
+
+impl Class {
+    fn mark(self, magnitudes: &Magnitudes, tag: u8, tags: &mut [u8]) {
+        // The margin keeps rounding from letting in a mantissa of one more bit.
+        let limit = 2_f64.powi(self.bits as i32) * power_of_ten(self.exponent) * (1.0 - 1e-12);
+        let members = tags.iter_mut().zip(&magnitudes.sizes);
+        match self.exponent.checked_sub(1).map(|index| ROUNDNESS[index as usize]) {
+            None => vectorized!(
+                members.for_each(move |(old, &size)| *old = if size < limit { tag } else { *old })
+            ),
+            Some(round) => {
+                let limbs = magnitudes.low_limbs.iter().zip(&magnitudes.high_limbs);
+                vectorized!(members.zip(limbs).for_each(move |((old, &size), (&low, &high))| {
+                    *old = if (size < limit) & round.passes(low, high) { tag } else { *old };
+                }));
+            }
+        }
+    }
+}
+
+fn power_of_ten(exponent: u32) -> f64 {
+    10_f64.powi(exponent as i32)
+}
+
+/// The bits of the integer part of a number.
+fn bits_of(size: f64) -> u32 {
+    ((size.to_bits() >> 52) as u32).saturating_sub(1022)
+}
+
+/// The values of a sample, each as its highest power of ten and its size.
+struct Census {
+    values: Vec<(u32, f64)>,
+    /// 1 if values lie on both sides of the centre.
+    sign_bits: u32,
+}
+
+impl Census {
+    fn take<W: Word>(values: &[W], centre: i256) -> Self {
+        let (centre, mut magnitudes) = (centre.resize::<W>(), Magnitudes::default());
+        magnitudes.measure(values, centre);
+        let both_sides = values.iter().any(|&v| v < centre) && values.iter().any(|&v| v > centre);
+        let tests = &ROUNDNESS[..];
+        let values = magnitudes
+            .sizes
+            .iter()
+            .enumerate()
+            .map(|(at, &size)| (magnitudes.exponent(at, tests), size));
+        Self { values: values.collect(), sign_bits: both_sides.into() }
+    }
+
+    /// Zero, and each exponent that more values have than chance would give it.
+    fn exponents(&self) -> Vec<u32> {
+        let mut counts = [0; MAX_EXPONENT as usize + 1];
+        self.values.iter().for_each(|&(exponent, _)| counts[exponent as usize] += 1);
+        let common = |&exponent: &u32| {
+            let (count, fewer) = (counts[exponent as usize], counts[exponent as usize - 1]);
+            64 * count > self.values.len() && 4 * count > fewer
+        };
+        std::iter::once(0).chain((1..=MAX_EXPONENT).filter(common)).collect()
+    }
+
+    /// Adds the class that saves most, again and again, and keeps the best number of them.
+    fn plan(&self, span_bits: u32, nulls: usize, rows_each: f64) -> Option<(f64, Vec<Class>)> {
+        let (exponents, count) = (self.exponents(), self.values.len());
+        let needed: u32 = self.values.iter().map(|&(_, size)| bits_of(size) + self.sign_bits).sum();
+        let uniform = needed as usize + 2 * count > span_bits as usize * count;
+        if uniform && exponents.len() == 1 && 8 * nulls < count {
+            return None;
+        }
+        let mantissas: Vec<_> =
+            exponents.iter().map(|&exponent| self.mantissas(exponent)).collect();
+        let mut costs = vec![span_bits; count];
+        let (mut classes, mut best) = (Vec::new(), None::<(f64, usize)>);
+        for tags in 1 + usize::from(nulls > 0)..=MAX_TAGS {
+            let bits = costs.iter().sum::<u32>() as usize + tag_bits(tags, &costs, nulls);
+            let bytes = bits as f64 * rows_each / 8.0
+                + (classes.len() + 2) as f64 * stream_bytes(&costs, rows_each);
+            if tags > 1 && best.is_none_or(|(smallest, _)| bytes * MARGIN < smallest) {
+                best = Some((bytes, classes.len()));
+            }
+            let options = mantissas.iter().zip(&exponents).map(|(mantissas, &exponent)| {
+                let (saved, bits) = self.best_bits(mantissas, &costs);
+                (saved, Class { exponent, bits }, mantissas)
+            });
+            let (_, class, mantissas) = match options.max_by_key(|(saved, ..)| *saved) {
+                Some(option) if option.0 as usize * 16 > count => option,
+                _ => break,
+            };
+            for &(index, _) in mantissas.iter().filter(|(_, bits)| *bits <= class.bits) {
+                costs[index] = costs[index].min(self.cost(class.bits));
+            }
+            classes.push(class);
+        }
+        let (bytes, kept) = best?;
+        classes.truncate(kept);
+        classes.sort_by_key(|class| std::cmp::Reverse(class.bits));
+        Some((bytes, classes))
+    }
+
+    /// The values that are multiples of a power of ten, and the bits of each one's mantissa.
+    fn mantissas(&self, exponent: u32) -> Vec<(usize, u32)> {
+        let (scale, most) =
+            (1.0 / power_of_ten(exponent), if exponent == 0 { 256 } else { MAX_MANTISSA_BITS });
+        let multiples =
+            self.values.iter().enumerate().filter(|(_, (highest, _))| *highest >= exponent);
+        let mantissas =
+            multiples.map(|(index, (_, size))| (index, bits_of(size * scale * (1.0 + 1e-9))));
+        mantissas.filter(|(_, bits)| *bits <= most).collect()
+    }
+
+    fn cost(&self, bits: u32) -> u32 {
+        if bits == 0 { 0 } else { bits + self.sign_bits }
+    }
+
+    /// The bits that a class of these mantissas can save at most, and its size.
+    fn best_bits(&self, mantissas: &[(usize, u32)], costs: &[u32]) -> (i32, u32) {
+        // A value gains from every size between its own and what it costs now, so each adds one
+        // interval to the count of gainers, and to the sum of their costs.
+        let mut changes = [(0_i32, 0_i32); 258];
+        let (mut low, mut high) = (usize::MAX, 0);
+        for &(index, bits) in mantissas {
+            let (from, cost) = (bits as usize, costs[index]);
+            let to = cost.saturating_sub(self.sign_bits) as usize;
+            if from < to {
+                changes[from] = (changes[from].0 + 1, changes[from].1 + cost as i32);
+                changes[to] = (changes[to].0 - 1, changes[to].1 - cost as i32);
+                (low, high) = (low.min(from), high.max(from));
+            }
+        }
+        let (mut gainers, mut total) = (0, 0);
+        let savings = (low..=high).map(|bits| {
+            (gainers, total) = (gainers + changes[bits].0, total + changes[bits].1);
+            (total - gainers * self.cost(bits as u32) as i32, bits as u32)
+        });
+        savings.max().unwrap_or_default()
+    }
+}
+
+/// What more classes must save, since each takes time to decode.
+const MARGIN: f64 = 1.01;
+
+/// Tags are packed, or patched where nearly all rows share one.
+fn tag_bits(tags: usize, costs: &[u32], nulls: usize) -> usize {
+    const PATCH_BITS: usize = 20;
+    let (rows, commonest) =
+        (costs.len() + nulls, sample::median(vortex_array_core::word::cast::<u32, i32>(costs)));
+    let usual = costs.iter().filter(|&&cost| cost == commonest as u32).count().max(nulls);
+    let packed = rows * tags.next_power_of_two().ilog2() as usize;
+    if tags > 3 { packed } else { packed.min((rows - usual + 1) * PATCH_BITS) }
+}
+
+/// The nodes of a stream, its starts, and the padding of its last block.
+fn stream_bytes(costs: &[u32], rows_each: f64) -> f64 {
+    let average_bits = f64::from(costs.iter().sum::<u32>()) / costs.len() as f64;
+    let blocks = costs.len() as f64 * rows_each / BLOCK as f64;
+    2.0 * STEP_BYTES + 2.0 * blocks + average_bits.min(16.0) * (BLOCK / 2 / 8) as f64
+}

@@ -1,0 +1,205 @@
+//! The third generation of the decimal scheme, which looks for structure in whole values.
+
+mod classes;
+mod factor;
+mod magnitudes;
+
+use vortex_array_core::{
+    Array, BLOCK, Bitmap, DType, Interval, Nullability, Plain, Result, VTable, Validity, Word,
+    Words, i256, with_word,
+};
+use vortex_decimal_byte_parts::{
+    decimal_byte_parts_flatbuffers_v2_id, decimal_byte_parts_frozen_id, lower_parts_needed,
+};
+use vortex_decimal_factored::{Affine, Differences, Interleaved, integer_dtype};
+
+use self::classes::Classes;
+use self::factor::Factor;
+use super::{WideDecimalScheme, is_decimal};
+use crate::cascade::NODE_BYTES;
+use crate::input::with_words;
+use crate::{Cascade, Input, Output, Scheme, SchemeId, sample};
+
+/// Divides out a common factor, takes differences, and sorts mixed values into streams, before what
+/// is left is cut into parts. Where none of that pays, it does as [`WideDecimalScheme`], which it
+/// replaces.
+#[derive(Clone, Copy, Debug)]
+pub struct FactoredDecimalScheme;
+
+/// How many steps may be stacked before the values are cut into parts.
+const MAX_STEPS: usize = 6;
+
+/// What a step must at least save: it needs a newer reader, and takes time to decode.
+const REQUIRED_GAIN: f64 = 1.04;
+
+/// The bytes of a node with FlatBuffers metadata.
+const STEP_BYTES: f64 = 2.0 * NODE_BYTES;
+
+impl Scheme for FactoredDecimalScheme {
+    fn id(&self) -> SchemeId {
+        SchemeId::new("decimal.factored")
+    }
+
+    fn replaces(&self) -> Vec<SchemeId> {
+        vec![WideDecimalScheme.id()]
+    }
+
+    fn produces(&self) -> Vec<Output> {
+        let parts = [decimal_byte_parts_frozen_id(), decimal_byte_parts_flatbuffers_v2_id()];
+        parts
+            .into_iter()
+            .chain([Affine::ID, Differences::ID, Interleaved::ID])
+            .map(Output::from)
+            .collect()
+    }
+
+    fn matches(&self, dtype: &DType) -> bool {
+        is_decimal(dtype)
+    }
+
+    fn max_nesting(&self) -> usize {
+        MAX_STEPS + 1
+    }
+
+    fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
+        if let Some(factor) = common_factor(input, cascade)? {
+            return estimate_multiples(input, factor, cascade).map(Some);
+        }
+        Ok(best_step(input, cascade)?.map(|(bytes, _)| bytes))
+    }
+
+    fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
+        let rows = input.rows();
+        if let Some(factor) = common_factor(input, cascade)? {
+            return compress_multiples(input, factor, cascade).map(Some);
+        }
+        match best_step(input, cascade)? {
+            Some((_, Step::Offset)) => {
+                compress_multiples(input, Factor::offset(input.range().min()), cascade).map(Some)
+            }
+            Some((_, Step::Differences)) => {
+                Differences::encode(rows, cascade.validity(rows)?, |child| cascade.compress(child))
+                    .map(Some)
+            }
+            Some((_, Step::Classes(classes))) => {
+                interleave(rows, classes.tags(rows.words()?), classes.count(), cascade).map(Some)
+            }
+            Some((_, Step::Parts)) | None => WideDecimalScheme.compress(input, cascade),
+        }
+    }
+}
+
+/// What to do with values that have no common factor.
+enum Step {
+    Parts,
+    Offset,
+    Differences,
+    Classes(Classes),
+}
+
+fn may_step(cascade: &Cascade<'_>) -> bool {
+    cascade.nesting(FactoredDecimalScheme.id()) <= MAX_STEPS
+}
+
+/// A factor always comes first: every other step works as well on the multiples, and faster.
+fn common_factor(input: &Input, cascade: &Cascade<'_>) -> Result<Option<Factor>> {
+    if !may_step(cascade) {
+        return Ok(None);
+    }
+    let saved_bytes = |factor: &Factor| factor.bits() * input.row_count() as f64 / 8.0;
+    Ok(Factor::find(input.sample()?.words()?, input.range())
+        .filter(|factor| saved_bytes(factor) > STEP_BYTES))
+}
+
+fn best_step(input: &Input, cascade: &Cascade<'_>) -> Result<Option<(f64, Step)>> {
+    let Some(parts) = WideDecimalScheme.estimate(input, cascade)? else { return Ok(None) };
+    let mut steps = vec![(parts, Step::Parts)];
+    if may_step(cascade) {
+        if offset_saves_a_part(input.range()) && input.row_count() >= BLOCK {
+            let bytes = estimate_multiples(input, Factor::offset(input.range().min()), cascade)?;
+            steps.push((bytes.min(parts - 1.0), Step::Offset));
+        }
+        steps.extend(
+            estimate_differences(input, cascade)?
+                .map(|bytes| (bytes * REQUIRED_GAIN, Step::Differences)),
+        );
+        let classes = Classes::choose(input.sample()?, input.range(), input.row_count())?;
+        steps.extend(
+            classes.map(|(bytes, classes)| (bytes * REQUIRED_GAIN, Step::Classes(classes))),
+        );
+    }
+    Ok(steps.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)))
+}
+
+fn offset_saves_a_part(range: Interval) -> bool {
+    (range.span_bits() as usize) < 64 * lower_parts_needed(range)
+}
+
+fn integers(rows: &Plain) -> DType {
+    integer_dtype(rows.dtype().nullability())
+}
+
+fn estimate_multiples(input: &Input, factor: Factor, cascade: &Cascade<'_>) -> Result<f64> {
+    let sample = input.sample()?;
+    let (multiples, exact) = factor.divide(sample.words()?, input.range());
+    let mut multiples = with_words(sample, integers(sample), multiples)?;
+    let mut exception_bits = 0.0;
+    if let Some(exact) = exact {
+        let share = 1.0 - exact.count_ones() as f64 / exact.len() as f64;
+        exception_bits = share * f64::from(input.range().span_bits() + 16);
+        multiples = multiples.filter(&exact)?;
+    }
+    let exceptions = exception_bits * input.row_count() as f64 / 8.0;
+    Ok(STEP_BYTES + exceptions + cascade.estimate(multiples, input.row_count())?)
+}
+
+/// If some rows are no multiples, they go to a stream of their own, and the rest come back here.
+fn compress_multiples(input: &Input, factor: Factor, cascade: &Cascade<'_>) -> Result<Array> {
+    let rows = input.rows();
+    match factor.divide(rows.words()?, input.range()) {
+        (multiples, None) => {
+            let multiples = cascade.compress(with_words(rows, integers(rows), multiples)?)?;
+            Affine::array(rows.dtype().clone(), factor.base, factor.factor, multiples)
+        }
+        (_, Some(exact)) => {
+            interleave(rows, exact.iter().map(|exact| u8::from(!exact)).collect(), 2, cascade)
+        }
+    }
+}
+
+fn estimate_differences(input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
+    let (words, span_bits) = (input.sample()?.words()?, input.range().span_bits());
+    let steps =
+        with_word!(words.width(), W => drifting_steps::<W>(words.as_slice()).map(Words::from));
+    let Some(steps) = steps else { return Ok(None) };
+    let steps =
+        Plain::numbers(integer_dtype(Nullability::NonNullable), steps, Validity::ALL_VALID)?;
+    let anchors = input.bytes_at(f64::from(span_bits.next_multiple_of(64)) / BLOCK as f64);
+    Ok(Some(2.0 * STEP_BYTES + anchors + cascade.estimate(steps, input.row_count())?))
+}
+
+/// The steps of a sample, if neighbours are clearly closer than rows from different windows.
+fn drifting_steps<W: Word>(sample: &[W]) -> Option<Vec<W>> {
+    const MIN_BITS_SAVED: i64 = 2;
+    let bits =
+        |a: W, b: W| i64::from(Interval::point(a.wrapping_sub(b).resize::<i256>()).signed_bits());
+    let far = sample.iter().cycle().skip(sample.len() / 2);
+    let pairs = sample.array_windows().zip(far).step_by(3);
+    let saved = pairs
+        .map(|(&[before, value], &far)| bits(value, far) - bits(value, before) - MIN_BITS_SAVED);
+    (saved.sum::<i64>() > 0).then(|| sample::steps(sample))
+}
+
+fn interleave(
+    rows: &Plain,
+    mut tags: Vec<u8>,
+    stream_count: usize,
+    cascade: &Cascade<'_>,
+) -> Result<Array> {
+    let nulls = rows.validity().bitmap().map(|valid| !valid);
+    nulls.iter().flat_map(Bitmap::ones).for_each(|row| tags[row] = stream_count as u8);
+    Interleaved::encode(rows, tags, stream_count, |child| match child.dtype().is_integer() {
+        true => cascade.compress_narrowed(child),
+        false => cascade.compress(child),
+    })
+}

@@ -1,0 +1,76 @@
+//! The built-in schemes.
+
+mod bit_packing;
+mod constant;
+mod decimal;
+mod delta;
+mod dict;
+mod distinct;
+mod factored;
+mod run_end;
+mod sequence;
+mod sparse;
+
+use std::sync::Arc;
+
+use vortex_array_core::{DType, PType};
+
+pub use self::bit_packing::{BitPackingScheme, FrameOfReferenceScheme, ZigZagScheme};
+pub use self::constant::ConstantScheme;
+pub use self::decimal::{DecimalScheme, WideDecimalScheme};
+pub use self::delta::DeltaScheme;
+pub use self::dict::DictScheme;
+pub use self::factored::FactoredDecimalScheme;
+pub use self::run_end::RunEndScheme;
+pub use self::sequence::SequenceScheme;
+pub use self::sparse::SparseScheme;
+use crate::Scheme;
+
+/// The schemes of the default builder.
+pub(crate) fn standard() -> Vec<Arc<dyn Scheme>> {
+    vec![
+        Arc::new(ConstantScheme),
+        Arc::new(SequenceScheme),
+        Arc::new(BitPackingScheme),
+        Arc::new(FrameOfReferenceScheme),
+        Arc::new(ZigZagScheme),
+        Arc::new(DeltaScheme),
+        Arc::new(DecimalScheme),
+        Arc::new(WideDecimalScheme),
+        Arc::new(FactoredDecimalScheme),
+        Arc::new(RunEndScheme::PRIMITIVES),
+        Arc::new(RunEndScheme::DECIMALS),
+        Arc::new(SparseScheme::PRIMITIVES),
+        Arc::new(SparseScheme::DECIMALS),
+        Arc::new(DictScheme),
+    ]
+}
+
+/// The schemes that the compact preset adds.
+pub(crate) fn compact() -> Vec<Arc<dyn Scheme>> {
+    vec![]
+}
+
+/// Unlike [`DType::is_integer`], this leaves out extensions, which are compressed through their
+/// storage.
+fn is_integer(dtype: &DType) -> bool {
+    matches!(dtype, DType::Primitive(ptype, _) if !ptype.is_float())
+}
+
+fn is_decimal(dtype: &DType) -> bool {
+    matches!(dtype, DType::Decimal(..))
+}
+
+/// The booleans and primitives whose scalars every Vortex release reads.
+fn is_small_scalar(dtype: &DType) -> bool {
+    matches!(dtype, DType::Bool(_) | DType::Primitive(..)) && dtype.ptype() != Some(PType::F16)
+}
+
+/// The bytes of `count` ascending positions among `len` rows, which are packed as steps once they
+/// fill a block.
+fn position_bytes(count: f64, len: usize) -> f64 {
+    let whole = (len as f64).log2().max(1.0);
+    let bits =
+        if count < 1024.0 { (whole / 8.0).ceil() * 8.0 } else { (len as f64 / count).log2() + 4.0 };
+    count * bits / 8.0
+}
