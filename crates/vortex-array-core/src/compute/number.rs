@@ -1,5 +1,6 @@
 //! Constants with any number of digits.
 
+use std::fmt;
 use std::str::FromStr;
 
 use crate::{Error, Result, i256};
@@ -44,6 +45,14 @@ impl Number {
         let exact = shift >= 0 || self.digits.is_empty();
         let qualifies = if exact { or_equal } else { self.negative };
         if qualifies { Some(truncated) } else { truncated.checked_add(i256::ONE) }
+    }
+}
+
+impl fmt::Display for Number {
+    /// Writes the digits and an exponent, as in `-572692e-2`, which any float type can parse too.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sign = if self.negative { "-" } else { "" };
+        write!(f, "{sign}{:0>1}e{}", self.digits, self.exponent)
     }
 }
 
