@@ -1,0 +1,312 @@
+//! The tree that maps rows and columns to segments, as a reader finds it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use prost::Message;
+use vortex_array_core::edition::Member;
+use vortex_array_core::{DType, Error, Field, Limits, Nullability, PType, Result, bail, ensure};
+
+use super::file_generated::LayoutNode;
+use super::footer::Footer;
+use super::zone_map::ZoneMap;
+use super::{too_deep, verified};
+use crate::requirement::{Needs, STRUCT_LAYOUT_WITH_VALIDITY};
+
+pub(crate) const FLAT: &str = "vortex.flat";
+pub(crate) const CHUNKED: &str = "vortex.chunked";
+pub(crate) const STRUCT: &str = "vortex.struct";
+pub(crate) const DICT: &str = "vortex.dict";
+pub(crate) const STATS: &str = "vortex.stats";
+pub(crate) const ZONED: &str = "vortex.zoned";
+
+/// What the array in a segment is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Role {
+    /// Rows of a column, of one of its fields, or of their validity.
+    Data,
+    /// Rows as positions in a dictionary.
+    Codes,
+    /// The values of a dictionary that several chunks may share.
+    Dictionary,
+    /// The statistics of zones of rows.
+    ZoneMap,
+}
+
+/// What part of the table a layout serves.
+#[derive(Clone, Debug)]
+pub(crate) struct Place {
+    /// `None` if it serves all columns.
+    pub(crate) column: Option<usize>,
+    pub(crate) rows: Range<u64>,
+    pub(crate) role: Role,
+}
+
+impl Place {
+    fn with_role(&self, role: Role) -> Self {
+        Self { role: if self.holds_rows() { role } else { self.role }, ..self.clone() }
+    }
+
+    /// Whether the layout's rows are the table's. Otherwise all of it serves each of them.
+    fn holds_rows(&self) -> bool {
+        matches!(self.role, Role::Data | Role::Codes)
+    }
+
+    fn narrowed(&self, rows: Range<u64>) -> Self {
+        if !self.holds_rows() {
+            return self.clone();
+        }
+        Self { rows: self.rows.start + rows.start..self.rows.start + rows.end, ..self.clone() }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Layout {
+    /// A number that no other layout of the file has.
+    pub(crate) key: usize,
+    pub(crate) dtype: DType,
+    pub(crate) rows: u64,
+    pub(crate) place: Place,
+    pub(crate) kind: Kind,
+}
+
+#[derive(Debug)]
+pub(crate) enum Kind {
+    Flat {
+        segment: usize,
+    },
+    /// Each chunk, none of them empty, with its first row.
+    Chunked(Vec<(u64, Arc<Layout>)>),
+    Struct {
+        validity: Option<Arc<Layout>>,
+        fields: Vec<Arc<Layout>>,
+    },
+    Dict {
+        values: Arc<Layout>,
+        codes: Arc<Layout>,
+    },
+    Zoned {
+        data: Arc<Layout>,
+        map: ZoneMap,
+        table: Arc<Layout>,
+    },
+    /// An ID that is an error only once its rows are read.
+    Unknown(Arc<str>),
+}
+
+/// The layouts of a file.
+pub(crate) struct Layouts {
+    pub(crate) root: Arc<Layout>,
+    /// The flat layout of each segment that has one.
+    pub(crate) by_segment: Vec<Option<Arc<Layout>>>,
+    /// Whether some layout can fail although each segment decodes.
+    pub(crate) has_indirection: bool,
+    pub(crate) needs: Needs,
+}
+
+impl Layouts {
+    pub(crate) fn decode(
+        bytes: &[u8],
+        dtype: &DType,
+        footer: &Footer,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let node = verified::<LayoutNode>(bytes, "layout", limits)?;
+        let by_segment = vec![None; footer.segments.len()];
+        let needs = Needs::default();
+        let mut parser = Parser {
+            footer,
+            limits,
+            by_segment,
+            needs,
+            has_indirection: false,
+            count: 0,
+            depth: 0,
+        };
+        let column = (!matches!(dtype, DType::Struct(..))).then_some(0);
+        let place = Place { column, rows: 0..node.rows(), role: Role::Data };
+        let root = parser.parse(node, dtype, place).map_err(|error| error.context("layout"))?;
+        let Parser { by_segment, has_indirection, needs, .. } = parser;
+        Ok(Self { root, by_segment, has_indirection, needs })
+    }
+}
+
+#[derive(Clone, PartialEq, Message)]
+struct DictMetadata {
+    #[prost(uint32, tag = "1")]
+    codes_ptype: u32,
+    #[prost(bool, optional, tag = "2")]
+    codes_are_nullable: Option<bool>,
+}
+
+struct Parser<'a> {
+    footer: &'a Footer,
+    limits: &'a Limits,
+    by_segment: Vec<Option<Arc<Layout>>>,
+    needs: Needs,
+    has_indirection: bool,
+    count: usize,
+    depth: usize,
+}
+
+impl Parser<'_> {
+    fn parse(&mut self, node: LayoutNode<'_>, dtype: &DType, place: Place) -> Result<Arc<Layout>> {
+        if self.depth >= self.limits.max_nesting {
+            return Err(too_deep("tree", self.limits));
+        }
+        self.depth += 1;
+        let layout = self.parse_node(node, dtype, place);
+        self.depth -= 1;
+        layout
+    }
+
+    fn parse_node(
+        &mut self,
+        node: LayoutNode<'_>,
+        dtype: &DType,
+        place: Place,
+    ) -> Result<Arc<Layout>> {
+        let Some(id) = self.footer.layout_ids.get(usize::from(node.id())) else {
+            bail!("ID {} is not listed", node.id());
+        };
+        self.needs.note(Member::Layout, id, place.column);
+        let kind = match &**id {
+            FLAT => self.flat(node)?,
+            CHUNKED => self.chunked(node, dtype, &place)?,
+            STRUCT => self.fields(node, dtype, &place)?,
+            DICT => self.dict(node, dtype, &place)?,
+            STATS | ZONED => {
+                let [data, table] = two_children(node)?;
+                let data = self.parse_rows(data, node.rows(), dtype, place.clone())?;
+                let map = if **id == *STATS { ZoneMap::from_stats } else { ZoneMap::from_zoned };
+                let Some(map) = map(metadata(node), dtype) else { return Ok(data) };
+                let table = self.parse(table, &map.dtype, place.with_role(Role::ZoneMap))?;
+                Kind::Zoned { data, map, table }
+            }
+            _ => Kind::Unknown(id.clone()),
+        };
+        self.has_indirection |= matches!(kind, Kind::Dict { .. } | Kind::Unknown(_));
+        self.count += 1;
+        let (key, dtype, rows) = (self.count, dtype.clone(), node.rows());
+        let layout = Arc::new(Layout { key, dtype, rows, place, kind });
+        if let Kind::Flat { segment } = layout.kind {
+            self.by_segment[segment] = Some(layout.clone());
+        }
+        Ok(layout)
+    }
+
+    /// Parses a child that must have as many rows as its parent.
+    fn parse_rows(
+        &mut self,
+        node: LayoutNode<'_>,
+        rows: u64,
+        dtype: &DType,
+        place: Place,
+    ) -> Result<Arc<Layout>> {
+        ensure!(node.rows() == rows, "a child has {} rows, and its parent {rows}", node.rows());
+        self.parse(node, dtype, place)
+    }
+
+    /// Each segment is handed out once, so that a small file cannot stand for many large ones.
+    fn flat(&self, node: LayoutNode<'_>) -> Result<Kind> {
+        let segments = node.segments().unwrap_or_default();
+        ensure!(segments.len() == 1, "{FLAT} has {} segments", segments.len());
+        let segment = segments.get(0) as usize;
+        let unused = matches!(self.by_segment.get(segment), Some(None));
+        ensure!(unused, "segment {segment} is missing or used twice");
+        Ok(Kind::Flat { segment })
+    }
+
+    fn chunked(&mut self, node: LayoutNode<'_>, dtype: &DType, place: &Place) -> Result<Kind> {
+        let (mut chunks, mut start) = (Vec::new(), 0);
+        for child in children(node).into_iter().filter(|child| child.rows() > 0) {
+            ensure!(child.rows() <= node.rows() - start, "chunks exceed {} rows", node.rows());
+            let end = start + child.rows();
+            chunks.push((start, self.parse(child, dtype, place.narrowed(start..end))?));
+            start = end;
+        }
+        ensure!(start == node.rows(), "chunks have {start} of {} rows", node.rows());
+        Ok(Kind::Chunked(chunks))
+    }
+
+    fn fields(&mut self, node: LayoutNode<'_>, dtype: &DType, place: &Place) -> Result<Kind> {
+        let DType::Struct(fields, _) = dtype else { bail!("{STRUCT} cannot hold {dtype}") };
+        let mut children = children(node);
+        // Old releases wrote no validity, even for a nullable struct.
+        let validity = if dtype.is_nullable() && children.len() > fields.len() {
+            self.needs.note(Member::Form, STRUCT_LAYOUT_WITH_VALIDITY, place.column);
+            let bools = DType::Bool(Nullability::NonNullable);
+            Some(self.parse_rows(children.remove(0), node.rows(), &bools, place.clone())?)
+        } else {
+            None
+        };
+        let (found, wanted) = (children.len(), fields.len());
+        ensure!(found == wanted, "{STRUCT} has {found} children for {wanted} fields");
+        let fields = children.into_iter().zip(fields.iter()).enumerate();
+        let fields = fields.map(|(index, (child, Field { dtype, .. }))| {
+            let column = place.column.or((place.role != Role::ZoneMap).then_some(index));
+            self.parse_rows(child, node.rows(), dtype, Place { column, ..place.clone() })
+        });
+        Ok(Kind::Struct { validity, fields: fields.collect::<Result<_>>()? })
+    }
+
+    fn dict(&mut self, node: LayoutNode<'_>, dtype: &DType, place: &Place) -> Result<Kind> {
+        let [values, codes] = two_children(node)?;
+        let metadata = DictMetadata::decode(metadata(node)).map_err(Error::invalid)?;
+        let nullable = metadata.codes_are_nullable.unwrap_or(dtype.is_nullable());
+        let code = DType::Primitive(PType::from_wire(metadata.codes_ptype)?, nullable.into());
+        Ok(Kind::Dict {
+            values: self.parse(values, dtype, place.with_role(Role::Dictionary))?,
+            codes: self.parse_rows(codes, node.rows(), &code, place.with_role(Role::Codes))?,
+        })
+    }
+}
+
+fn metadata(node: LayoutNode<'_>) -> &[u8] {
+    node.metadata().map_or(&[], |metadata| metadata.bytes())
+}
+
+fn children(node: LayoutNode<'_>) -> Vec<LayoutNode<'_>> {
+    node.children().into_iter().flatten().collect()
+}
+
+fn two_children(node: LayoutNode<'_>) -> Result<[LayoutNode<'_>; 2]> {
+    let wrong = |found: Vec<_>| Error::invalid(format_args!("{} children, not 2", found.len()));
+    children(node).try_into().map_err(wrong)
+}
+
+/// The chunks that overlap some rows, each with the part of those rows that it holds.
+pub(crate) fn overlapping(
+    chunks: &[(u64, Arc<Layout>)],
+    rows: Range<u64>,
+) -> impl Iterator<Item = (&Layout, Range<u64>)> {
+    let first = chunks.partition_point(|(start, chunk)| start + chunk.rows <= rows.start);
+    let chunks = chunks[first..].iter().take_while(move |(start, _)| *start < rows.end);
+    chunks.map(move |(start, chunk)| {
+        (&**chunk, rows.start.saturating_sub(*start)..chunk.rows.min(rows.end - start))
+    })
+}
+
+impl Layout {
+    /// How many rows from `row` on, which must exist, lie in the same segments. With a `field`,
+    /// only the segments of that field of the struct count.
+    pub(crate) fn run_from(&self, row: u64, field: Option<usize>) -> u64 {
+        let rest = self.rows - row;
+        match &self.kind {
+            Kind::Flat { .. } | Kind::Unknown(_) => rest,
+            Kind::Chunked(chunks) => overlapping(chunks, row..self.rows)
+                .next()
+                .map_or(rest, |(chunk, rows)| chunk.run_from(rows.start, field)),
+            Kind::Struct { validity, fields } => {
+                let fields = field.map_or(&fields[..], |field| &fields[field..=field]);
+                validity
+                    .iter()
+                    .chain(fields)
+                    .fold(rest, |run, child| run.min(child.run_from(row, None)))
+            }
+            Kind::Dict { codes, .. } => codes.run_from(row, None),
+            Kind::Zoned { data, .. } => data.run_from(row, field),
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! The tree of layouts that a writer emits.
+
+use std::sync::Arc;
+
+use flatbuffers::{FlatBufferBuilder, WIPOffset};
+
+use super::file_generated::{LayoutNode, LayoutNodeArgs};
+use super::finished;
+use super::layout::{CHUNKED, FLAT, STRUCT};
+use super::zone_map::ZoneMap;
+
+pub(crate) struct LayoutPlan {
+    id: &'static str,
+    rows: u64,
+    metadata: Vec<u8>,
+    children: Vec<Self>,
+    segment: Option<u32>,
+}
+
+impl LayoutPlan {
+    fn new(id: &'static str, rows: u64, children: Vec<Self>) -> Self {
+        Self { id, rows, metadata: Vec::new(), children, segment: None }
+    }
+
+    pub(crate) fn flat(rows: usize, segment: u32) -> Self {
+        Self { segment: Some(segment), ..Self::new(FLAT, rows as u64, Vec::new()) }
+    }
+
+    /// The chunks one after another, or the only one by itself.
+    pub(crate) fn chunked(chunks: Vec<Self>) -> Self {
+        match <[Self; 1]>::try_from(chunks) {
+            Ok([only]) => only,
+            Err(chunks) => Self::new(CHUNKED, chunks.iter().map(|chunk| chunk.rows).sum(), chunks),
+        }
+    }
+
+    pub(crate) fn table(rows: u64, columns: Vec<Self>) -> Self {
+        Self::new(STRUCT, rows, columns)
+    }
+
+    pub(crate) fn zoned(self, map: &ZoneMap, table: Self) -> Self {
+        Self { metadata: map.metadata(), ..Self::new(map.layout_id, self.rows, vec![self, table]) }
+    }
+
+    /// The FlatBuffer, whose nodes refer to `ids` by position. Any new ID is added there.
+    pub(crate) fn encode(&self, ids: &mut Vec<Arc<str>>) -> Vec<u8> {
+        let mut builder = FlatBufferBuilder::new();
+        let root = self.write(&mut builder, ids);
+        finished(builder, root)
+    }
+
+    fn write<'a>(
+        &self,
+        out: &mut FlatBufferBuilder<'a>,
+        ids: &mut Vec<Arc<str>>,
+    ) -> WIPOffset<LayoutNode<'a>> {
+        // Children go first, so that the many flat nodes get ID 0, which takes no bytes.
+        let children: Vec<_> = self.children.iter().map(|child| child.write(out, ids)).collect();
+        let id = ids.iter().position(|id| **id == *self.id).unwrap_or_else(|| {
+            ids.push(self.id.into());
+            ids.len() - 1
+        });
+        let args = LayoutNodeArgs {
+            id: id as u16,
+            rows: self.rows,
+            metadata: (!self.metadata.is_empty()).then(|| out.create_vector(&self.metadata)),
+            children: (!children.is_empty()).then(|| out.create_vector(&children)),
+            segments: self.segment.map(|segment| out.create_vector(&[segment])),
+        };
+        LayoutNode::create(out, &args)
+    }
+}

@@ -1,0 +1,56 @@
+//! The bytes of a file, apart from its arrays.
+
+pub(crate) mod checksums;
+pub(crate) mod dtype;
+#[rustfmt::skip]
+#[allow(clippy::all, clippy::undocumented_unsafe_blocks, nonstandard_style, unsafe_code, unreachable_pub, unused)]
+mod file_generated;
+pub(crate) mod file_stats;
+pub(crate) mod footer;
+pub(crate) mod layout;
+pub(crate) mod layout_plan;
+pub(crate) mod schema;
+pub(crate) mod tail;
+pub(crate) mod zone_map;
+
+use flatbuffers::{FlatBufferBuilder, Follow, Verifiable, VerifierOptions, WIPOffset};
+use vortex_array_core::{Error, ErrorKind, Limits, Result};
+
+/// Verifies an untrusted FlatBuffer, and returns its root.
+fn verified<'a, T>(bytes: &'a [u8], what: &str, limits: &Limits) -> Result<T::Inner>
+where
+    T: Follow<'a> + Verifiable + 'a,
+{
+    // Nodes that are shared count each time, so work stays in proportion to the bytes.
+    let options = VerifierOptions {
+        max_depth: limits.max_nesting.saturating_add(4).saturating_mul(2),
+        max_tables: bytes.len() / 4,
+        max_apparent_size: bytes.len().saturating_mul(16),
+        ignore_missing_null_terminator: false,
+    };
+    flatbuffers::root_with_opts::<T>(&options, bytes).map_err(|error| match error {
+        flatbuffers::InvalidFlatbuffer::DepthLimitReached => too_deep(what, limits),
+        _ => {
+            let reason = error.to_string();
+            let reason = reason.lines().next().unwrap_or_default();
+            Error::invalid(format_args!("the {what} is broken: {reason}"))
+        }
+    })
+}
+
+fn too_deep(what: &str, limits: &Limits) -> Error {
+    let message = format_args!("the {what} nests more than {} deep", limits.max_nesting);
+    Error::new(ErrorKind::Limit, message)
+}
+
+fn finished<T>(mut builder: FlatBufferBuilder<'_>, root: WIPOffset<T>) -> Vec<u8> {
+    builder.finish_minimal(root);
+    builder.finished_data().to_vec()
+}
+
+/// A count in the width that the format gives it.
+pub(crate) fn narrow<T: TryFrom<usize>>(count: usize, what: &str) -> Result<T> {
+    let too_many =
+        |_| Error::new(ErrorKind::Limit, format_args!("a file cannot have {count} {what}"));
+    T::try_from(count).map_err(too_many)
+}

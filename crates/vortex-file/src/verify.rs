@@ -1,0 +1,101 @@
+//! Checking all of a file.
+
+use std::ops::Range;
+
+use vortex_array_core::{Error, ErrorKind, Result};
+
+use crate::VortexFile;
+use crate::file::OpenFile;
+use crate::format::checksums::damaged;
+use crate::format::layout::Layout;
+use crate::format::tail::MAGIC;
+use crate::pipeline::{CHUNK_ROWS, rows_that_fit};
+use crate::source::read_exactly;
+
+/// What [`VortexFile::verify`] found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Verification {
+    /// Whether the file has checksums. Without them, damage that still decodes goes unseen.
+    pub has_checksums: bool,
+    /// The number of segments that were read.
+    pub segments: usize,
+    /// All that is wrong. It is empty for a sound file.
+    pub faults: Vec<Fault>,
+}
+
+/// A part of a file that is damaged or cannot be decoded.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fault {
+    /// The column, if the part belongs to one.
+    pub column: Option<String>,
+    /// The rows, if the part serves some.
+    pub rows: Option<Range<u64>>,
+    /// The cause. Its message names the column and the rows too.
+    pub error: Error,
+}
+
+impl VortexFile {
+    /// Checks every byte against the checksums, if there are any, and decodes every segment.
+    ///
+    /// # Errors
+    ///
+    /// If the source fails. What is wrong with its bytes is in the result.
+    pub fn verify(&self) -> Result<Verification> {
+        let file = &*self.0;
+        let segments: Vec<_> = file.segments().collect();
+        let faults = file.workers.map(segments.len(), |index| {
+            let (segment, layout) = segments[index];
+            let fault = fault_of(decode_segment(file, segment, layout))?;
+            Ok(fault.map(|fault| Fault {
+                column: layout.place.column.map(|column| file.columns[column].name.to_string()),
+                rows: Some(layout.place.rows.clone()),
+                error: file.locate(fault.error, &layout.place),
+            }))
+        })?;
+        let mut faults: Vec<_> = faults.into_iter().flatten().collect();
+        if faults.is_empty() && file.layouts.has_indirection {
+            faults.extend(fault_of(self.scan().decode_all())?);
+        }
+        faults.extend(fault_of(check_gaps(file))?);
+        faults.extend(fault_of(self.schema().map(drop))?);
+        Ok(Verification { has_checksums: self.has_checksums(), segments: segments.len(), faults })
+    }
+}
+
+fn fault_of(outcome: Result<()>) -> Result<Option<Fault>> {
+    match outcome {
+        Err(error) if matches!(error.kind(), ErrorKind::Io(_)) => Err(error),
+        outcome => Ok(outcome.err().map(|error| Fault { column: None, rows: None, error })),
+    }
+}
+
+fn decode_segment(file: &OpenFile, segment: usize, layout: &Layout) -> Result<()> {
+    let array = file.array(segment, layout)?;
+    let step = rows_that_fit(array.dtype(), CHUNK_ROWS);
+    (0..array.len())
+        .step_by(step)
+        .try_for_each(|start| array.slice(start..array.len().min(start + step))?.decode().map(drop))
+}
+
+/// The bytes that no checksum covers are known: the magic at the start, and zeros for padding.
+fn check_gaps(file: &OpenFile) -> Result<()> {
+    let Some(checksums) = &file.checksums else { return Ok(()) };
+    let covered = file.footer.segments.iter().map(|span| span.range());
+    let mut position = 0;
+    for next in covered.chain(std::iter::once(checksums.tail_start..file.size)) {
+        if position < next.start {
+            let gap = read_exactly(&*file.source, position..next.start)?;
+            let padding = gap.strip_prefix(if position == 0 { &MAGIC[..] } else { &[] });
+            if padding.is_none_or(|padding| padding.iter().any(|&byte| byte != 0)) {
+                let gap = position..next.start;
+                return Err(damaged(format_args!(
+                    "bytes {gap:?}, which hold no data, have changed"
+                )));
+            }
+        }
+        position = next.end;
+    }
+    Ok(())
+}

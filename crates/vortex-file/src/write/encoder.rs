@@ -1,0 +1,125 @@
+//! Turns plain rows into serialized arrays that an edition permits.
+
+use std::collections::BTreeSet;
+
+use vortex_array_core::arrays::Decimal;
+use vortex_array_core::edition::Member;
+use vortex_array_core::serde::ArrayNode;
+use vortex_array_core::{
+    ArrayId, DType, Edition, Error, ErrorKind, Field, Permitted, Plain, Result, Session, VTable,
+    Values, Width,
+};
+use vortex_btrblocks::CascadingCompressor;
+
+use crate::pipeline::Workers;
+use crate::requirement::{age, dtype_ids};
+use crate::stats::Tally;
+
+/// The first ID under which an edition compresses decimals wider than 64 bits.
+const WIDE_DECIMALS: ArrayId = ArrayId::new("vortex.decimal_byte_parts.v2");
+
+pub(super) struct Encoded {
+    pub(super) tree: ArrayNode,
+    pub(super) forms: BTreeSet<ArrayId>,
+    pub(super) rows: usize,
+}
+
+/// One column of one chunk.
+pub(super) struct EncodedColumn {
+    pub(super) array: Encoded,
+    pub(super) tally: Tally,
+    pub(super) beyond_precision: bool,
+    pub(super) wide_and_plain: bool,
+}
+
+pub(super) struct Encoder {
+    pub(super) edition: &'static Edition,
+    pub(super) permitted: Permitted,
+    pub(super) compressor: CascadingCompressor,
+    pub(super) session: Session,
+    pub(super) workers: Workers,
+    pub(super) columns: Vec<Field>,
+    /// Whether the columns are the fields of the rows. Otherwise the rows are the only column.
+    pub(super) is_table: bool,
+}
+
+impl Encoder {
+    /// Fails if the edition cannot express the dtype of some column.
+    pub(super) fn check_dtypes(&self) -> Result<()> {
+        self.columns.iter().try_for_each(|Field { name, dtype }| {
+            self.require(dtype_ids(dtype), dtype)
+                .map_err(|error| error.context(format_args!("column {name:?}")))
+        })
+    }
+
+    pub(super) fn encode_chunk(&self, pieces: &[Plain]) -> Result<Vec<EncodedColumn>> {
+        self.workers.map(self.columns.len(), |index| {
+            let Field { name, dtype } = &self.columns[index];
+            let pieces = pieces.iter().map(|piece| match piece.values() {
+                Values::Struct(fields) if self.is_table => fields[index].clone(),
+                _ => piece.clone(),
+            });
+            Plain::concat(dtype, &pieces.collect::<Vec<_>>())
+                .and_then(|rows| self.encode_column(&rows))
+                .map_err(|error| error.context(format_args!("column {name:?}")))
+        })
+    }
+
+    fn encode_column(&self, rows: &Plain) -> Result<EncodedColumn> {
+        let tally = Tally::of(rows)?;
+        let (mut beyond_precision, mut wide) = (false, false);
+        for decimals in nested_decimals(rows)? {
+            let nested = rows.dtype().decimal().is_none();
+            let found = if nested { Tally::of(&decimals)?.interval() } else { tally.interval() };
+            if let Some((found, decimal)) = found.zip(decimals.dtype().decimal()) {
+                beyond_precision |= !decimal.range().covers(found);
+                wide |= found.width() > Width::W64;
+            }
+        }
+        let array = self.encode(rows)?;
+        let wide_and_plain = wide
+            && !self.permitted.contains(WIDE_DECIMALS)
+            && array.tree.walk().any(|node| *node.id == *Decimal::ID.as_str());
+        Ok(EncodedColumn { array, tally, beyond_precision, wide_and_plain })
+    }
+
+    pub(super) fn encode(&self, rows: &Plain) -> Result<Encoded> {
+        let array = self.compressor.compress(rows)?;
+        let tree = self.session.serialize(&array, &self.permitted)?;
+        let forms = self.session.forms_in(&tree, rows.dtype(), rows.len())?;
+        let what = format_args!("these rows of {}", rows.dtype());
+        self.require(forms.iter().map(|form| (Member::Form, form.as_str())), what)?;
+        Ok(Encoded { tree, forms, rows: rows.len() })
+    }
+
+    /// Fails unless the edition has all the IDs, naming the first edition that does.
+    fn require<'a>(
+        &self,
+        ids: impl IntoIterator<Item = (Member, &'a str)>,
+        what: impl std::fmt::Display,
+    ) -> Result<()> {
+        let missing = ids.into_iter().filter(|(member, id)| !self.edition.contains(*member, id));
+        let missing = missing.map(|(member, id)| (Edition::first_with(member, id), id));
+        let Some((first, id)) = missing.max_by_key(|(first, _)| age(*first)) else { return Ok(()) };
+        let remedy = first.map_or("no built-in edition can".to_owned(), |first| {
+            format!("the first edition that can is {}", first.name())
+        });
+        let edition = self.edition.name();
+        let message =
+            format_args!("edition {edition} cannot express {what}, as it lacks {id}; {remedy}");
+        Err(Error::new(ErrorKind::NotPermitted, message))
+    }
+}
+
+/// The decimals that these rows are or hold, at any depth.
+fn nested_decimals(rows: &Plain) -> Result<Vec<Plain>> {
+    match (rows.values(), rows.dtype().storage()) {
+        (_, DType::Decimal(..)) => Ok(vec![rows.clone()]),
+        (Values::Struct(fields), _) => {
+            Ok(fields.iter().map(nested_decimals).collect::<Result<Vec<_>>>()?.concat())
+        }
+        (Values::List(offsets, elements), _) => nested_decimals(&elements.slice(offsets.span())?),
+        (Values::FixedSizeList(elements), _) => nested_decimals(elements),
+        _ => Ok(Vec::new()),
+    }
+}

@@ -1,0 +1,245 @@
+//! Writing a file as a stream.
+
+mod chunker;
+mod column;
+mod encoder;
+mod options;
+mod sink;
+
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use vortex_array_core::edition::Member;
+use vortex_array_core::{DType, Error, Nullability, Plain, Result, ensure};
+
+use self::chunker::Chunker;
+use self::column::ColumnState;
+use self::encoder::{EncodedColumn, Encoder};
+pub use self::options::{TableType, WriteOptions};
+use self::sink::Sink;
+use crate::Requirement;
+use crate::format::layout_plan::LayoutPlan;
+use crate::format::tail::Parts;
+use crate::format::{dtype, file_stats, narrow, schema};
+use crate::pipeline::{Pipeline, Workers, rows_that_fit};
+
+/// What a [`Writer`] wrote.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct WriteSummary {
+    /// The number of rows.
+    pub rows: u64,
+    /// The size of the file.
+    pub bytes: u64,
+    /// The oldest edition and Vortex release that read the file.
+    pub requirement: Requirement,
+    /// The columns with decimals beyond their declared precision. Those are kept exactly, but other
+    /// readers may refuse them.
+    pub beyond_precision: Vec<String>,
+    /// The columns with decimals wider than 64 bits that stayed plain, because the edition has no
+    /// encoding for them.
+    pub plain_wide_decimals: Vec<String>,
+}
+
+/// Writes a file, from rows in batches of any size. [`WriteOptions`] makes one.
+///
+/// Only [`finish`](Self::finish) makes the output a valid file, and it refuses after any error.
+pub struct Writer<W: Write> {
+    dtype: DType,
+    arrow_schema: Option<Vec<u8>>,
+    encoder: Arc<Encoder>,
+    zone_rows: u32,
+    chunker: Chunker,
+    pipeline: Pipeline<Result<(usize, Vec<EncodedColumn>)>>,
+    sink: Sink<W>,
+    close: fn(W) -> io::Result<()>,
+    columns: Vec<ColumnState>,
+    rows: u64,
+    failure: Option<Error>,
+}
+
+impl<W: Write> Writer<W> {
+    fn new(
+        options: WriteOptions,
+        table: TableType,
+        out: W,
+        close: fn(W) -> io::Result<()>,
+    ) -> Result<Self> {
+        ensure!(options.chunk_rows > 0, "a chunk needs at least one row");
+        let (dtype, arrow_schema) = match table {
+            TableType::DType(dtype) => (dtype, None),
+            TableType::Arrow(arrow) => {
+                let dtype = vortex_arrow::dtype_from_schema(&arrow)?;
+                let implied = vortex_arrow::schema_from_dtype(&dtype)? == *arrow;
+                (dtype, (!implied).then(|| schema::encode(&arrow)))
+            }
+        };
+        let session = options.session.unwrap_or_else(vortex_btrblocks::session);
+        // What a reader with the same limits would refuse is not written.
+        dtype::decode(&dtype::encode(&dtype)?, session.limits())?;
+        let is_table = matches!(dtype, DType::Struct(_, Nullability::NonNullable));
+        let permitted = options.edition.permitted();
+        let encoder = Encoder {
+            edition: options.edition,
+            compressor: options.compressor.retain_allowed_encodings(&permitted).build()?,
+            permitted,
+            session,
+            workers: Workers::new(options.threads)?,
+            columns: if is_table {
+                schema::columns_of(&dtype)
+            } else {
+                vec![schema::only_column(&dtype)]
+            },
+            is_table,
+        };
+        encoder.check_dtypes()?;
+        let zone_rows = rows_that_fit(&dtype, options.chunk_rows);
+        Ok(Self {
+            dtype,
+            arrow_schema,
+            zone_rows: narrow(zone_rows, "rows in a chunk")?,
+            chunker: Chunker::new(zone_rows),
+            pipeline: Pipeline::new(encoder.workers.clone()),
+            sink: Sink::new(out, options.checksums)?,
+            close,
+            columns: encoder.columns.iter().map(|_| ColumnState::default()).collect(),
+            encoder: encoder.into(),
+            rows: 0,
+            failure: None,
+        })
+    }
+
+    /// The dtype of the rows.
+    pub fn dtype(&self) -> &DType {
+        &self.dtype
+    }
+
+    /// Adds the rows of an Arrow batch.
+    ///
+    /// # Errors
+    ///
+    /// As [`write`](Self::write).
+    pub fn write_batch(&mut self, batch: &RecordBatch) -> Result<()> {
+        let rows = vortex_arrow::from_record_batch(batch, &self.dtype);
+        self.unless_failed(|writer| writer.add(rows?))
+    }
+
+    /// Adds rows of the writer's [`dtype`](Self::dtype).
+    ///
+    /// # Errors
+    ///
+    /// If they have another dtype, the edition cannot express them, or the output fails. As chunks
+    /// are compressed in the background, the error may be that of earlier rows.
+    pub fn write(&mut self, rows: &Plain) -> Result<()> {
+        self.unless_failed(|writer| writer.add(rows.clone()))
+    }
+
+    /// Completes the file. If it goes to a path, it is durable once this returns.
+    ///
+    /// # Errors
+    ///
+    /// As [`write`](Self::write), or if any earlier call failed.
+    pub fn finish(mut self) -> Result<WriteSummary> {
+        self.unless_failed(|writer| writer.start_chunks(true))?;
+        while self.store_chunk()? {}
+        let parts = self.tail_parts()?;
+        let named = |flag: fn(&ColumnState) -> bool| {
+            let flagged =
+                self.columns.iter().zip(&self.encoder.columns).filter(|(state, _)| flag(state));
+            flagged.map(|(_, field)| field.name.to_string()).collect()
+        };
+        let beyond_precision = named(|column| column.beyond_precision);
+        let plain_wide_decimals = named(|column| column.wide_and_plain);
+        let requirement = self.sink.needs.clone().requirement(&self.encoder.columns);
+        let (out, bytes) = self.sink.finish(&parts)?;
+        (self.close)(out)?;
+        Ok(WriteSummary {
+            rows: self.rows,
+            bytes,
+            requirement,
+            beyond_precision,
+            plain_wide_decimals,
+        })
+    }
+
+    fn unless_failed(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        if self.failure.is_none() {
+            self.failure = step(self).err();
+        }
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    fn add(&mut self, rows: Plain) -> Result<()> {
+        ensure!(
+            *rows.dtype() == self.dtype,
+            "rows of {} for a file of {}",
+            rows.dtype(),
+            self.dtype
+        );
+        self.chunker.push(rows);
+        self.start_chunks(false)
+    }
+
+    fn start_chunks(&mut self, at_end: bool) -> Result<()> {
+        while let Some(chunk) = self.chunker.pop(at_end)? {
+            let encoder = self.encoder.clone();
+            self.pipeline.push(chunk.bytes, move || {
+                Ok((
+                    chunk.pieces.iter().map(Plain::len).sum(),
+                    encoder.encode_chunk(&chunk.pieces)?,
+                ))
+            });
+            while self.pipeline.is_full() {
+                self.store_chunk()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for the oldest chunk and writes it. Returns whether there was one.
+    fn store_chunk(&mut self) -> Result<bool> {
+        let Some((rows, encoded)) = self.pipeline.pop().transpose()? else { return Ok(false) };
+        let starts_zone = self.rows.is_multiple_of(self.zone_rows.into());
+        for (index, chunk) in encoded.into_iter().enumerate() {
+            let layout = self.sink.append(&chunk.array, index)?;
+            self.columns[index].add(chunk, layout, starts_zone);
+        }
+        self.rows += rows as u64;
+        Ok(true)
+    }
+
+    /// Writes the zone maps, and returns the layout of the whole file.
+    fn store_zone_maps(&mut self) -> Result<LayoutPlan> {
+        let (encoder, states, zone_rows) = (&*self.encoder, &self.columns, self.zone_rows);
+        let zone_maps = encoder.workers.map(states.len(), |index| {
+            states[index].zone_map(&encoder.columns[index].dtype, zone_rows, encoder)
+        })?;
+        let mut layouts = Vec::new();
+        for (index, zone_map) in zone_maps.into_iter().enumerate() {
+            let mut layout = LayoutPlan::chunked(std::mem::take(&mut self.columns[index].chunks));
+            if let Some((map, table)) = zone_map {
+                self.sink.needs.note(Member::Layout, map.layout_id, Some(index));
+                layout = layout.zoned(&map, self.sink.append(&table, index)?);
+            }
+            layouts.push(layout);
+        }
+        Ok(if encoder.is_table { LayoutPlan::table(self.rows, layouts) } else { layouts.remove(0) })
+    }
+
+    fn tail_parts(&mut self) -> Result<Parts<Vec<u8>>> {
+        let layout = self.store_zone_maps()?.encode(&mut self.sink.footer.layout_ids);
+        let fields = &self.encoder.columns;
+        let stats = self.columns.iter().zip(fields).map(|(state, field)| state.stats(&field.dtype));
+        let statistics = file_stats::encode(fields, &stats.collect::<Vec<_>>())?;
+        // Readers expect statistics for each field of a struct, and a nullable one was not split.
+        let per_column = self.encoder.is_table || !matches!(self.dtype, DType::Struct(..));
+        Ok(Parts {
+            dtype: dtype::encode(&self.dtype)?,
+            layout,
+            statistics: per_column.then_some(statistics),
+            footer: self.sink.footer.encode(),
+            arrow_schema: self.arrow_schema.take(),
+        })
+    }
+}

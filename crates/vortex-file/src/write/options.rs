@@ -1,0 +1,127 @@
+//! How a file is to be written.
+
+use std::io::Write;
+use std::path::Path;
+
+use arrow_schema::{Schema, SchemaRef};
+use vortex_array_core::{DType, Edition, Result, Session, edition};
+use vortex_btrblocks::BtrBlocksCompressorBuilder;
+
+use super::Writer;
+use crate::AtomicFile;
+use crate::pipeline::CHUNK_ROWS;
+
+/// The type of the rows of a file to write: a [`DType`], or an Arrow schema, which the file keeps.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum TableType {
+    /// An Arrow schema.
+    Arrow(SchemaRef),
+    /// Any dtype. The fields of a struct are the columns.
+    DType(DType),
+}
+
+impl From<SchemaRef> for TableType {
+    fn from(schema: SchemaRef) -> Self {
+        Self::Arrow(schema)
+    }
+}
+
+impl From<Schema> for TableType {
+    fn from(schema: Schema) -> Self {
+        Self::Arrow(schema.into())
+    }
+}
+
+impl From<DType> for TableType {
+    fn from(dtype: DType) -> Self {
+        Self::DType(dtype)
+    }
+}
+
+/// The settings of a [`Writer`].
+#[must_use]
+pub struct WriteOptions {
+    pub(super) edition: &'static Edition,
+    pub(super) compressor: BtrBlocksCompressorBuilder,
+    pub(super) session: Option<Session>,
+    pub(super) checksums: bool,
+    pub(super) chunk_rows: usize,
+    pub(super) threads: usize,
+}
+
+impl Default for WriteOptions {
+    fn default() -> Self {
+        Self {
+            edition: &edition::PREVIEW_2026_11_0,
+            compressor: BtrBlocksCompressorBuilder::default(),
+            session: None,
+            checksums: true,
+            chunk_rows: CHUNK_ROWS,
+            threads: 0,
+        }
+    }
+}
+
+impl WriteOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The edition whose readers must open the file. The default is `preview2026.11.0`.
+    pub fn with_edition(self, edition: &'static Edition) -> Self {
+        Self { edition, ..self }
+    }
+
+    /// The schemes to compress with. Those that the edition does not permit are left out.
+    pub fn with_compressor(self, compressor: BtrBlocksCompressorBuilder) -> Self {
+        Self { compressor, ..self }
+    }
+
+    /// The plugins and limits. The default has all built-in encodings.
+    pub fn with_session(self, session: Session) -> Self {
+        Self { session: Some(session), ..self }
+    }
+
+    /// Whether the file gets checksums, as it does by default.
+    pub fn with_checksums(self, checksums: bool) -> Self {
+        Self { checksums, ..self }
+    }
+
+    /// The rows in a chunk, which is the unit of reading and of skipping. The default is 65,536.
+    /// A chunk has fewer if they would take more than 64 MiB.
+    pub fn with_chunk_rows(self, chunk_rows: usize) -> Self {
+        Self { chunk_rows, ..self }
+    }
+
+    /// The threads that compress. One is the caller's alone, and zero, the default, is the ambient
+    /// rayon pool. The bytes of the file do not depend on it.
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Starts a file that [`Writer::finish`] puts at `path`, all at once. Until then the path
+    /// stays as it is.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`AtomicFile::create`] and of [`writer`](Self::writer).
+    pub fn create(
+        self,
+        path: impl AsRef<Path>,
+        table: impl Into<TableType>,
+    ) -> Result<Writer<AtomicFile>> {
+        Writer::new(self, table.into(), AtomicFile::create(path)?, AtomicFile::commit)
+    }
+
+    /// Starts a file that is streamed to `out`. Pass a reference to get `out` back.
+    ///
+    /// # Errors
+    ///
+    /// If a column has a type that files or the edition cannot hold, or the settings are invalid.
+    /// Nothing has been written then.
+    pub fn writer<W: Write>(self, out: W, table: impl Into<TableType>) -> Result<Writer<W>> {
+        Writer::new(self, table.into(), out, |mut out| out.flush())
+    }
+}
