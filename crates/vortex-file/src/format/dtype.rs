@@ -140,3 +140,42 @@ fn unsupported(kind: TypeKind) -> Error {
         _ => Error::unsupported(format_args!("dtype number {} is not known", kind.0)),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Structs within structs, in each of which all the fields are one shared node.
+    fn nested(innermost: TypeKind, depth: usize, fields: usize) -> Vec<u8> {
+        let mut out = FlatBufferBuilder::new();
+        let kind = Some(OpaqueType::create(&mut out, &OpaqueTypeArgs {}).as_union_value());
+        let mut node = TypeNode::create(&mut out, &TypeNodeArgs { kind_type: innermost, kind });
+        let name = out.create_string("x");
+        for _ in 0..depth {
+            let names = Some(out.create_vector(&vec![name; fields]));
+            let types = Some(out.create_vector(&vec![node; fields]));
+            let record =
+                RecordType::create(&mut out, &RecordTypeArgs { names, types, nullable: false });
+            let args =
+                TypeNodeArgs { kind_type: TypeKind::Struct, kind: Some(record.as_union_value()) };
+            node = TypeNode::create(&mut out, &args);
+        }
+        finished(out, node)
+    }
+
+    #[test]
+    fn a_variant_is_refused_by_name() {
+        let error = decode(&nested(TypeKind::Variant, 1, 1), &Limits::default()).unwrap_err();
+        assert_eq!(error.to_string(), "column \"x\": the variant dtype is not supported");
+        assert_eq!(error.kind(), ErrorKind::Unsupported);
+    }
+
+    #[test]
+    fn depth_and_shared_nodes_are_bounded() {
+        let read =
+            |depth, fields| decode(&nested(TypeKind::Null, depth, fields), &Limits::default());
+        assert!(read(63, 1).is_ok());
+        assert_eq!(read(64, 1).unwrap_err().kind(), ErrorKind::Limit);
+        assert!(read(60, 2).unwrap_err().to_string().starts_with("the dtype is broken"));
+    }
+}

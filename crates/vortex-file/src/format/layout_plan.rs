@@ -18,7 +18,7 @@ pub(crate) struct LayoutPlan {
 }
 
 impl LayoutPlan {
-    fn new(id: &'static str, rows: u64, children: Vec<Self>) -> Self {
+    pub(crate) fn new(id: &'static str, rows: u64, children: Vec<Self>) -> Self {
         Self { id, rows, metadata: Vec::new(), children, segment: None }
     }
 

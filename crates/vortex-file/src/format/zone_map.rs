@@ -26,13 +26,14 @@ enum Cell {
     Size,
 }
 
-const AGGREGATES: [(Cell, &str); 6] = [
+const AGGREGATES: [(Cell, &str); 7] = [
     (Cell::Max, "vortex.max"),
     (Cell::BoundedMax, "vortex.bounded_max"),
     (Cell::Min, "vortex.min"),
     (Cell::BoundedMin, "vortex.bounded_min"),
     (Cell::Nulls, "vortex.null_count"),
     (Cell::Nans, "vortex.nan_count"),
+    (Cell::Sum, "vortex.sum"),
 ];
 
 /// The cells that each bit of the metadata of `vortex.stats` stands for.

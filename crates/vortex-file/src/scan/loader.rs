@@ -22,10 +22,12 @@ pub(super) struct Loader {
     loaded: Mutex<HashMap<(usize, Form), Entry>>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq, Hash)]
 enum Form {
     Stored,
     Decoded,
+    /// These rows of a struct that is stored whole, taken apart for all columns to share.
+    Fields(Range<u64>),
 }
 
 impl Loader {
@@ -107,36 +109,51 @@ impl Loader {
     /// Some rows of a layout, or of one field of its struct.
     fn read(&self, layout: &Layout, rows: Range<u64>, field: Option<usize>) -> Result<Array> {
         let here = |error| self.file.locate(error, &layout.place);
-        let array = match &layout.kind {
-            Kind::Zoned { data, .. } => return self.read(data, rows, field),
-            Kind::Chunked(chunks) => {
+        let child = |child: &Arc<Layout>| self.read(child, rows.clone(), None);
+        let array = match (&layout.kind, field) {
+            (Kind::Zoned { data, .. }, _) => return self.read(data, rows, field),
+            (Kind::Chunked(chunks), _) => {
                 let parts =
                     overlapping(chunks, rows).map(|(chunk, rows)| self.read(chunk, rows, field));
                 return self.join(layout, parts.collect::<Result<_>>()?);
             }
-            Kind::Struct { validity, fields } => {
-                let child = |child: &Arc<Layout>| self.read(child, rows.clone(), None);
+            (Kind::Struct { validity, fields }, _) => {
                 let slots = Slots::new().with_validity(validity.as_ref().map(child).transpose()?);
                 if let Some(field) = field {
                     return column_of(&layout.dtype, &slots, child(&fields[field])?).map_err(here);
                 }
-                let slots = slots
-                    .with_all(Struct::FIELD, fields.iter().map(child).collect::<Result<Vec<_>>>()?);
-                Array::new::<Struct>(layout.dtype.clone(), length(rows.end - rows.start), (), slots)
+                let fields = fields.iter().map(child).collect::<Result<Vec<_>>>()?;
+                let len = length(rows.end - rows.start);
+                Array::new::<Struct>(
+                    layout.dtype.clone(),
+                    len,
+                    (),
+                    slots.with_all(Struct::FIELD, fields),
+                )
             }
-            Kind::Flat { segment } => self
+            (_, Some(field)) => {
+                let whole = self.once(layout, Form::Fields(rows.clone()), || {
+                    into_fields(self.read(layout, rows, None)?).map_err(here)
+                })?;
+                let child =
+                    whole.slots().all(Struct::FIELD).nth(field).expect("a slot for each field");
+                column_of(&layout.dtype, whole.slots(), child.clone())
+            }
+            (Kind::Flat { segment }, None) => self
                 .once(layout, Form::Stored, || self.file.array(*segment, layout))
                 .and_then(|array| array.slice(length(rows.start)..length(rows.end))),
-            Kind::Dict { values, codes } => {
+            (Kind::Dict { values, codes }, None) => {
                 let values = self.once(values, Form::Decoded, || {
                     let stored = self.read(values, 0..values.rows, None)?;
                     stored.decode().and_then(Plain::into_array).map_err(here)
                 })?;
-                Dict::array(self.read(codes, rows, None)?, values)
+                Dict::array(child(codes)?, values)
             }
-            Kind::Unknown(id) => Err(Error::unsupported(format_args!("unknown layout {id:?}"))),
+            (Kind::Unknown(id), None) => {
+                Err(Error::unsupported(format_args!("unknown layout {id:?}")))
+            }
         };
-        array.and_then(|array| field_of(array, field)).map_err(here)
+        array.map_err(here)
     }
 
     /// Scans never cross chunks, so only dictionaries and zone tables come in several parts.
@@ -172,7 +189,11 @@ impl Loader {
         form: Form,
         load: impl FnOnce() -> Result<Array>,
     ) -> Result<Array> {
-        let fresh = || (Arc::default(), layout.place.rows.end);
+        let end = match &form {
+            Form::Fields(rows) => layout.place.rows.start + rows.end,
+            Form::Stored | Form::Decoded => layout.place.rows.end,
+        };
+        let fresh = || (Arc::default(), end);
         let cell = self.loaded().entry((layout.key, form)).or_insert_with(fresh).0.clone();
         cell.get_or_init(load).clone()
     }
@@ -182,17 +203,9 @@ impl Loader {
     }
 }
 
-/// One field of a struct array as a column, or without a field the array itself.
-fn field_of(array: Array, field: Option<usize>) -> Result<Array> {
-    let Some(field) = field else { return Ok(array) };
-    let array =
-        if array.view::<Struct>().is_some() { array } else { array.decode()?.into_array()? };
-    let child = array.slots().all(Struct::FIELD).nth(field).cloned();
-    column_of(
-        array.dtype(),
-        array.slots(),
-        child.ok_or_else(|| Error::invalid("a field is missing"))?,
-    )
+/// Rows of a struct in any encoding, as an array with a slot for each field.
+fn into_fields(array: Array) -> Result<Array> {
+    if array.view::<Struct>().is_some() { Ok(array) } else { array.decode()?.into_array() }
 }
 
 /// A field as a column: null wherever the struct that has these slots is.

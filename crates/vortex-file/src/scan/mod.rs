@@ -3,6 +3,8 @@
 mod loader;
 mod pass;
 mod reorder;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 use std::sync::Arc;

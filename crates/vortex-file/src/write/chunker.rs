@@ -94,3 +94,30 @@ fn weight(plain: &Plain, rows: Range<usize>) -> usize {
         (_, dtype) => rows.len() * dtype.min_row_bytes(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use vortex_array_core::{Nullability, Offsets, Strings, Validity};
+
+    use super::*;
+
+    #[test]
+    fn wide_rows_are_cut_alike_however_they_come() {
+        const ROW_BYTES: usize = 1 << 20;
+        let offsets = Offsets::from_lengths([ROW_BYTES; 150]).unwrap();
+        let values =
+            Values::Strings(Strings::new(offsets, vec![0; 150 * ROW_BYTES].into()).unwrap());
+        let dtype = DType::Binary(Nullability::NonNullable);
+        let rows = Plain::new(dtype, 150, values, Validity::ALL_VALID).unwrap();
+        for step in [1, 50, 150] {
+            let (mut chunker, mut lengths) = (Chunker::new(100), Vec::new());
+            for start in (0..150).step_by(step) {
+                chunker.push(rows.slice(start..start + step).unwrap());
+                while let Some(chunk) = chunker.pop(start + step == 150).unwrap() {
+                    lengths.push(chunk.pieces.iter().map(Plain::len).sum::<usize>());
+                }
+            }
+            assert_eq!(lengths, [63, 37, 50]);
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! Scans of layouts that only other writers emit.
+
+use vortex_array_core::Nullability::{NonNullable, Nullable};
+use vortex_array_core::{
+    Array, DType, ErrorKind, Field, PType, Plain, Result, Scalar, Validity, edition,
+};
+use vortex_encodings::Constant;
+
+use crate::format::footer::{Footer, Span};
+use crate::format::layout::{CHUNKED, DICT, STRUCT};
+use crate::format::layout_plan::LayoutPlan;
+use crate::format::tail::{self, Parts};
+use crate::format::{dtype, schema};
+use crate::{Predicate, ReadOptions, Scan, VortexFile};
+
+#[derive(Default)]
+struct Builder {
+    bytes: Vec<u8>,
+    footer: Footer,
+}
+
+impl Builder {
+    fn array(&mut self, array: &Array) -> LayoutPlan {
+        let tree =
+            vortex_btrblocks::session().serialize(array, &edition::CORE_2026_08_3.permitted());
+        let message = tree.unwrap().to_message(&mut self.footer.array_ids).unwrap().to_bytes();
+        let (offset, length) = (self.bytes.len() as u64, message.len() as u32);
+        self.bytes.extend(message);
+        self.footer.segments.push(Span { offset, length, alignment_exponent: 0 });
+        LayoutPlan::flat(array.len(), self.footer.segments.len() as u32 - 1)
+    }
+
+    fn flat(&mut self, rows: Plain) -> LayoutPlan {
+        self.array(&rows.into_array().unwrap())
+    }
+
+    fn numbers(&mut self, values: &[u8]) -> LayoutPlan {
+        self.flat(Plain::primitive(values.to_vec()))
+    }
+
+    fn open(mut self, dtype: &DType, layout: &LayoutPlan) -> Result<VortexFile> {
+        let parts = Parts {
+            dtype: dtype::encode(dtype)?,
+            layout: layout.encode(&mut self.footer.layout_ids),
+            statistics: None,
+            footer: self.footer.encode(),
+            arrow_schema: None,
+        };
+        self.bytes.extend(tail::encode(&parts, self.bytes.len() as u64, None)?);
+        ReadOptions::new().open_bytes(self.bytes)
+    }
+}
+
+fn pair() -> DType {
+    schema::table_dtype(["a", "b"].map(|name| Field::new(name, PType::U8.into())))
+}
+
+fn row(values: &[Option<u8>]) -> Scalar {
+    Scalar::List(values.iter().map(|v| v.map_or(Scalar::Null, |v| Scalar::Int(v.into()))).collect())
+}
+
+fn rows(scan: Scan) -> Result<Vec<Scalar>> {
+    let batches = scan.arrays()?.map(|array| Ok(array?.decode()?.scalars().collect()));
+    Ok(batches.collect::<Result<Vec<Vec<_>>>>()?.concat())
+}
+
+#[test]
+fn layouts_nest_freely() {
+    let mut file = Builder::default();
+    let a = LayoutPlan::chunked(vec![file.numbers(&[1]), file.numbers(&[]), file.numbers(&[2, 3])]);
+    let values = LayoutPlan::chunked(vec![file.numbers(&[10]), file.numbers(&[20])]);
+    let codes = LayoutPlan::chunked(vec![file.numbers(&[1, 0]), file.numbers(&[1])]);
+    let columns = LayoutPlan::table(3, vec![a, LayoutPlan::new(DICT, 3, vec![values, codes])]);
+    let whole_rows = file.flat(Plain::from_scalars(&pair(), &[row(&[Some(4), Some(20)])]).unwrap());
+    let file = file.open(&pair(), &LayoutPlan::chunked(vec![columns, whole_rows])).unwrap();
+
+    let expected = [(1, 20), (2, 10), (3, 20), (4, 20)].map(|(a, b)| row(&[Some(a), Some(b)]));
+    assert_eq!(rows(file.scan()).unwrap(), expected);
+    let total = file.scan().with_predicate(Predicate::is_in("b", [20])).sum("a").unwrap();
+    assert_eq!(total, Some(8.into()));
+    assert_eq!(file.inspect().unwrap().shared.len(), 1);
+}
+
+#[test]
+fn a_nullable_struct_may_or_may_not_have_a_validity() {
+    for (valid, second) in [(Some([true, false]), [None, None]), (None, [Some(2), Some(4)])] {
+        let mut file = Builder::default();
+        let validity = valid.map(|valid| file.flat(Plain::bools(valid.into_iter().collect())));
+        let children = validity.into_iter().chain([file.numbers(&[1, 2]), file.numbers(&[3, 4])]);
+        let layout = LayoutPlan::new(STRUCT, 2, children.collect());
+        let file = file.open(&pair().with_nullability(Nullable), &layout).unwrap();
+        assert_eq!(rows(file.scan()).unwrap(), [row(&[Some(1), Some(3)]), row(&second)]);
+    }
+}
+
+#[test]
+fn an_unknown_layout_fails_only_when_it_is_read() {
+    let mut file = Builder::default();
+    let layout =
+        LayoutPlan::table(1, vec![file.numbers(&[1]), LayoutPlan::new("acme.heap", 1, vec![])]);
+    let file = file.open(&pair(), &layout).unwrap();
+    assert_eq!(rows(file.scan().with_columns(["a"])).unwrap(), [row(&[Some(1)])]);
+    let error = rows(file.scan()).unwrap_err();
+    assert_eq!(error.to_string(), r#"column "b": rows 0..1: unknown layout "acme.heap""#);
+    assert_eq!(file.verify().unwrap().faults.len(), 1);
+    assert_eq!(file.inspect().unwrap().requirement.release, None);
+}
+
+#[test]
+fn a_code_past_the_dictionary_is_a_fault() {
+    let mut file = Builder::default();
+    let dtype = DType::Primitive(PType::U8, Nullable);
+    let nullable =
+        |value: u8| Plain::numbers(dtype.clone(), vec![value], Validity::ALL_VALID).unwrap();
+    let layout = LayoutPlan::new(DICT, 1, vec![file.flat(nullable(9)), file.flat(nullable(1))]);
+    assert_eq!(file.open(&dtype, &layout).unwrap().verify().unwrap().faults.len(), 1);
+}
+
+#[test]
+fn a_tiny_file_streams_trillions_of_rows() {
+    let mut file = Builder::default();
+    let dtype = DType::Primitive(PType::I64, NonNullable);
+    let layout =
+        file.array(&Constant::array(dtype.clone(), Scalar::Int(7.into()), 1 << 42).unwrap());
+    let scan = file.open(&dtype, &layout).unwrap().scan();
+    let sizes = scan.batches().unwrap().take(3).map(|batch| batch.unwrap().num_rows());
+    assert_eq!(sizes.collect::<Vec<_>>(), [1 << 16; 3]);
+    assert_eq!(scan.with_indices([(1 << 42) - 1, 0]).sum("value").unwrap(), Some(14.into()));
+}
+
+#[test]
+fn segments_are_not_shared_and_depth_is_limited() {
+    let mut file = Builder::default();
+    let twice = LayoutPlan::chunked(vec![file.numbers(&[1]), LayoutPlan::flat(1, 0)]);
+    let error = file.open(&PType::U8.into(), &twice).unwrap_err();
+    assert!(error.to_string().ends_with("segment 0 is missing or used twice"));
+
+    for depth in [64, 500] {
+        let mut file = Builder::default();
+        let deep = (0..depth)
+            .fold(file.numbers(&[1]), |inner, _| LayoutPlan::new(CHUNKED, 1, vec![inner]));
+        assert_eq!(file.open(&PType::U8.into(), &deep).unwrap_err().kind(), ErrorKind::Limit);
+    }
+}

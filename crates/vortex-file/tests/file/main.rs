@@ -1,0 +1,7 @@
+//! Files, through the public API.
+
+mod atomic;
+mod damage;
+mod scan;
+mod support;
+mod write;
