@@ -1,0 +1,120 @@
+//! Small inputs on which decimal implementations often go wrong, under every edition.
+
+use vortex_array_core::compute::{self, Comparison};
+use vortex_array_core::{
+    Array, DType, DecimalType, Edition, Plain, Scalar, Validity, edition, i256,
+};
+use vortex_btrblocks::{BtrBlocksCompressorBuilder, session};
+use vortex_encodings::Chunked;
+
+fn decimals<W: vortex_array_core::Word>(precision: u8, scale: i8, values: &[Option<W>]) -> Plain {
+    let validity: Validity = values.iter().map(Option::is_some).collect();
+    let values: Vec<W> = values.iter().map(|value| value.unwrap_or(W::MAX)).collect();
+    Plain::decimal(values, DecimalType::new(precision, scale).unwrap(), validity).unwrap()
+}
+
+fn compress(rows: &Plain, edition: &Edition) -> Array {
+    let builder =
+        BtrBlocksCompressorBuilder::default().retain_allowed_encodings(&edition.permitted());
+    builder.build().unwrap().compress(rows).unwrap()
+}
+
+/// The rows as they are, and as the start of a column long enough for each edition to compress.
+fn forms(rows: &Plain) -> Vec<Array> {
+    let long = rows.take(&(0..4096).map(|row| row % rows.len()).collect::<Vec<_>>()).unwrap();
+    let compressed =
+        Edition::all().iter().map(|edition| compress(&long, edition).slice(0..rows.len()).unwrap());
+    compressed.chain([rows.clone().into_array().unwrap()]).collect()
+}
+
+fn assert_matches(rows: &Plain, comparison: Comparison, constant: &str, expected: &[Option<bool>]) {
+    let expected: Vec<_> =
+        expected.iter().map(|bit| bit.map_or(Scalar::Null, Scalar::Bool)).collect();
+    for array in forms(rows) {
+        let found = compute::compare(&array, comparison, &constant.parse().unwrap()).unwrap();
+        assert_eq!(
+            found.scalars().collect::<Vec<_>>(),
+            expected,
+            "{comparison:?} {constant} in {array:?}"
+        );
+    }
+}
+
+fn assert_sum(rows: &Plain, expected: &str) {
+    let scale = rows.dtype().decimal().unwrap().scale();
+    for array in forms(rows) {
+        assert_eq!(compute::sum(&array, None).unwrap().unwrap().to_decimal_string(scale), expected);
+    }
+}
+
+#[test]
+fn the_storage_width_is_not_the_range_of_constants() {
+    use Comparison::*;
+    let rows = decimals(38, 0, &[None, Some(1_i32), Some(2)]);
+    for (comparison, below_large) in
+        [(Less, true), (LessOrEqual, true), (Greater, false), (GreaterOrEqual, false)]
+    {
+        assert_matches(&rows, comparison, "1e15", &[None, Some(below_large), Some(below_large)]);
+        assert_matches(&rows, comparison, "-1e15", &[None, Some(!below_large), Some(!below_large)]);
+    }
+    assert_matches(&rows, Equal, "4294967297", &[None, Some(false), Some(false)]);
+    assert_matches(&rows, NotEqual, "-4294967295", &[None, Some(true), Some(true)]);
+}
+
+#[test]
+fn constants_are_neither_floats_nor_rounded() {
+    let one = 10_i128.pow(18);
+    let rows = decimals(38, 18, &[Some(572_692 * one / 100), Some(one), Some(one + 1)]);
+    assert_matches(&rows, Comparison::Equal, "5726.92", &[true, false, false].map(Some));
+    assert_matches(
+        &rows,
+        Comparison::Equal,
+        "1.000000000000000001",
+        &[false, false, true].map(Some),
+    );
+    assert_matches(&decimals(5, 0, &[Some(2_i8)]), Comparison::Greater, "1.5", &[Some(true)]);
+    assert_matches(&decimals(5, 0, &[Some(2_i8)]), Comparison::Equal, "1.5", &[Some(false)]);
+    assert_matches(
+        &decimals(24, 4, &[Some(-1_i128), Some(1)]),
+        Comparison::Less,
+        "0",
+        &[true, false].map(Some),
+    );
+}
+
+#[test]
+fn sums_outgrow_their_storage() {
+    assert_sum(&decimals(10, 2, &[Some(i32::MAX), Some(1)]), "21474836.48");
+    assert_sum(&decimals(38, 0, &[Some(9 * 10_i128.pow(37)); 2]), &format!("18{}", "0".repeat(37)));
+    let largest = DecimalType::WIDEST_INTEGER.range().max();
+    assert_sum(&decimals(76, 0, &[Some(largest); 6]), &format!("5{}4", "9".repeat(75)));
+}
+
+#[test]
+fn chunks_may_differ_in_width() {
+    let chunks = [
+        decimals(76, 0, &[Some(-1_i8)]),
+        decimals(76, 0, &[Some(300_i16)]),
+        decimals(76, 0, &[Some(i256::ONE)]),
+    ];
+    let dtype: DType = chunks[0].dtype().clone();
+    let array =
+        Chunked::array(dtype, chunks.map(|chunk| chunk.into_array().unwrap()).to_vec()).unwrap();
+    assert_eq!(array.decode().unwrap(), decimals(76, 0, &[-1_i64, 300, 1].map(Some)));
+    assert_eq!(compute::sum(&array, None).unwrap().unwrap().to_string(), "300");
+}
+
+#[test]
+fn values_beyond_the_precision_are_kept() {
+    let rows = decimals(76, 38, &[Some(i256::MAX), None, Some(i256::MIN)]);
+    forms(&rows).iter().for_each(|array| assert_eq!(array.decode().unwrap(), rows));
+    assert_sum(&rows, &format!("-0.{}1", "0".repeat(37)));
+}
+
+#[test]
+fn a_core_edition_never_gets_lower_parts() {
+    let values: Vec<_> = (0..4096).map(|row| Some(((row % 2) << 64) + row * row)).collect();
+    let permitted = edition::CORE_2026_08_3.permitted();
+    let array = compress(&decimals::<i128>(38, 0, &values), &edition::CORE_2026_08_3);
+    assert_eq!(&*session().serialize(&array, &permitted).unwrap().id, "vortex.decimal");
+}
