@@ -1,7 +1,10 @@
 //! Picks a scheme for an array, and for each child in turn.
 
-use vortex_array_core::arrays::OFFSETS;
-use vortex_array_core::{Array, ArrayId, DType, PType, Plain, Result, Validity, Values, ensure};
+use vortex_array_core::arrays::{Map, OFFSETS};
+use vortex_array_core::{
+    Array, ArrayId, DType, PType, Plain, Result, Validity, Values, Width, ensure,
+};
+use vortex_encodings::{EncodeChild, ListView, Patches};
 
 use crate::{CascadingCompressor, Input, Scheme, SchemeId};
 
@@ -32,7 +35,19 @@ impl<'a> Cascade<'a> {
     /// Compresses integers whose type the parent records, such as codes or offsets, under the
     /// narrowest type of the same signedness.
     pub fn compress_narrowed(&self, rows: Plain) -> Result<Array> {
-        self.compress_input(&self.input(rows)?.narrowed()?)
+        let is_byte = |dtype: &DType| dtype.ptype().is_some_and(|ptype| ptype.width() == Width::W8);
+        let was_wider = !is_byte(rows.dtype());
+        let narrowest = self.input(rows)?.narrowed()?;
+        let array = self.compress_input(&narrowest)?;
+        // Pco takes no bytes, so it gets its chance on the same integers in 16 bits.
+        let needs_16_bits = |scheme: &dyn Scheme| {
+            !scheme.matches(array.dtype()) && scheme.matches(&PType::I16.into())
+        };
+        if !(was_wider && is_byte(array.dtype()) && self.compressor.schemes().any(needs_16_bits)) {
+            return Ok(array);
+        }
+        let wider = self.compress_input(&narrowest.narrowed_to(Width::W16)?)?;
+        Ok(if size(&wider) < size(&array) { wider } else { array })
     }
 
     /// The validity child of these rows, if one of them is null.
@@ -57,6 +72,25 @@ impl<'a> Cascade<'a> {
         rows: impl IntoIterator<Item = usize>,
     ) -> Result<Array> {
         self.compress_narrowed(Plain::primitive(rows.into_iter().map(|row| row as u64).collect()))
+    }
+
+    /// Compresses patches that give these rows these values.
+    pub(crate) fn patches(&self, rows: &[usize], values: Plain) -> Result<Patches> {
+        Patches::new(self.compress_positions(rows.iter().copied())?, self.compress(values)?)
+    }
+
+    /// The bytes of the children that `encode` would make of all rows, going by those of the sample.
+    pub(crate) fn estimate_children(
+        &self,
+        input: &Input,
+        encode: impl FnOnce(&Plain, EncodeChild<'_>) -> Result<Array>,
+    ) -> Result<f64> {
+        let mut bytes = 0.0;
+        encode(input.sample()?, &mut |_, child| {
+            bytes += self.estimate(child.clone(), input.row_count())? + NODE_BYTES;
+            child.into_array()
+        })?;
+        Ok(bytes)
     }
 
     pub(crate) fn estimate_input(&self, input: &Input) -> Result<f64> {
@@ -161,6 +195,11 @@ impl<'a> Cascade<'a> {
                     Validity::ALL_VALID,
                 )?)
             }
+            // Vortex reads the entries of a map in no other encoding.
+            Map::ENTRIES => ListView::encode(&child, &mut |slot, child| match slot {
+                OFFSETS | ListView::SIZES => self.compress_narrowed(child),
+                _ => self.compress(child),
+            }),
             _ => self.compress(child),
         })
     }

@@ -3,8 +3,8 @@
 use std::cell::OnceCell;
 
 use vortex_array_core::{
-    Bitmap, Buffer, DType, Interval, PType, Plain, Result, Strings, Validity, Values, Word, Words,
-    i256, with_word,
+    Bitmap, Buffer, DType, Interval, PType, Plain, Result, Strings, Validity, Values, Width, Word,
+    Words, i256, with_word,
 };
 
 use crate::sample;
@@ -51,16 +51,22 @@ impl Input {
 
     /// Integers under the narrowest type of their signedness.
     pub(crate) fn narrowed(self) -> Result<Self> {
+        self.narrowed_to(Width::W8)
+    }
+
+    /// Like [`narrowed`](Self::narrowed), but to no less than a given width.
+    pub(crate) fn narrowed_to(self, least: Width) -> Result<Self> {
         let unsigned = self.rows.dtype().is_unsigned();
         let mut ptypes = if unsigned { PType::UNSIGNED } else { PType::SIGNED }.into_iter();
-        let fitting = ptypes.find(|&ptype| Interval::of_ptype(ptype).covers(self.range));
+        let fitting = ptypes
+            .find(|&ptype| ptype.width() >= least && Interval::of_ptype(ptype).covers(self.range));
         let Some(ptype) = fitting.filter(|_| self.rows.dtype().is_integer()) else {
             return Ok(self);
         };
         let dtype = DType::Primitive(ptype, self.rows.dtype().nullability());
         let rows =
             with_words(&self.rows, dtype, self.rows.words()?.resize(ptype.width(), unsigned))?;
-        Ok(Self { rows, ..self })
+        Ok(Self { rows, sample: OnceCell::new(), ..self })
     }
 
     /// The rows, of which there is at least one. During an estimate they may be only a sample.

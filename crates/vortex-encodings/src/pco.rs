@@ -94,6 +94,13 @@ impl Pco {
     }
 }
 
+impl PcoData {
+    /// The bytes of the chunks' metadata, which barely grow with the number of rows.
+    pub fn model_bytes(&self) -> usize {
+        self.buffers.iter().take(self.metadata.chunks.len()).map(Bytes::len).sum()
+    }
+}
+
 fn compress<T: Number>(values: &[T]) -> Result<PcoData> {
     let config = ChunkConfig::default().with_paging_spec(PagingSpec::EqualPagesUpTo(PAGE_VALUES));
     let (mut chunks, mut buffers, mut pages) = (Vec::new(), Vec::new(), Vec::new());

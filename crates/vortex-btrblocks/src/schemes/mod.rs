@@ -2,14 +2,19 @@
 
 mod bit_packing;
 mod constant;
+mod date_time_parts;
 mod decimal;
 mod delta;
 mod dict;
 mod distinct;
 mod factored;
+mod floats;
+#[cfg(feature = "pco")]
+mod pco;
 mod run_end;
 mod sequence;
 mod sparse;
+mod strings;
 
 use std::sync::Arc;
 
@@ -17,13 +22,22 @@ use vortex_array_core::{DType, PType};
 
 pub use self::bit_packing::{BitPackingScheme, FrameOfReferenceScheme, ZigZagScheme};
 pub use self::constant::ConstantScheme;
+pub use self::date_time_parts::DateTimePartsScheme;
 pub use self::decimal::{DecimalScheme, WideDecimalScheme};
 pub use self::delta::DeltaScheme;
 pub use self::dict::DictScheme;
 pub use self::factored::FactoredDecimalScheme;
+pub use self::floats::{AlpRdScheme, AlpScheme};
+#[cfg(feature = "pco")]
+pub use self::pco::PcoScheme;
 pub use self::run_end::RunEndScheme;
 pub use self::sequence::SequenceScheme;
 pub use self::sparse::SparseScheme;
+pub use self::strings::FsstScheme;
+#[cfg(feature = "onpair")]
+pub use self::strings::OnPairScheme;
+#[cfg(feature = "zstd")]
+pub use self::strings::ZstdScheme;
 use crate::Scheme;
 
 /// The schemes of the default builder.
@@ -43,12 +57,23 @@ pub(crate) fn standard() -> Vec<Arc<dyn Scheme>> {
         Arc::new(SparseScheme::PRIMITIVES),
         Arc::new(SparseScheme::DECIMALS),
         Arc::new(DictScheme),
+        Arc::new(AlpScheme),
+        Arc::new(AlpRdScheme),
+        Arc::new(DateTimePartsScheme),
+        Arc::new(FsstScheme),
+        #[cfg(feature = "onpair")]
+        Arc::new(OnPairScheme),
     ]
 }
 
 /// The schemes that the compact preset adds.
 pub(crate) fn compact() -> Vec<Arc<dyn Scheme>> {
-    vec![]
+    vec![
+        #[cfg(feature = "pco")]
+        Arc::new(PcoScheme),
+        #[cfg(feature = "zstd")]
+        Arc::new(ZstdScheme),
+    ]
 }
 
 /// Unlike [`DType::is_integer`], this leaves out extensions, which are compressed through their

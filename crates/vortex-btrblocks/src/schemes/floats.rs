@@ -1,0 +1,87 @@
+//! The schemes that turn floats into integers.
+
+use vortex_array_core::{Array, DType, PType, Plain, Result, VTable};
+use vortex_encodings::{Alp, AlpRd, EncodeChild, Patches};
+
+use super::position_bytes;
+use crate::cascade::NODE_BYTES;
+use crate::{Cascade, Input, Output, Scheme, SchemeId};
+
+/// Finds the decimals that floats were made from.
+#[derive(Clone, Copy, Debug)]
+pub struct AlpScheme;
+
+impl Scheme for AlpScheme {
+    fn id(&self) -> SchemeId {
+        SchemeId::new("alp")
+    }
+
+    fn produces(&self) -> Vec<Output> {
+        vec![Alp::ID.into()]
+    }
+
+    fn matches(&self, dtype: &DType) -> bool {
+        is_wide_float(dtype)
+    }
+
+    fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
+        estimate(|rows, child, patch| Alp::encode(rows, child, patch), input, cascade)
+    }
+
+    fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
+        let patch = |rows: &[usize], values| cascade.patches(rows, values);
+        Alp::encode(input.rows(), &mut |_, child| cascade.compress(child), patch).map(Some)
+    }
+}
+
+/// Puts the sign, the exponent and the first bits of floats of full precision into a dictionary.
+#[derive(Clone, Copy, Debug)]
+pub struct AlpRdScheme;
+
+impl Scheme for AlpRdScheme {
+    fn id(&self) -> SchemeId {
+        SchemeId::new("alp_rd")
+    }
+
+    fn produces(&self) -> Vec<Output> {
+        vec![AlpRd::ID.into()]
+    }
+
+    fn matches(&self, dtype: &DType) -> bool {
+        is_wide_float(dtype)
+    }
+
+    fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
+        estimate(|rows, child, patch| AlpRd::encode(rows, child, patch), input, cascade)
+    }
+
+    fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
+        let patch = |rows: &[usize], values| cascade.patches(rows, values);
+        AlpRd::encode(input.rows(), &mut |_, child| cascade.compress(child), patch).map(Some)
+    }
+}
+
+fn is_wide_float(dtype: &DType) -> bool {
+    matches!(dtype, DType::Primitive(PType::F32 | PType::F64, _))
+}
+
+type MakePatches<'a> = &'a mut dyn FnMut(&[usize], Plain) -> Result<Patches>;
+
+/// Encodes the sample, and adds up what its children and its patches would take for all rows.
+fn estimate(
+    encode: fn(&Plain, EncodeChild<'_>, MakePatches<'_>) -> Result<Array>,
+    input: &Input,
+    cascade: &Cascade<'_>,
+) -> Result<Option<f64>> {
+    let scale = input.row_count() as f64 / input.sample()?.len() as f64;
+    let mut patches = 0.0;
+    let children = cascade.estimate_children(input, |sample, child| {
+        encode(sample, child, &mut |rows, values| {
+            let positions = position_bytes(scale * rows.len() as f64, input.row_count());
+            patches = positions + scale * values.nbytes() as f64 + 2.0 * NODE_BYTES;
+            let rows = Plain::primitive(rows.iter().map(|&row| row as u64).collect());
+            Patches::new(rows.into_array()?, values.into_array()?)
+        })
+    })?;
+    Ok(Some(children + patches))
+}
