@@ -1,6 +1,72 @@
 //! Compress tables with wide decimals into Vortex files, and query them exactly.
 
-#[allow(dead_code)]
+mod ahead;
+mod commands;
 mod formats;
+mod interrupt;
+mod query;
+mod terminal;
 
-fn main() {}
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+
+const FAILURE: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+
+/// Compress tables with wide decimals into Vortex files, and query them exactly
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "\
+Examples:
+  vxc compress ledger.parquet ledger.vortex
+  vxc inspect ledger.vortex
+  vxc sum ledger.vortex amount --where \"day >= '2024-01-01'\"
+  vxc decompress ledger.vortex - --rows ..10
+
+Formats go by extension: .parquet; .arrow, .arrow_file, .feather, .ipc; .csv, .tsv; .vortex.
+The exit code is 0 for success, 1 for a failure and 2 for wrong usage."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(usage) => return explain_usage(&usage),
+    };
+    let outcome = cli.command.run();
+    interrupt::resume();
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            terminal::error(format_args!("{error:#}"));
+            ExitCode::from(FAILURE)
+        }
+    }
+}
+
+/// Prints help, the version or a usage error. The last quotes arguments, which may hold anything.
+fn explain_usage(usage: &clap::Error) -> ExitCode {
+    let has_controls = std::env::args_os()
+        .any(|argument| argument.to_string_lossy().contains(terminal::steers_terminal));
+    if usage.use_stderr() && has_controls {
+        usage.to_string().lines().map(terminal::escaped).for_each(terminal::report);
+    } else {
+        // Help that nobody reads is no failure.
+        let _ = usage.print();
+    }
+    if usage.use_stderr() { ExitCode::from(WRONG_USAGE) } else { ExitCode::SUCCESS }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}

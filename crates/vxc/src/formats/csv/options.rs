@@ -49,7 +49,7 @@ pub(crate) struct CsvInput {
 }
 
 impl CsvInput {
-    pub(in crate::formats) fn declares_types(&self) -> bool {
+    pub(crate) fn declares_types(&self) -> bool {
         !self.types.is_empty()
     }
 

@@ -10,6 +10,7 @@ use super::spell::{Kind, plain, speller};
 use super::text::{SEPARATORS, labels_totals, looks_typed, needs_guard};
 use crate::formats::leaves::map_columns;
 use crate::formats::{Output, Sink, in_column};
+use crate::terminal::steers_terminal;
 
 const FLUSH_BYTES: usize = 1 << 16;
 
@@ -118,9 +119,4 @@ fn needs_quotes(text: &str) -> bool {
         || text.starts_with('\u{feff}')
         || looks_typed(text)
         || labels_totals(text)
-}
-
-/// Control characters, and those that reorder the text around them.
-fn steers_terminal(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -1,0 +1,53 @@
+//! What `vxc compress` says at the end.
+
+use std::time::Duration;
+
+use indicatif::HumanCount;
+use itertools::Itertools;
+use vortex_array_core::Edition;
+use vortex_file::WriteSummary;
+
+use super::DEFAULT_EDITION;
+use crate::commands::oldest_reader;
+use crate::terminal::{self, Table};
+
+pub(super) fn warn(written: &WriteSummary) {
+    if let Some(columns) = listed(&written.beyond_precision) {
+        terminal::warning(format_args!(
+            "values in {columns} have more digits than the type declares; they are kept exactly, \
+             but other programs may refuse them"
+        ));
+    }
+}
+
+pub(super) fn report(written: &WriteSummary, edition: &Edition, before: u64, time: Duration) {
+    let (after, change) = (HumanCount(written.bytes), change(before, written.bytes));
+    let mut facts = Table::of_facts();
+    facts.push([&"rows", &HumanCount(written.rows)]);
+    facts.push([&"bytes", &format_args!("{} -> {after} ({change})", HumanCount(before))]);
+    facts.push([&"time", &format_args!("{:.3} s", time.as_secs_f64())]);
+    facts.push([&"edition", &edition.name()]);
+    facts.push([&"oldest reader", &oldest_reader(&written.requirement)]);
+    terminal::report(facts);
+    if let Some(columns) = listed(&written.plain_wide_decimals) {
+        terminal::hint(format_args!(
+            "the wide decimals in {columns} stayed plain under {}; --edition {} would compress them",
+            edition.name(),
+            DEFAULT_EDITION.name()
+        ));
+    }
+}
+
+fn change(before: u64, after: u64) -> String {
+    let percent = before.abs_diff(after) as f64 * 100.0 / before as f64;
+    if after <= before { format!("saved {percent:.1}%") } else { format!("{percent:.1}% larger") }
+}
+
+fn listed(columns: &[String]) -> Option<String> {
+    let names = columns.iter().map(|name| format!("{name:?}")).join(", ");
+    match columns {
+        [] => None,
+        [_] => Some(format!("column {names}")),
+        _ => Some(format!("columns {names}")),
+    }
+}

@@ -1,0 +1,92 @@
+//! What people read: messages, tables, figures and progress.
+//!
+//! Styles reach only a terminal, and not under `NO_COLOR`. Text from a file or an argument goes
+//! through [`escaped`] on its way here.
+
+pub(crate) mod figures;
+mod table;
+
+use std::fmt::Display;
+use std::io::Write;
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+
+pub(crate) use self::table::{Align, Table};
+
+pub(crate) const STRONG: Style = Style::new().bold();
+pub(crate) const FAINT: Style = Style::new().dimmed();
+pub(crate) const ACCENT: Style = AnsiColor::Cyan.on_default();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
+
+/// Whether a character is a control, or reorders the text around it.
+pub(crate) fn steers_terminal(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text with whatever [steers a terminal](steers_terminal) spelt out, as in `\u{1b}`.
+pub(crate) fn escaped(text: impl Display) -> String {
+    respelt(&text.to_string(), |character| character.escape_default().to_string())
+}
+
+fn respelt(text: &str, spell: impl Fn(char) -> String) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if steers_terminal(character) {
+            safe.push_str(&spell(character));
+        } else {
+            safe.push(character);
+        }
+    }
+    safe
+}
+
+/// Writes a result to standard output.
+pub(crate) fn print(result: impl Display) -> Result<()> {
+    Ok(anstream::stdout().write_all(format!("{result}\n").as_bytes())?)
+}
+
+/// Writes JSON to standard output, with the controls escaped that JSON itself would let through.
+pub(crate) fn print_json(value: &serde_json::Value) -> Result<()> {
+    print(respelt(&format!("{value:#}"), |character| match character {
+        '\n' => character.into(),
+        _ => format!("\\u{:04x}", u32::from(character)),
+    }))
+}
+
+/// Writes to standard error. If that is closed, there is nobody left to tell.
+pub(crate) fn report(text: impl Display) {
+    let _ = writeln!(anstream::stderr(), "{text}");
+}
+
+pub(crate) fn error(message: impl Display) {
+    labelled(AnsiColor::Red, "error", message);
+}
+
+pub(crate) fn warning(message: impl Display) {
+    labelled(AnsiColor::Yellow, "warning", message);
+}
+
+pub(crate) fn hint(message: impl Display) {
+    labelled(AnsiColor::Cyan, "hint", message);
+}
+
+fn labelled(colour: AnsiColor, label: &str, message: impl Display) {
+    let style = colour.on_default().bold();
+    report(format_args!("{style}{label}:{style:#} {}", escaped(message)));
+}
+
+/// A count of rows, drawn only if standard error is a terminal, and gone once it is dropped.
+pub(crate) fn progress(rows: Option<u64>, quiet: bool) -> Result<ProgressBar> {
+    if quiet {
+        return Ok(ProgressBar::hidden());
+    }
+    let (bar, template) = match rows {
+        Some(rows) => {
+            (ProgressBar::new(rows), "{bar:30} {human_pos} of {human_len} rows, {eta} left")
+        }
+        None => (ProgressBar::no_length(), "{human_pos} rows, {elapsed}"),
+    };
+    Ok(bar.with_style(ProgressStyle::with_template(template)?))
+}
