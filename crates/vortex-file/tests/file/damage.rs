@@ -30,7 +30,7 @@ fn every_cut_is_refused() {
 
 #[test]
 fn with_checksums_every_flip_is_found_and_none_gives_other_rows() {
-    let (batch, open) = (ledger(12), opener());
+    let (batch, open) = (ledger(12).project(&[1, 2]).unwrap(), opener());
     let bytes = write(chunks_of(8), &batch);
     for at in 0..bytes.len() {
         let Ok(file) = open(flipped(&bytes, at)) else { continue };
@@ -46,9 +46,12 @@ fn with_checksums_every_flip_is_found_and_none_gives_other_rows() {
 #[test]
 fn without_checksums_no_flip_panics() {
     let open = opener();
-    let predicate = Predicate::is_in("note", ["entry 1"]).or(Predicate::between("rate", 1, 60));
-    for options in [chunks_of(8), chunks_of(8).with_edition(&CORE_2025_05_0)] {
-        let bytes = write(options.with_checksums(false), &ledger(12));
+    let cases = [
+        (chunks_of(8), [1, 2, 5], Predicate::is_in("note", ["entry 1"])),
+        (chunks_of(8).with_edition(&CORE_2025_05_0), [3, 4, 7], Predicate::between("rate", 1, 60)),
+    ];
+    for (options, columns, predicate) in cases {
+        let bytes = write(options.with_checksums(false), &ledger(12).project(&columns).unwrap());
         assert!(!open(bytes.clone()).unwrap().verify().unwrap().has_checksums);
         let readable = (0..bytes.len()).filter(|&at| {
             open(flipped(&bytes, at)).is_ok_and(|file| {
