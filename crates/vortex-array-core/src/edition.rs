@@ -17,8 +17,13 @@ pub mod form {
     pub const NULLABLE_STRUCT: ArrayId = ArrayId::new("vortex.struct+validity");
     /// Patches with a child of chunk offsets.
     pub const PATCH_CHUNK_OFFSETS: ArrayId = ArrayId::new("vortex.patches+chunk_offsets");
-    /// Run-end or sparse arrays of decimals, and run-end arrays of anything but primitives and
-    /// booleans.
+    /// A dictionary of decimals with nulls in its codes, which Vortex 0.36 reads as values.
+    pub const NULL_DECIMAL_CODES: ArrayId = ArrayId::new("vortex.dict+null_decimals");
+    /// Deltas with a validity child, which Vortex reads from 0.90 on. No edition permits it.
+    pub const DELTA_VALIDITY: ArrayId = ArrayId::new("fastlanes.delta+validity");
+    /// Run-end arrays of decimals.
+    pub const DECIMAL_RUNS: ArrayId = ArrayId::new("vortex.runend+decimals");
+    /// Sparse arrays of decimals, and run-end arrays of anything but primitives and booleans.
     pub const WIDE_RUNS: ArrayId = ArrayId::new("vortex.runend+any_dtype");
     /// FSST with its codes in a buffer.
     pub const FSST_CODES_BUFFER: ArrayId = ArrayId::new("vortex.fsst+codes_buffer");
@@ -233,7 +238,7 @@ pub static CORE_2025_05_0: Edition = Edition {
 pub static CORE_2025_06_0: Edition =
     Edition::extending(&CORE_2025_05_0, "core2025.06.0").read_since("0.42.0").adding(&[
         (Member::Array, &["vortex.pco", "vortex.sequence", "vortex.zstd"]),
-        (Member::Form, &[form::NULLABLE_STRUCT.as_str()]),
+        (Member::Form, &[form::NULL_DECIMAL_CODES.as_str(), form::NULLABLE_STRUCT.as_str()]),
     ]);
 
 /// `core2025.10.0`, which adds fixed-size lists and list views.
@@ -294,9 +299,11 @@ pub static PREVIEW_2026_08_0: Edition = Edition::extending(&CORE_2026_08_3, "pre
     .adding(&[(Member::Array, &["fastlanes.delta"])]);
 
 /// `preview2026.11.0`, the default for files, which adds wide decimals in parts.
-pub static PREVIEW_2026_11_0: Edition = Edition::extending(&PREVIEW_2026_08_0, "preview2026.11.0")
-    .read_since("0.87.0")
-    .adding(&[(Member::Array, &["vortex.decimal_byte_parts.v2", "vortex.widen"])]);
+pub static PREVIEW_2026_11_0: Edition =
+    Edition::extending(&PREVIEW_2026_08_0, "preview2026.11.0").read_since("0.87.0").adding(&[
+        (Member::Array, &["vortex.decimal_byte_parts.v2", "vortex.widen"]),
+        (Member::Form, &[form::DECIMAL_RUNS.as_str()]),
+    ]);
 
 /// `vxc2026.12.0`, which adds this project's own decimal formats. No Vortex release reads those.
 pub static VXC_2026_12_0: Edition =

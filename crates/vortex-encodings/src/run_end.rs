@@ -70,6 +70,9 @@ impl VTable for RunEnd {
         if !matches!(node.dtype(), DType::Bool(_) | DType::Primitive(..)) {
             node.note_form(form::WIDE_RUNS);
         }
+        if node.dtype().decimal().is_some() {
+            node.note_form(form::DECIMAL_RUNS);
+        }
         node.expect_children(2)?;
         let slots = Slots::new()
             .with(ENDS, node.primitive_child(0, ends_ptype, run_count as usize)?)

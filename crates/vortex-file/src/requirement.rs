@@ -10,9 +10,12 @@ use vortex_array_core::{ArrayId, DType, Edition, Field};
 pub(crate) const STRUCT_LAYOUT_WITH_VALIDITY: &str = "vortex.struct layout+validity";
 /// The first edition whose readers take that layout, and pass over IDs that are only listed.
 static TOLERANT: &Edition = &edition::CORE_2026_08_0;
-/// Array IDs whose first Vortex release is not that of an edition.
-const OWN_RELEASES: [(&str, &str); 2] =
-    [("vortex.widen", "0.95.0"), ("fastlanes.for.v2", "0.87.0")];
+/// IDs and forms whose first Vortex release is not that of an edition.
+const OWN_RELEASES: [(&str, &str); 3] = [
+    ("vortex.widen", "0.95.0"),
+    (edition::form::DELTA_VALIDITY.as_str(), "0.90.0"),
+    ("fastlanes.for.v2", "0.87.0"),
+];
 
 /// What it takes to read a file. It can be less than the edition that the file was written under.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,5 +1,5 @@
 use vortex_array_core::{Array, BLOCK, DType, Plain, Result, VTable, Validity, Words};
-use vortex_encodings::Delta;
+use vortex_encodings::{Delta, Masked};
 
 use super::bit_packing::bit_length;
 use super::is_integer;
@@ -16,7 +16,7 @@ impl Scheme for DeltaScheme {
     }
 
     fn produces(&self) -> Vec<Output> {
-        vec![Delta::ID.into()]
+        vec![Delta::ID.into(), Masked::ID.into()]
     }
 
     fn matches(&self, dtype: &DType) -> bool {
@@ -49,9 +49,11 @@ impl Scheme for DeltaScheme {
     }
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
-        Delta::encode(input.rows(), cascade.validity(input.rows())?, |child| {
-            cascade.compress(child)
-        })
-        .map(Some)
+        let encode = |rows: &Plain| Delta::encode(rows, None, |child| cascade.compress(child));
+        let rows = input.rows();
+        let Some(validity) = cascade.validity(rows)? else { return encode(rows).map(Some) };
+        // Vortex before 0.90 refuses deltas with a validity of their own.
+        let values = rows.retyped(rows.dtype().non_nullable(), Validity::ALL_VALID)?;
+        Masked::array(encode(&values)?, Some(validity)).map(Some)
     }
 }

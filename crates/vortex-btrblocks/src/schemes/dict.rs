@@ -1,3 +1,4 @@
+use vortex_array_core::edition::form;
 use vortex_array_core::{
     Array, BLOCK, DType, Interval, PType, Plain, Result, VTable, Validity, Word, i256, with_word,
 };
@@ -36,6 +37,11 @@ impl Scheme for DictScheme {
     }
 
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
+        let rows = input.rows();
+        let null_decimals = rows.dtype().decimal().is_some() && rows.validity().bitmap().is_some();
+        if null_decimals && !cascade.permits(form::NULL_DECIMAL_CODES) {
+            return Ok(None);
+        }
         let (sample, row_count) = (input.sample()?, input.row_count());
         // Codes must be shorter than the numbers that they stand for.
         let limit = match sample.dtype().is_number() {

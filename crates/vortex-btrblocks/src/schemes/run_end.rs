@@ -27,8 +27,8 @@ impl Scheme for RunEndScheme {
     }
 
     fn produces(&self) -> Vec<Output> {
-        let form = self.decimals.then_some(form::WIDE_RUNS);
-        [RunEnd::ID].into_iter().chain(form).map(Output::from).collect()
+        let forms = [form::WIDE_RUNS, form::DECIMAL_RUNS].into_iter().filter(|_| self.decimals);
+        [RunEnd::ID].into_iter().chain(forms).map(Output::from).collect()
     }
 
     fn matches(&self, dtype: &DType) -> bool {

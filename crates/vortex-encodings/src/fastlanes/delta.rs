@@ -1,5 +1,6 @@
 //! Each lane is a run of neighbouring rows: its base, plus the running sum of its deltas.
 
+use vortex_array_core::edition::form;
 use vortex_array_core::{
     Array, ArrayId, ArrayView, BLOCK, Deserializer, Plain, Reader, Result, Serialized, Slots,
     VTable, Word, Words, ensure, with_word,
@@ -109,6 +110,9 @@ impl VTable for Delta {
     fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
         let DeltaMetadata { delta_count, offset, .. } = node.protobuf()?;
         let (ptype, count) = (integer_ptype(node.dtype())?, delta_count as usize);
+        if node.child_count() > 2 {
+            node.note_form(form::DELTA_VALIDITY);
+        }
         let slots = Slots::new()
             .with(BASES, node.child(0, &ptype.into(), count / ptype.width().bits() as usize)?)
             .with(DELTAS, node.child(1, &ptype.into(), count)?)
