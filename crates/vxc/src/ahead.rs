@@ -3,7 +3,7 @@
 use std::sync::mpsc::sync_channel;
 use std::thread;
 
-/// Hands `items` to `consume`. With several threads, one of them stays a few items ahead.
+/// Hands `items` to `consume`. Unless `threads` is one, another thread stays a few items ahead.
 pub(crate) fn with_read_ahead<T: Send, R>(
     threads: usize,
     mut items: impl Iterator<Item = T> + Send,

@@ -119,11 +119,13 @@ fn float_bits(text: &str, dtype: &DType) -> Result<u64> {
 /// The position of a date, a time or a timestamp, which may lie between two ticks of the column.
 fn instant(text: &str, extension: &ExtensionType) -> Result<Position> {
     let Some(unit) = extension.time_unit() else { bail!("{extension} cannot be compared") };
+    let unlike = |example| Error::invalid(format_args!("{text:?} is no {example}"));
     let nanoseconds = if extension.id() == ExtensionType::TIME {
-        string_to_time_nanoseconds(text).map_err(Error::invalid)?.into()
+        string_to_time_nanoseconds(text).map_err(|_| unlike("time such as 09:30:00"))?.into()
     } else {
         let zone: Tz = extension.time_zone().unwrap_or("+00:00").parse().map_err(Error::invalid)?;
-        let time = string_to_datetime(&zone, text).map_err(Error::invalid)?;
+        let time = string_to_datetime(&zone, text)
+            .map_err(|_| unlike("date such as 2026-01-31 or 2026-01-31 09:30:00"))?;
         i128::from(time.timestamp()) * 1_000_000_000 + i128::from(time.timestamp_subsec_nanos())
     };
     let tick = i128::from(TimeUnit::Nanoseconds.per_day() / unit.per_day());

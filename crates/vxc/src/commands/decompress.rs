@@ -8,12 +8,10 @@ use clap::Args;
 use indicatif::ProgressBar;
 use vortex_file::{AtomicFile, Batches, VortexFile};
 
-use super::{Threads, cannot_read, cannot_write, open_vortex, path_where};
+use super::{STANDARD_OUTPUT, Threads, cannot_read, cannot_write, open_vortex, path_where};
 use crate::formats::{CsvOutput, Format, create_sink};
 use crate::query::Selection;
 use crate::{interrupt, terminal};
-
-const STANDARD_OUTPUT: &str = "-";
 
 #[derive(Args)]
 #[command(after_help = "\

@@ -17,6 +17,8 @@ use vortex_file::{ReadOptions, Requirement, VortexFile};
 
 use crate::formats::Format;
 
+const STANDARD_OUTPUT: &str = "-";
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Write a table as a Vortex file, or rewrite one for another edition
@@ -84,6 +86,9 @@ fn cannot_read(path: &Path) -> String {
 }
 
 fn cannot_write(path: &Path) -> String {
+    if path == STANDARD_OUTPUT {
+        return "cannot write to standard output".to_owned();
+    }
     format!("cannot write {}", path.display())
 }
 

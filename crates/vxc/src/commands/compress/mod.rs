@@ -35,8 +35,9 @@ pub(crate) struct Compress {
     /// The .vortex file to write, which may be IN
     #[arg(value_name = "OUT", value_parser = path_where(is_vortex))]
     output: PathBuf,
-    /// Use only the encodings that the readers of this edition know
+    /// Write for the readers of an edition that `vxc editions` lists
     #[arg(long, value_name = "NAME", default_value = DEFAULT_EDITION.name(), value_parser = editions())]
+    #[arg(hide_possible_values = true)]
     edition: &'static Edition,
     /// Also try Pco and zstd, for a smaller file that is slower to write and to read
     #[arg(long)]

@@ -12,8 +12,6 @@ use crate::commands::oldest_reader;
 use crate::terminal::figures::{bar, counted};
 use crate::terminal::{ACCENT, Align, FAINT, STRONG, Table, escaped};
 
-const CASCADES_SHOWN: usize = 3;
-
 pub(super) fn report(file: &VortexFile, inspection: &Inspection) -> String {
     let columns = inspection.columns.iter().map(|column| (&*column.name, &column.segments));
     let encodings = columns
@@ -43,25 +41,26 @@ fn sizes(columns: &[ColumnInfo], rows: u64) -> String {
     ]);
     let largest = columns.iter().map(|column| column.bytes).fold(1, u64::max);
     for ColumnInfo { name, dtype, bytes, .. } in columns {
-        let bits = bits_per_value(*bytes, rows).map_or("-".to_owned(), |bits| format!("{bits:.1}"));
+        let bits = bits_per_value(*bytes, rows).map_or("-".to_owned(), |bits| format!("{bits:.2}"));
         table.push([name, dtype, &HumanCount(*bytes), &bits, &bar(*bytes as f64 / largest as f64)]);
     }
     table.to_string()
 }
 
-/// The largest cascades of a column's data, if it has any.
+/// The largest cascade in each role of a column's data, if it has any.
 fn encodings(name: &str, segments: &[SegmentInfo]) -> Option<String> {
     let mut cascades = Cascade::all_in(segments);
     cascades.retain(|cascade| cascade.role != Role::ZoneMap);
+    let largest = cascades.iter().unique_by(|cascade| cascade.role_name()).collect_vec();
     let mut lines = vec![format!("{STRONG}{}{STRONG:#}", escaped(name))];
-    for cascade in cascades.iter().take(CASCADES_SHOWN) {
+    for cascade in &largest {
         let (segments, bytes) =
             (counted(cascade.segments, "segment"), counted(cascade.bytes, "byte"));
         lines.push(format!("  {FAINT}{}: {segments}, {bytes}{FAINT:#}", cascade.role_name()));
         draw(cascade.tree, "  ", "  ", &mut lines);
     }
-    if let hidden @ 1.. = cascades.len().saturating_sub(CASCADES_SHOWN) {
-        let hidden = counted(hidden as u64, "smaller cascade");
+    if let hidden @ 1.. = cascades.len() - largest.len() {
+        let hidden = counted(hidden as u64, "other cascade");
         lines.push(format!("  {FAINT}and {hidden}, which --json lists{FAINT:#}"));
     }
     (!cascades.is_empty()).then(|| lines.join("\n"))
