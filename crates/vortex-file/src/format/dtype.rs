@@ -6,7 +6,7 @@ use vortex_array_core::{
 };
 
 use super::file_generated::*;
-use super::{finished, too_deep, verified};
+use super::{finished, too_deep, verified_sharing};
 
 pub(crate) fn encode(dtype: &DType) -> Result<Vec<u8>> {
     let mut builder = FlatBufferBuilder::new();
@@ -15,7 +15,11 @@ pub(crate) fn encode(dtype: &DType) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn decode(bytes: &[u8], limits: &Limits) -> Result<DType> {
-    Reader { limits, fields: 0 }.read(verified::<TypeNode>(bytes, "dtype", limits)?, 1)
+    // Vortex writes equal dtypes once, so only the limit on columns bounds what the bytes stand for.
+    const BYTES_PER_COLUMN: usize = 16;
+    let shared_bytes = limits.max_columns.saturating_mul(BYTES_PER_COLUMN);
+    let root = verified_sharing::<TypeNode>(bytes, "dtype", limits, shared_bytes)?;
+    Reader { limits, fields: 0 }.read(root, 1)
 }
 
 fn write<'a>(out: &mut FlatBufferBuilder<'a>, dtype: &DType) -> Result<WIPOffset<TypeNode<'a>>> {
@@ -175,6 +179,7 @@ mod tests {
         let read =
             |depth, fields| decode(&nested(TypeKind::Null, depth, fields), &Limits::default());
         assert!(read(63, 1).is_ok());
+        assert!(read(3, 20).is_ok(), "Vortex shares equal dtypes");
         assert_eq!(read(64, 1).unwrap_err().kind(), ErrorKind::Limit);
         assert!(read(60, 2).unwrap_err().to_string().starts_with("the dtype is broken"));
     }

@@ -21,11 +21,26 @@ fn verified<'a, T>(bytes: &'a [u8], what: &str, limits: &Limits) -> Result<T::In
 where
     T: Follow<'a> + Verifiable + 'a,
 {
+    verified_sharing::<T>(bytes, what, limits, 0)
+}
+
+/// Like [`verified`], for a FlatBuffer that would be up to `shared_bytes` longer if none of its nodes
+/// were shared.
+fn verified_sharing<'a, T>(
+    bytes: &'a [u8],
+    what: &str,
+    limits: &Limits,
+    shared_bytes: usize,
+) -> Result<T::Inner>
+where
+    T: Follow<'a> + Verifiable + 'a,
+{
     // Nodes that are shared count each time, so work stays in proportion to the bytes.
+    let size = bytes.len().saturating_add(shared_bytes);
     let options = VerifierOptions {
         max_depth: limits.max_nesting.saturating_add(4).saturating_mul(2),
-        max_tables: bytes.len() / 4,
-        max_apparent_size: bytes.len().saturating_mul(16),
+        max_tables: size / 4,
+        max_apparent_size: size.saturating_mul(16),
         ignore_missing_null_terminator: false,
     };
     flatbuffers::root_with_opts::<T>(&options, bytes).map_err(|error| match error {
