@@ -27,6 +27,10 @@ pub mod form {
     pub const WIDE_RUNS: ArrayId = ArrayId::new("vortex.runend+any_dtype");
     /// FSST with its codes in a buffer.
     pub const FSST_CODES_BUFFER: ArrayId = ArrayId::new("vortex.fsst+codes_buffer");
+    /// Pco with a validity child, on which Vortex 0.42 fails.
+    pub const PCO_VALIDITY: ArrayId = ArrayId::new("vortex.pco+validity");
+    /// Zstd with a validity child, on which Vortex 0.42 fails.
+    pub const ZSTD_VALIDITY: ArrayId = ArrayId::new("vortex.zstd+validity");
     /// Pco's format 4.
     pub const PCO_FORMAT_4: ArrayId = ArrayId::new("vortex.pco+format_4");
 }
@@ -248,7 +252,14 @@ pub static CORE_2025_10_0: Edition =
             Member::Array,
             &["fastlanes.rle", "vortex.fixed_size_list", "vortex.listview", "vortex.masked"],
         ),
-        (Member::Form, &[form::PATCH_CHUNK_OFFSETS.as_str()]),
+        (
+            Member::Form,
+            &[
+                form::PATCH_CHUNK_OFFSETS.as_str(),
+                form::PCO_VALIDITY.as_str(),
+                form::ZSTD_VALIDITY.as_str(),
+            ],
+        ),
     ]);
 
 /// `core2026.08.0`, which adds the zoned layout and today's Pco.

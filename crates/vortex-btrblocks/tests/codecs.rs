@@ -1,6 +1,6 @@
 //! The schemes for floats, strings, timestamps and maps: which one is chosen, and that it is exact.
 
-use vortex_array_core::edition::{CORE_2025_05_0, PREVIEW_2026_11_0};
+use vortex_array_core::edition::{CORE_2025_05_0, CORE_2025_06_0, PREVIEW_2026_11_0};
 use vortex_array_core::{
     Array, DType, Edition, ExtensionType, NativePType, Nullability, Offsets, Plain, Strings,
     TimeUnit, Validity, Values,
@@ -111,7 +111,7 @@ fn the_entries_of_a_map_are_a_list_view() {
 fn the_compact_preset_entropy_codes_where_the_edition_allows() {
     let compact = |edition, rows: &Plain| compressed(Builder::default().compact(), edition, rows);
     let skewed = numbers(|bits| bits.trailing_zeros());
-    assert_takes(&compact(&PREVIEW_2026_11_0, &skewed), "vortex.pco", 3);
+    assert_takes(&compact(&CORE_2025_06_0, &skewed), "vortex.pco", 3);
     assert_ne!(compact(&CORE_2025_05_0, &skewed).id().as_str(), "vortex.pco");
 
     let labels = text(|bits| format!("level {}", bits.trailing_zeros()));
@@ -119,5 +119,5 @@ fn the_compact_preset_entropy_codes_where_the_edition_allows() {
     assert_takes(&codes, "vortex.pco", 3);
 
     let echoes = text(|bits| format!("{bits:016x}").repeat(9));
-    assert_takes(&compact(&PREVIEW_2026_11_0, &echoes), "vortex.zstd", 140);
+    assert_takes(&compact(&CORE_2025_06_0, &echoes), "vortex.zstd", 140);
 }

@@ -152,7 +152,8 @@ impl VTable for Pco {
         }
         let buffers = (0..node.buffer_count()).map(|index| node.buffer(index));
         let data = PcoData { metadata, buffers: buffers.collect::<Result<_>>()? };
-        node.build::<Self>(data, Slots::new().with_validity(node.validity_after(0)?))
+        let validity = node.validity_after(0)?.inspect(|_| node.note_form(form::PCO_VALIDITY));
+        node.build::<Self>(data, Slots::new().with_validity(validity))
     }
 
     fn nbytes(array: ArrayView<'_, Self>) -> usize {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use vortex_array_core::compute::stream;
+use vortex_array_core::edition::form;
 use vortex_array_core::word::cast_mut;
 use vortex_array_core::{
     Array, ArrayId, ArrayView, DType, Deserializer, Error, Offsets, Plain, Reader, Result,
@@ -111,7 +112,8 @@ impl VTable for Zstd {
             if dictionary_size == 0 { (Bytes::new(), 0) } else { (node.buffer(0)?, 1) };
         let frames = (first..).zip(frames).map(|(index, size)| Ok((size, node.buffer(index)?)));
         let data = ZstdData { dictionary, frames: frames.collect::<Result<_>>()? };
-        node.build::<Self>(data, Slots::new().with_validity(node.validity_after(0)?))
+        let validity = node.validity_after(0)?.inspect(|_| node.note_form(form::ZSTD_VALIDITY));
+        node.build::<Self>(data, Slots::new().with_validity(validity))
     }
 
     fn nbytes(array: ArrayView<'_, Self>) -> usize {

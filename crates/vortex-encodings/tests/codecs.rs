@@ -125,7 +125,8 @@ fn with_nulls(rows: &Plain, is_valid: impl Fn(usize) -> bool) -> Plain {
 fn assert_round_trip(encode: Encode, rows: &Plain) {
     let (len, node) = (rows.len(), node_of(&encode(rows).unwrap()));
     let array = session().deserialize(&node, rows.dtype(), len).unwrap();
-    assert!(session().forms_in(&node, rows.dtype(), len).unwrap().is_empty(), "{array:?}");
+    let forms = session().forms_in(&node, rows.dtype(), len).unwrap();
+    assert!(forms.is_subset(&[form::PCO_VALIDITY, form::ZSTD_VALIDITY].into()), "{array:?}");
     assert_eq!(array.decode().unwrap(), *rows, "{array:?}");
     for range in [len / 3..len / 2, len - len.min(5)..len] {
         let slice = array.slice(range.clone()).unwrap().decode().unwrap();

@@ -1,3 +1,4 @@
+use vortex_array_core::edition::form;
 use vortex_array_core::{Array, DType, Result, VTable, Width};
 use vortex_encodings::Pco;
 
@@ -23,10 +24,11 @@ impl Scheme for PcoScheme {
         matches!(dtype, DType::Primitive(ptype, _) if ptype.width() > Width::W8)
     }
 
-    fn estimate(&self, input: &Input, _: &Cascade<'_>) -> Result<Option<f64>> {
+    fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
         // All rows get finer bins than a sample does, and have no jumps between windows.
         const GAIN_ON_ALL_ROWS: f64 = 0.93;
-        if input.row_count() < MIN_ROWS {
+        let has_nulls = input.rows().validity().bitmap().is_some();
+        if input.row_count() < MIN_ROWS || has_nulls && !cascade.permits(form::PCO_VALIDITY) {
             return Ok(None);
         }
         let sample = Pco::encode(input.sample()?, &mut |_, valid| valid.into_array())?;

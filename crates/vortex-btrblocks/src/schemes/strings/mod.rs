@@ -108,7 +108,11 @@ impl Scheme for ZstdScheme {
     }
 
     /// It errs on the low side, as zstd also finds repeats that lie too far apart for a sample.
-    fn estimate(&self, input: &Input, _: &Cascade<'_>) -> Result<Option<f64>> {
+    fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
+        let has_nulls = input.rows().validity().bitmap().is_some();
+        if has_nulls && !cascade.permits(vortex_array_core::edition::form::ZSTD_VALIDITY) {
+            return Ok(None);
+        }
         Ok(Some(Profile::of(input)?.coded_bytes(0.04, 0.9) + input.bytes_at(1.0)))
     }
 
