@@ -3,6 +3,8 @@
 mod ahead;
 mod commands;
 mod formats;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
 mod interrupt;
 mod query;
 mod terminal;
@@ -37,6 +39,8 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    heap::keep_freed_memory();
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(usage) => return explain_usage(&usage),
