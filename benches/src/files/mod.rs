@@ -1,0 +1,35 @@
+//! Figures that need whole files.
+
+mod scaling;
+mod seeking;
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use cpu_time::ThreadTime;
+
+pub use self::scaling::{Cost, Growth, Threads};
+pub use self::seeking::{Lookup, filter_share};
+
+/// A job's output, and this thread's processor time for it.
+fn busy<T>(job: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
+    let start = ThreadTime::now();
+    Ok((job()?, start.elapsed()))
+}
+
+/// A job's output, and the time that it took by the clock.
+fn elapsed<T>(job: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
+    let start = Instant::now();
+    Ok((job()?, start.elapsed()))
+}
+
+/// The shortest of each time over several rounds.
+fn best_of<const N: usize>(
+    repeats: usize,
+    mut round: impl FnMut() -> Result<[Duration; N]>,
+) -> Result<[Duration; N]> {
+    (0..repeats).try_fold([Duration::MAX; N], |best, _| {
+        let times = round()?;
+        Ok(std::array::from_fn(|index| best[index].min(times[index])))
+    })
+}

@@ -1,0 +1,147 @@
+//! Reading a few rows of a large file.
+
+use std::fs::{self, File};
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use arrow_array::RecordBatch;
+use arrow_buffer::i256;
+use bytes::Bytes;
+use itertools::Itertools;
+use parquet::file::reader::ChunkReader;
+use tempfile::NamedTempFile;
+use vortex_array_core::compute::Number;
+use vortex_file::{Predicate, ReadOptions, Scan, Source, VortexFile, WriteOptions};
+
+use super::{best_of, busy};
+use crate::contestants::parquet::{metadata, take, writer};
+use crate::tables::{CHUNK_ROWS, Shape, unscaled};
+use crate::work::TAKEN_ROWS;
+
+/// The times to open a file and read random rows: ours, then Parquet's.
+pub struct Lookup {
+    /// The table's name.
+    pub table: &'static str,
+    /// From a path, with the default options.
+    pub from_path: [Duration; 2],
+    /// From bytes in memory, and without our checksums, as Parquet checks none.
+    pub from_memory: [Duration; 2],
+}
+
+impl Lookup {
+    /// Writes a shape in both formats and reads the same rows from each.
+    ///
+    /// # Errors
+    ///
+    /// If a file fails, or gives other values than were written.
+    pub fn measure(shape: &'static Shape, rows: usize, repeats: usize) -> Result<Self> {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let wanted = (0..TAKEN_ROWS).map(|_| rng.usize(..rows)).collect_vec();
+        let (ours, theirs) = (NamedTempFile::new()?, NamedTempFile::new()?);
+        let expected = write_both(shape, rows, &wanted, [ours.as_file(), theirs.as_file()])?;
+        let (our_bytes, their_bytes) = (Bytes::from(fs::read(&ours)?), Bytes::from(fs::read(&theirs)?));
+
+        let options = || ReadOptions::new().with_threads(1);
+        let unchecked = || options().with_checksums(false);
+        let time = |read: &dyn Fn() -> Result<Vec<Option<i256>>>| {
+            let (values, time) = busy(read)?;
+            ensure!(values == expected, "wrong rows were read from {}", shape.name);
+            Ok(time)
+        };
+        let [a, b, c, d] = best_of(repeats, || {
+            Ok([
+                time(&|| our_rows(&options().open(&ours)?, &wanted))?,
+                time(&|| their_rows(File::open(&theirs)?, &wanted))?,
+                time(&|| our_rows(&unchecked().open_bytes(our_bytes.clone())?, &wanted))?,
+                time(&|| their_rows(their_bytes.clone(), &wanted))?,
+            ])
+        })?;
+        Ok(Self { table: shape.name, from_path: [a, b], from_memory: [c, d] })
+    }
+}
+
+/// Returns the values of the wanted rows.
+fn write_both(
+    shape: &Shape,
+    rows: usize,
+    wanted: &[usize],
+    [ours, theirs]: [&File; 2],
+) -> Result<Vec<Option<i256>>> {
+    let mut ours = WriteOptions::new().writer(ours, shape.schema())?;
+    let mut theirs = writer(theirs, shape.schema())?;
+    let mut values = vec![None; wanted.len()];
+    for (chunk, batch) in shape.batches(rows).enumerate() {
+        ours.write_batch(&batch)?;
+        theirs.write(&batch)?;
+        for (value, row) in values.iter_mut().zip(wanted) {
+            if row / CHUNK_ROWS == chunk {
+                *value = unscaled(&batch.column(0).slice(row % CHUNK_ROWS, 1))[0];
+            }
+        }
+    }
+    ours.finish()?;
+    theirs.close()?;
+    Ok(values)
+}
+
+fn our_rows(file: &VortexFile, rows: &[usize]) -> Result<Vec<Option<i256>>> {
+    values_of(&file.scan().with_indices(rows.iter().map(|&row| row as u64)))
+}
+
+fn their_rows(file: impl ChunkReader + 'static, rows: &[usize]) -> Result<Vec<Option<i256>>> {
+    let metadata = metadata(&file)?;
+    Ok(unscaled(&take(file, metadata, rows)?))
+}
+
+fn values_of(scan: &Scan) -> Result<Vec<Option<i256>>> {
+    let batches: Vec<RecordBatch> = scan.batches()?.try_collect()?;
+    Ok(batches.iter().flat_map(|batch| unscaled(batch.column(0))).collect())
+}
+
+/// The share of a file's bytes that is read to open it and keep the middle thousandth of a shape,
+/// once sorted.
+///
+/// # Errors
+///
+/// If the file fails, or gives other rows than those.
+pub fn filter_share(shape: &Shape, rows: usize) -> Result<f64> {
+    let values = shape.values().take(rows).sorted_unstable().collect_vec();
+    let mut file = Vec::new();
+    let mut writer = WriteOptions::new().writer(&mut file, shape.schema())?;
+    for chunk in values.chunks(CHUNK_ROWS) {
+        writer.write_batch(&shape.batch(chunk.iter().copied(), None))?;
+    }
+    writer.finish()?;
+
+    let (low, high) = (values[rows / 2], values[rows / 2 + rows / 1000]);
+    let read = Arc::new(AtomicU64::new(0));
+    let file = ReadOptions::new().open_source(Counted { bytes: file.into(), read: read.clone() })?;
+    let scale = file.columns()[0].dtype.decimal().map_or(0, |decimal| decimal.scale());
+    let number = |value: i256| {
+        Number::from_unscaled(vortex_array_core::i256::from_le_bytes(value.to_le_bytes()), scale)
+    };
+    let kept = file.scan().with_predicate(Predicate::between("v", number(low), number(high)));
+    let expected = values.into_iter().filter(|value| (low..=high).contains(value)).map(Some);
+    ensure!(expected.eq(values_of(&kept)?), "the filter kept wrong rows of {}", shape.name);
+    Ok(read.load(Relaxed) as f64 / file.size() as f64)
+}
+
+struct Counted {
+    bytes: Bytes,
+    read: Arc<AtomicU64>,
+}
+
+impl Source for Counted {
+    fn size(&self) -> io::Result<u64> {
+        Ok(self.bytes.len() as u64)
+    }
+
+    fn read_range(&self, range: Range<u64>) -> io::Result<Bytes> {
+        self.read.fetch_add(range.end - range.start, Relaxed);
+        Ok(self.bytes.slice(range.start as usize..range.end as usize))
+    }
+}

@@ -1,0 +1,88 @@
+//! The results as Markdown and as a chart.
+
+mod chart;
+mod goals;
+mod markdown;
+mod tables;
+
+use std::fs;
+use std::path::Path;
+use std::thread::available_parallelism;
+
+use anyhow::{Context, Result};
+
+use crate::files::{Growth, Lookup, Threads};
+use crate::race::Standings;
+use crate::tables::Shape;
+
+const START: &str = "<!-- results: start -->";
+const END: &str = "<!-- results: end -->";
+
+/// All that one run measured.
+#[derive(Default)]
+pub struct Report {
+    /// The rows of a synthetic table.
+    pub rows: usize,
+    /// The passes of which the best counts.
+    pub repeats: usize,
+    /// The contestants' names, in order.
+    pub contestants: Vec<&'static str>,
+    /// The figures of each table.
+    pub standings: Vec<Standings>,
+    /// Random rows from each synthetic table.
+    pub lookups: Vec<Lookup>,
+    /// The share of a sorted column's bytes that a narrow filter reads.
+    pub filter_share: Option<f64>,
+    /// Two threads against one, on lineitem.
+    pub threads: Option<Threads>,
+    /// Ten times the rows.
+    pub growth: Option<Growth>,
+}
+
+impl Report {
+    /// The hardware, the goals, the figures and the losses.
+    pub fn to_markdown(&self) -> String {
+        let Self { rows, repeats, .. } = self;
+        let run = format!("{}. {rows} rows a synthetic table, best of {repeats}.", hardware());
+        let parts = [run, self.goals(), self.figures(), self.whole_files(), self.losses()];
+        parts.map(|part| part.trim_end().to_owned()).join("\n\n")
+    }
+
+    /// Replaces the results in a folder's `README.md`, and its `chart.svg`.
+    ///
+    /// # Errors
+    ///
+    /// If the README lacks its markers, or a file fails.
+    pub fn write_into(&self, folder: &Path) -> Result<()> {
+        let path = folder.join("README.md");
+        let page = fs::read_to_string(&path).with_context(|| format!("cannot read {path:?}"))?;
+        let (before, after) = (page.split_once(START))
+            .and_then(|(before, rest)| Some((before, rest.split_once(END)?.1)))
+            .with_context(|| format!("{path:?} needs the lines {START} and {END}"))?;
+        fs::write(&path, format!("{before}{START}\n\n{}\n\n{END}{after}", self.to_markdown()))?;
+        Ok(fs::write(folder.join("chart.svg"), self.chart())?)
+    }
+
+    fn synthetic(&self) -> impl Iterator<Item = &Standings> {
+        self.standings.iter().filter(|table| Shape::named(&table.table).is_some())
+    }
+}
+
+fn geometric_mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let logs: Vec<_> = values.into_iter().map(f64::ln).collect();
+    (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp())
+}
+
+fn hardware() -> String {
+    let cpuinfo = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let entry = |key| {
+        let line = cpuinfo.lines().find(|line| line.starts_with(key))?;
+        Some(line.split_once(':')?.1.trim())
+    };
+    let has = |flag| entry("flags").is_some_and(|flags| flags.split(' ').any(|has| has == flag));
+    let vectors = [("avx512f", " with AVX-512"), ("avx2", " with AVX2")];
+    let vectors = vectors.into_iter().find(|(flag, _)| has(*flag)).map_or("", |(_, name)| name);
+    let model = entry("model name").unwrap_or(std::env::consts::ARCH);
+    let cores = available_parallelism().map_or(1, usize::from);
+    format!("{model}{vectors}, {cores} cores, {}", std::env::consts::OS)
+}
