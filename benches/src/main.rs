@@ -75,7 +75,8 @@ fn main() -> Result<()> {
     }
     let files = options.files.iter().map(|path| Table::from_parquet(path, options.rows));
     let files = files.collect::<Result<Vec<_>>>()?;
-    let upstream = (!options.no_upstream).then(|| Upstream::start(options.upstream_target.as_deref()));
+    let upstream =
+        (!options.no_upstream).then(|| Upstream::start(options.upstream_target.as_deref()));
     let mut report = race(&options, files, lineup(upstream.transpose()?)?)?;
     if !options.no_whole_files {
         measure_whole_files(&options, &mut report)?;

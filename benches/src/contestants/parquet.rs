@@ -80,6 +80,7 @@ pub(crate) fn take(
 fn only_column<T: ChunkReader + 'static>(
     reader: ParquetRecordBatchReaderBuilder<T>,
 ) -> Result<ArrayRef> {
-    let batch = reader.with_batch_size(CHUNK_ROWS).build()?.next().context("no rows were read")??;
+    let batch =
+        reader.with_batch_size(CHUNK_ROWS).build()?.next().context("no rows were read")??;
     Ok(batch.column(0).clone())
 }

@@ -38,7 +38,8 @@ impl Threads {
         };
         let open = |file, threads| ReadOptions::new().with_threads(threads).open_bytes(file);
         for threads in [1, 2] {
-            let batches: Vec<_> = open(write(threads)?, threads)?.scan().batches()?.try_collect()?;
+            let batches: Vec<_> =
+                open(write(threads)?, threads)?.scan().batches()?.try_collect()?;
             ensure!(batches == table.batches, "{} came back changed", table.name);
         }
         let round_trip = |threads| {

@@ -43,7 +43,8 @@ impl Lookup {
         let wanted = (0..TAKEN_ROWS).map(|_| rng.usize(..rows)).collect_vec();
         let (ours, theirs) = (NamedTempFile::new()?, NamedTempFile::new()?);
         let expected = write_both(shape, rows, &wanted, [ours.as_file(), theirs.as_file()])?;
-        let (our_bytes, their_bytes) = (Bytes::from(fs::read(&ours)?), Bytes::from(fs::read(&theirs)?));
+        let (our_bytes, their_bytes) =
+            (Bytes::from(fs::read(&ours)?), Bytes::from(fs::read(&theirs)?));
 
         let options = || ReadOptions::new().with_threads(1);
         let unchecked = || options().with_checksums(false);
@@ -119,7 +120,8 @@ pub fn filter_share(shape: &Shape, rows: usize) -> Result<f64> {
 
     let (low, high) = (values[rows / 2], values[rows / 2 + rows / 1000]);
     let read = Arc::new(AtomicU64::new(0));
-    let file = ReadOptions::new().open_source(Counted { bytes: file.into(), read: read.clone() })?;
+    let file =
+        ReadOptions::new().open_source(Counted { bytes: file.into(), read: read.clone() })?;
     let scale = file.columns()[0].dtype.decimal().map_or(0, |decimal| decimal.scale());
     let number = |value: i256| {
         Number::from_unscaled(vortex_array_core::i256::from_le_bytes(value.to_le_bytes()), scale)

@@ -64,7 +64,8 @@ impl Report {
 
     /// The geometric mean over the synthetic tables on which both contestants were right.
     fn mean_goal(&self, what: &str, target: Target, work: Work, pair: [&'static str; 2]) -> Goal {
-        let ratios: Vec<_> = self.synthetic().filter_map(|table| ratio(table, work, pair)).collect();
+        let ratios: Vec<_> =
+            self.synthetic().filter_map(|table| ratio(table, work, pair)).collect();
         goal(&format!("{what} ({} tables)", ratios.len()), target, geometric_mean(ratios))
     }
 
@@ -81,15 +82,21 @@ impl Report {
     fn file_goals(&self) -> [Goal; 7] {
         let over = |[one, other]: [Duration; 2]| one.div_duration_f64(other);
         let lookup = |place, times: fn(&Lookup) -> [Duration; 2]| {
-            let mean = geometric_mean(self.lookups.iter().map(|lookup| over(times(lookup)).recip()));
-            goal(&format!("Random rows from {place}: times as fast as Parquet"), AtLeast(20.0), mean)
+            let mean =
+                geometric_mean(self.lookups.iter().map(|lookup| over(times(lookup)).recip()));
+            goal(
+                &format!("Random rows from {place}: times as fast as Parquet"),
+                AtLeast(20.0),
+                mean,
+            )
         };
         let percent = self.filter_share.map(|share| share * 100.0);
         let write = self.threads.as_ref().map(|threads| over(threads.write));
         let read = self.threads.as_ref().map(|threads| over(threads.read));
         let costs = self.growth.as_ref().map(|Growth(costs)| costs);
         let time = costs.map(|[few, many]| over([many.time, few.time]));
-        let memory = costs.and_then(|[few, many]| Some(many.peak_kib? as f64 / few.peak_kib? as f64));
+        let memory =
+            costs.and_then(|[few, many]| Some(many.peak_kib? as f64 / few.peak_kib? as f64));
         [
             lookup("a file", |lookup| lookup.from_path),
             lookup("memory, unchecked", |lookup| lookup.from_memory),

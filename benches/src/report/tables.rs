@@ -88,9 +88,10 @@ impl Report {
             });
             rows.extend(lost(factors).map(|tables| row([ours, rival, &measure.name(), &tables])));
         }
-        let lookups = self.lookups.iter().map(|Lookup { table, from_path: [ours, theirs], .. }| {
-            (*table, ours.div_duration_f64(*theirs))
-        });
+        let lookups =
+            self.lookups.iter().map(|Lookup { table, from_path: [ours, theirs], .. }| {
+                (*table, ours.div_duration_f64(*theirs))
+            });
         rows.extend(lost(lookups).map(|tables| row([DEFAULT, PARQUET, "Random rows", &tables])));
         section("Where we lose", &rows)
     }

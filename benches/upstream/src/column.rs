@@ -111,7 +111,8 @@ impl Column {
     }
 
     fn compress(&self, chunk: usize) -> Result<ArrayRef> {
-        let rows = self.session.arrow().from_arrow_array(self.chunks[chunk].clone(), &self.field)?;
+        let rows =
+            self.session.arrow().from_arrow_array(self.chunks[chunk].clone(), &self.field)?;
         Ok(self.compressor.compress(&rows, &mut self.session.create_execution_ctx())?)
     }
 
