@@ -123,6 +123,7 @@ impl Bitmap {
     }
 
     /// The number of bits.
+    #[inline]
     pub fn len(&self) -> usize {
         self.len
     }

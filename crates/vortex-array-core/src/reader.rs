@@ -9,6 +9,7 @@ use crate::{Buffer, Result, Word, ensure};
 pub const BLOCK: usize = 1024;
 
 /// Cuts a range of rows at the multiples of [`BLOCK`].
+#[inline]
 pub fn blocks(rows: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     let mut start = rows.start;
     std::iter::from_fn(move || {

@@ -18,6 +18,7 @@ impl Validity {
     }
 
     /// The valid rows, if at least one is null.
+    #[inline]
     pub fn bitmap(&self) -> Option<&Bitmap> {
         self.0.as_ref()
     }

@@ -70,11 +70,13 @@ impl Width {
     pub const ALL: [Self; 6] = [Self::W8, Self::W16, Self::W32, Self::W64, Self::W128, Self::W256];
 
     /// The size in bytes.
+    #[inline(always)]
     pub const fn bytes(self) -> usize {
         1 << self as usize
     }
 
     /// The size in bits.
+    #[inline(always)]
     pub const fn bits(self) -> u32 {
         8 << self as u32
     }

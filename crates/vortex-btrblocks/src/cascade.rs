@@ -6,6 +6,7 @@ use vortex_array_core::{
 };
 use vortex_encodings::{EncodeChild, ListView, Patches};
 
+use crate::toll::Toll;
 use crate::{CascadingCompressor, Input, Scheme, SchemeId};
 
 /// What one more array costs in a message, besides its data.
@@ -20,11 +21,12 @@ pub struct Cascade<'a> {
     compressor: &'a CascadingCompressor,
     /// The scheme that holds this cascade, and the cascade that chose it.
     chosen: Option<(SchemeId, &'a Cascade<'a>)>,
+    toll: Toll,
 }
 
 impl<'a> Cascade<'a> {
     pub(crate) fn new(compressor: &'a CascadingCompressor) -> Self {
-        Self { compressor, chosen: None }
+        Self { compressor, chosen: None, toll: Toll::default() }
     }
 
     /// Compresses a child, and keeps its dtype.
@@ -106,8 +108,17 @@ impl<'a> Cascade<'a> {
         std::iter::successors(self.chosen, |(_, above)| above.chosen).map(|(id, _)| id)
     }
 
-    fn below(&'a self, scheme: &dyn Scheme) -> Self {
-        Self { chosen: Some((scheme.id(), self)), ..*self }
+    /// What a step of some [slowness](Scheme::slowness) over the input has to save.
+    pub(crate) fn toll(&self, slowness: f64, input: &Input) -> f64 {
+        self.toll_of(input).bytes(slowness, input.row_count())
+    }
+
+    fn toll_of(&self, input: &Input) -> Toll {
+        if self.chosen.is_some() { self.toll } else { Toll::for_root(input) }
+    }
+
+    fn below(&'a self, scheme: &dyn Scheme, input: &Input) -> Self {
+        Self { chosen: Some((scheme.id(), self)), toll: self.toll_of(input), ..*self }
     }
 
     fn input(&self, rows: Plain) -> Result<Input> {
@@ -128,14 +139,15 @@ impl<'a> Cascade<'a> {
                 Some(scheme) => self.run(scheme, input)?,
                 None => Some(self.keep_plain(input.rows())?),
             };
-            let sized = array.map(|array| (size(&array), array));
+            let toll = self.toll(scheme.map_or(0.0, Scheme::slowness), input);
+            let sized = array.map(|array| (size(&array) + toll, array));
             best = sized.filter(|(size, _)| *size < smallest).or(best);
         }
         best.map_or_else(|| self.keep_plain(input.rows()), |(_, array)| Ok(array))
     }
 
     fn run(&self, scheme: &dyn Scheme, input: &Input) -> Result<Option<Array>> {
-        let (array, rows) = (scheme.compress(input, &self.below(scheme))?, input.rows());
+        let (array, rows) = (scheme.compress(input, &self.below(scheme, input))?, input.rows());
         let same = |array: &Array| array.dtype() == rows.dtype() && array.len() == rows.len();
         ensure!(
             array.as_ref().is_none_or(same),
@@ -152,14 +164,14 @@ impl<'a> Cascade<'a> {
             return Ok(candidates);
         }
         for scheme in self.compressor.schemes() {
-            if scheme.matches(input.rows().dtype())
+            let toll = self.toll(scheme.slowness(), input);
+            let could_win = candidates.iter().all(|(bytes, _)| *bytes > toll);
+            if could_win
+                && scheme.matches(input.rows().dtype())
                 && self.nesting(scheme.id()) < scheme.max_nesting()
             {
-                let estimate = scheme.estimate(input, &self.below(scheme))?;
-                candidates.extend(estimate.map(|bytes| (bytes, Some(scheme))));
-                if estimate == Some(0.0) {
-                    break;
-                }
+                let estimate = scheme.estimate(input, &self.below(scheme, input))?;
+                candidates.extend(estimate.map(|bytes| (bytes + toll, Some(scheme))));
             }
         }
         candidates.sort_by(|a, b| a.0.total_cmp(&b.0));

@@ -8,6 +8,7 @@ use vortex_array_core::{
 };
 
 use crate::sample;
+use crate::schemes::factored::Plan;
 
 /// Rows to compress, with facts that are worked out once for all schemes.
 ///
@@ -21,6 +22,8 @@ pub struct Input {
     sample_size: usize,
     sample: OnceCell<Plain>,
     integers: OnceCell<Buffer<i64>>,
+    /// Made for the estimate, and kept for the compression that may follow.
+    pub(crate) factored_plan: OnceCell<Plan>,
 }
 
 impl Input {
@@ -38,6 +41,7 @@ impl Input {
             sample_size,
             sample: OnceCell::new(),
             integers: OnceCell::new(),
+            factored_plan: OnceCell::new(),
         })
     }
 
@@ -46,7 +50,7 @@ impl Input {
     }
 
     pub(crate) fn standing_for(self, row_count: usize) -> Self {
-        Self { row_count, ..self }
+        Self { row_count, sample_size: sample::SMALL, ..self }
     }
 
     /// Integers under the narrowest type of their signedness.

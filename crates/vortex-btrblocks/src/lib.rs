@@ -7,6 +7,7 @@ mod input;
 mod sample;
 mod scheme;
 pub mod schemes;
+mod toll;
 
 use vortex_array_core::Session;
 

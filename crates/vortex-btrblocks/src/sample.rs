@@ -10,19 +10,23 @@ pub(crate) const WINDOW: usize = 32;
 /// The rows in a full sample.
 pub(crate) const FULL: usize = 1024;
 
+/// The rows that are looked at when a scheme asks for an estimate of one of its children.
+pub(crate) const SMALL: usize = 256;
+
 /// The rows in the sample of a child, of which an array may have dozens.
 pub(crate) fn child_size(len: usize) -> usize {
-    (len / 32).next_multiple_of(WINDOW).clamp(FULL / 4, FULL)
+    (len / 32).next_multiple_of(WINDOW).clamp(SMALL, FULL)
 }
 
 /// One window from each of `size / WINDOW` equal stretches of the rows, at a place that is fixed but
 /// follows no period of the data. `size` is below `len`.
 pub(crate) fn windows(len: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
     const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-    let stretch = len / (size / WINDOW);
-    (0..size / WINDOW).map(move |index| {
+    // Windows start at multiples of their size, so that a sample of a sample has whole ones.
+    let (count, places) = (size / WINDOW, len / WINDOW);
+    (0..count).map(move |index| {
         let scattered = ((index as u64 + 1).wrapping_mul(GOLDEN_RATIO) >> 32) as usize;
-        let start = index * stretch + scattered % (stretch - WINDOW + 1);
+        let start = (index * places / count + scattered % (places / count)) * WINDOW;
         start..start + WINDOW
     })
 }

@@ -74,6 +74,12 @@ pub trait Scheme: fmt::Debug + Send + Sync + 'static {
         1
     }
 
+    /// How slowly the scheme's own array decodes: 0 for vector instructions, and 1 for a step on each
+    /// row in turn. The slower it is, the more it has to save.
+    fn slowness(&self) -> f64 {
+        0.0
+    }
+
     /// The bytes that [`compress`](Self::compress) would need, or `None` if it is not worth trying.
     /// The default compresses the sample.
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {

@@ -23,9 +23,11 @@ impl Scheme for DeltaScheme {
         is_integer(dtype)
     }
 
+    fn slowness(&self) -> f64 {
+        1.0
+    }
+
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
-        // Running sums decode more slowly than a frame of reference, and hide the values' order.
-        const SLOWNESS: f64 = 1.05;
         let (span_bits, width) = (input.range().span_bits(), input.rows().words()?.width());
         let steps = sample::steps(input.sample_integers()?);
         let bits: u32 = steps.iter().map(|step| bit_length(step.unsigned_abs())).sum();
@@ -45,7 +47,7 @@ impl Scheme for DeltaScheme {
         } else {
             1.0
         });
-        Ok(Some(SLOWNESS * (steps + bases) + 2.0 * NODE_BYTES))
+        Ok(Some(steps + bases + 2.0 * NODE_BYTES))
     }
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {

@@ -36,6 +36,10 @@ impl Scheme for DictScheme {
         2
     }
 
+    fn slowness(&self) -> f64 {
+        1.0
+    }
+
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
         let rows = input.rows();
         let null_decimals = rows.dtype().decimal().is_some() && rows.validity().bitmap().is_some();

@@ -7,7 +7,7 @@ mod decimal;
 mod delta;
 mod dict;
 mod distinct;
-mod factored;
+pub(crate) mod factored;
 mod floats;
 #[cfg(feature = "pco")]
 mod pco;

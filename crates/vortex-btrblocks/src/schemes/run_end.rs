@@ -39,6 +39,10 @@ impl Scheme for RunEndScheme {
         }
     }
 
+    fn slowness(&self) -> f64 {
+        0.75
+    }
+
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
         const MIN_AVERAGE_RUN: f64 = 1.2;
         let sample = input.sample()?;

@@ -36,6 +36,10 @@ impl Scheme for SparseScheme {
         if self.decimals { is_decimal(dtype) } else { is_small_scalar(dtype) }
     }
 
+    fn slowness(&self) -> f64 {
+        0.1
+    }
+
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
         let sample = input.sample()?;
         let fill = dominant(sample)?;

@@ -35,10 +35,12 @@ pub(super) struct Classes {
 
 impl Classes {
     /// The best classes for `row_count` rows like a sample, and the bytes that they would need.
+    /// It gives up early if they cannot need less than `to_beat`.
     pub(super) fn choose(
         sample: &Plain,
         range: Interval,
         row_count: usize,
+        to_beat: f64,
     ) -> Result<Option<(f64, Self)>> {
         let nulls = sample.validity().null_count();
         let valid =
@@ -52,6 +54,9 @@ impl Classes {
             let census =
                 with_word!(words.width(), W => Census::take::<W>(words.as_slice(), centre));
             let rows_each = row_count as f64 / sample.len() as f64;
+            if census.least_bits() as f64 * rows_each / 8.0 > to_beat {
+                return None;
+            }
             let (bytes, classes) = census.plan(range.span_bits(), nulls, rows_each)?;
             Some((bytes, Self { centre, classes }))
         });
@@ -136,14 +141,22 @@ impl Census {
         std::iter::once(0).chain((1..=MAX_EXPONENT).filter(common)).collect()
     }
 
+    /// About what the values need if each has a class of its own, and tags take two bits.
+    fn least_bits(&self) -> u32 {
+        let bits = |&(exponent, size)| self.cost(bits_of(size).saturating_sub(exponent * 10 / 3));
+        let tag_bits = if self.values.iter().filter(|(_, size)| *size == 0.0).count() * 2
+            > self.values.len()
+        {
+            0
+        } else {
+            2
+        };
+        self.values.iter().map(|value| bits(value) + tag_bits).sum()
+    }
+
     /// Adds the class that saves most, again and again, and keeps the best number of them.
     fn plan(&self, span_bits: u32, nulls: usize, rows_each: f64) -> Option<(f64, Vec<Class>)> {
         let (exponents, count) = (self.exponents(), self.values.len());
-        let needed: u32 = self.values.iter().map(|&(_, size)| bits_of(size) + self.sign_bits).sum();
-        let uniform = needed as usize + 2 * count > span_bits as usize * count;
-        if uniform && exponents.len() == 1 && 8 * nulls < count {
-            return None;
-        }
         let mantissas: Vec<_> =
             exponents.iter().map(|&exponent| self.mantissas(exponent)).collect();
         let mut costs = vec![span_bits; count];
@@ -152,7 +165,7 @@ impl Census {
             let bits = costs.iter().sum::<u32>() as usize + tag_bits(tags, &costs, nulls);
             let bytes = bits as f64 * rows_each / 8.0
                 + (classes.len() + 2) as f64 * stream_bytes(&costs, rows_each);
-            if tags > 1 && best.is_none_or(|(smallest, _)| bytes * MARGIN < smallest) {
+            if tags > 1 && best.is_none_or(|(smallest, _)| bytes < smallest) {
                 best = Some((bytes, classes.len()));
             }
             let options = mantissas.iter().zip(&exponents).map(|(mantissas, &exponent)| {
@@ -213,9 +226,6 @@ impl Census {
     }
 }
 
-/// What more classes must save, since each takes time to decode.
-const MARGIN: f64 = 1.01;
-
 /// Tags are packed, or patched where nearly all rows share one.
 fn tag_bits(tags: usize, costs: &[u32], nulls: usize) -> usize {
     const PATCH_BITS: usize = 20;
@@ -226,9 +236,10 @@ fn tag_bits(tags: usize, costs: &[u32], nulls: usize) -> usize {
     if tags > 3 { packed } else { packed.min((rows - usual + 1) * PATCH_BITS) }
 }
 
-/// The nodes of a stream, its starts, and the padding of its last block.
+/// The nodes of a stream, the padding of its last block, and in each block its start and the price
+/// of its time.
 fn stream_bytes(costs: &[u32], rows_each: f64) -> f64 {
     let average_bits = f64::from(costs.iter().sum::<u32>()) / costs.len() as f64;
     let blocks = costs.len() as f64 * rows_each / BLOCK as f64;
-    2.0 * STEP_BYTES + 2.0 * blocks + average_bits.min(16.0) * (BLOCK / 2 / 8) as f64
+    2.0 * STEP_BYTES + 24.0 * blocks + average_bits.min(16.0) * (BLOCK / 2 / 8) as f64
 }

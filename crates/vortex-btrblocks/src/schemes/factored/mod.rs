@@ -29,8 +29,9 @@ pub struct FactoredDecimalScheme;
 /// How many steps may be stacked before the values are cut into parts.
 const MAX_STEPS: usize = 6;
 
-/// What a step must at least save: it needs a newer reader, and takes time to decode.
-const REQUIRED_GAIN: f64 = 1.04;
+/// The [slowness](Scheme::slowness) of the steps that take each row in turn.
+const DIFFERENCES_SLOWNESS: f64 = 0.75;
+const CLASSES_SLOWNESS: f64 = 2.0;
 
 /// The bytes of a node with FlatBuffers metadata.
 const STEP_BYTES: f64 = 2.0 * NODE_BYTES;
@@ -62,73 +63,74 @@ impl Scheme for FactoredDecimalScheme {
     }
 
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
-        if let Some(factor) = common_factor(input, cascade)? {
-            return estimate_multiples(input, factor, cascade).map(Some);
-        }
-        Ok(best_step(input, cascade)?.map(|(bytes, _)| bytes))
+        Ok(Some(Plan::of(input, cascade)?.bytes))
     }
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
         let rows = input.rows();
-        if let Some(factor) = common_factor(input, cascade)? {
-            return compress_multiples(input, factor, cascade).map(Some);
-        }
-        match best_step(input, cascade)? {
-            Some((_, Step::Offset)) => {
-                compress_multiples(input, Factor::offset(input.range().min()), cascade).map(Some)
-            }
-            Some((_, Step::Differences)) => {
+        match &Plan::of(input, cascade)?.step {
+            Step::Parts => return WideDecimalScheme.compress(input, cascade),
+            Step::Multiples(factor) => compress_multiples(input, *factor, cascade),
+            Step::Differences => {
                 Differences::encode(rows, cascade.validity(rows)?, |child| cascade.compress(child))
-                    .map(Some)
             }
-            Some((_, Step::Classes(classes))) => {
-                interleave(rows, classes.tags(rows.words()?), classes.count(), cascade).map(Some)
+            Step::Classes(classes) => {
+                interleave(rows, classes.tags(rows.words()?), classes.count(), cascade)
             }
-            Some((_, Step::Parts)) | None => WideDecimalScheme.compress(input, cascade),
         }
+        .map(Some)
     }
 }
 
-/// What to do with values that have no common factor.
+/// The next step for some values, and the bytes that they would need in the end.
+#[derive(Debug)]
+pub(crate) struct Plan {
+    step: Step,
+    bytes: f64,
+}
+
+#[derive(Debug)]
 enum Step {
     Parts,
-    Offset,
+    Multiples(Factor),
     Differences,
     Classes(Classes),
 }
 
-fn may_step(cascade: &Cascade<'_>) -> bool {
-    cascade.nesting(FactoredDecimalScheme.id()) <= MAX_STEPS
-}
-
-/// A factor always comes first: every other step works as well on the multiples, and faster.
-fn common_factor(input: &Input, cascade: &Cascade<'_>) -> Result<Option<Factor>> {
-    if !may_step(cascade) {
-        return Ok(None);
-    }
-    let saved_bytes = |factor: &Factor| factor.bits() * input.row_count() as f64 / 8.0;
-    Ok(Factor::find(input.sample()?.words()?, input.range())
-        .filter(|factor| saved_bytes(factor) > STEP_BYTES))
-}
-
-fn best_step(input: &Input, cascade: &Cascade<'_>) -> Result<Option<(f64, Step)>> {
-    let Some(parts) = WideDecimalScheme.estimate(input, cascade)? else { return Ok(None) };
-    let mut steps = vec![(parts, Step::Parts)];
-    if may_step(cascade) {
-        if offset_saves_a_part(input.range()) && input.row_count() >= BLOCK {
-            let bytes = estimate_multiples(input, Factor::offset(input.range().min()), cascade)?;
-            steps.push((bytes.min(parts - 1.0), Step::Offset));
+impl Plan {
+    fn of<'a>(input: &'a Input, cascade: &Cascade<'_>) -> Result<&'a Self> {
+        if let Some(plan) = input.factored_plan.get() {
+            return Ok(plan);
         }
-        steps.extend(
-            estimate_differences(input, cascade)?
-                .map(|bytes| (bytes * REQUIRED_GAIN, Step::Differences)),
-        );
-        let classes = Classes::choose(input.sample()?, input.range(), input.row_count())?;
-        steps.extend(
-            classes.map(|(bytes, classes)| (bytes * REQUIRED_GAIN, Step::Classes(classes))),
-        );
+        let (bytes, step) = best_step(input, cascade)?;
+        Ok(input.factored_plan.get_or_init(|| Self { step, bytes }))
     }
-    Ok(steps.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)))
+}
+
+fn best_step(input: &Input, cascade: &Cascade<'_>) -> Result<(f64, Step)> {
+    let (range, sample) = (input.range(), input.sample()?);
+    let may_step = cascade.nesting(FactoredDecimalScheme.id()) <= MAX_STEPS;
+    // A factor always comes first: every other step works as well on the multiples, and faster.
+    let pays = |factor: &Factor| factor.bits() * input.row_count() as f64 / 8.0 > STEP_BYTES;
+    if may_step && let Some(factor) = Factor::find(sample.words()?, range).filter(pays) {
+        return Ok((estimate_multiples(input, factor, cascade)?, Step::Multiples(factor)));
+    }
+    let parts = WideDecimalScheme.estimate(input, cascade)?.unwrap_or(f64::INFINITY);
+    let mut best = (parts, Step::Parts);
+    if may_step && parts > cascade.toll(DIFFERENCES_SLOWNESS, input) {
+        if offset_saves_a_part(range) && input.row_count() >= BLOCK {
+            best = (parts, Step::Multiples(Factor::offset(range.min())));
+        }
+        let differences = estimate_differences(input, cascade)?;
+        let differences = differences.map(|bytes| (bytes, Step::Differences));
+        let toll = cascade.toll(CLASSES_SLOWNESS, input);
+        let classes = Classes::choose(sample, range, input.row_count(), parts - toll)?;
+        let classes = classes.map(|(bytes, classes)| (bytes + toll, Step::Classes(classes)));
+        for step in differences.into_iter().chain(classes) {
+            best = if step.0 < best.0 { step } else { best };
+        }
+    }
+    Ok(best)
 }
 
 fn offset_saves_a_part(range: Interval) -> bool {
@@ -175,7 +177,8 @@ fn estimate_differences(input: &Input, cascade: &Cascade<'_>) -> Result<Option<f
     let steps =
         Plain::numbers(integer_dtype(Nullability::NonNullable), steps, Validity::ALL_VALID)?;
     let anchors = input.bytes_at(f64::from(span_bits.next_multiple_of(64)) / BLOCK as f64);
-    Ok(Some(2.0 * STEP_BYTES + anchors + cascade.estimate(steps, input.row_count())?))
+    let overhead = 2.0 * STEP_BYTES + anchors + cascade.toll(DIFFERENCES_SLOWNESS, input);
+    Ok(Some(overhead + cascade.estimate(steps, input.row_count())?))
 }
 
 /// The steps of a sample, if neighbours are clearly closer than rows from different windows.
