@@ -275,13 +275,19 @@ impl Array {
 
     /// The encoding's own reader, if it has one.
     pub(crate) fn own_reader<W: Word>(&self) -> Result<Option<Reader<W>>> {
+        let reader = self.boxed_reader(W::WIDTH)?;
+        Ok(reader.and_then(|reader| reader.downcast().ok()).map(|reader| *reader))
+    }
+
+    /// Has no type parameter, so that other crates do not compile every conversion again.
+    fn boxed_reader(&self, wanted: Width) -> Result<Option<Box<dyn Any>>> {
         ensure!(self.dtype().is_number(), "{} is no number", self.dtype());
-        let width = self.dtype().ptype().map_or(W::WIDTH, |ptype| ptype.width());
-        let Some(reader) = self.encoding().reader(self, width)? else { return Ok(None) };
-        let unsigned = self.dtype().is_unsigned();
-        Ok(
-            with_word!(width, V => reader.downcast::<Reader<V>>().ok().map(|own| own.convert(unsigned))),
-        )
+        let own = self.dtype().ptype().map_or(wanted, |ptype| ptype.width());
+        let (reader, unsigned) = (self.encoding().reader(self, own)?, self.dtype().is_unsigned());
+        Ok(reader.and_then(|reader| with_word!(own, V => {
+            let reader = reader.downcast::<Reader<V>>().ok()?;
+            Some(with_word!(wanted, W => Box::new(reader.convert::<W>(unsigned)) as Box<dyn Any>))
+        })))
     }
 
     fn fmt_tree(&self, f: &mut fmt::Formatter<'_>, depth: usize) -> fmt::Result {

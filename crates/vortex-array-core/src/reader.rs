@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::word::convert;
+use crate::word::{cast_mut, convert};
 use crate::{Buffer, Result, Word, ensure};
 
 /// The rows in a block: few enough that every step of a cascade works in the first-level cache.
@@ -134,14 +134,16 @@ impl<W: Word> Reader<W> {
         if let Source::Memory(values) = &self.source {
             return Ok(values.slice(rows));
         }
-        let mut values = Vec::with_capacity(rows.len());
-        for block in blocks(rows) {
-            // Zeroing one block at a time only brings it into the cache that it is decoded in.
-            let done = values.len();
-            values.resize(done + block.len(), W::ZERO);
-            self.read(block.start, &mut values[done..])?;
+        // Zeroing a block at a time only brings it into the cache that it is decoded in. Unlike
+        // `i256`, the unit is a type that the standard library zeroes with `memset`.
+        let units = |count: usize| (count * size_of::<W>()).div_ceil(size_of::<i128>());
+        let mut memory: Vec<i128> = Vec::with_capacity(units(rows.len()));
+        for block in blocks(rows.clone()) {
+            memory.resize(units(block.end - rows.start), 0);
+            let values: &mut [W] = cast_mut(&mut memory);
+            self.read(block.start, &mut values[block.start - rows.start..block.end - rows.start])?;
         }
-        Ok(values.into())
+        Buffer::from_bytes(Buffer::from(memory).bytes().slice(..rows.len() * size_of::<W>()))
     }
 
     #[inline]

@@ -114,6 +114,17 @@ pub trait Word:
     /// Multiplication modulo the width.
     fn wrapping_mul(self, other: Self) -> Self;
 
+    /// Whether this is the smaller, with both read as unsigned. It takes no branch at any width.
+    #[inline(always)]
+    fn is_below(self, other: Self) -> bool {
+        if size_of::<Self>() <= size_of::<i128>() {
+            return self ^ Self::MIN < other ^ Self::MIN;
+        }
+        let ([a, b, c, d], [e, f, g, h]) = (self.limbs(), other.limbs());
+        let borrow = |left: u64, right: u64, borrow: bool| left.borrowing_sub(right, borrow).1;
+        borrow(d, h, borrow(c, g, borrow(b, f, a < e)))
+    }
+
     /// The value in another width: sign-extended, or cut to its low bits.
     #[inline(always)]
     fn resize<W: Word>(self) -> W {
@@ -237,12 +248,26 @@ pub fn write_limbs<T, W: Word>(
 }
 
 /// Copies values into another width, as [`Word::extend`] does.
-pub fn convert<V: Word, W: Word>(values: &[V], unsigned: bool, out: &mut [W]) {
-    if unsigned && V::WIDTH < W::WIDTH && V::WIDTH <= Width::W64 {
-        vectorized!(write_limbs(out, values, |value| [value.extend::<i64>(true) as u64, 0, 0, 0]));
-    } else {
-        vectorized!(write_limbs(out, values, |value| value.limbs()));
+pub(crate) fn convert<V: Word, W: Word>(values: &[V], unsigned: bool, out: &mut [W]) {
+    // One function without type parameters, so that the 36 kernels are compiled in this crate alone.
+    fn dispatch(values: &[u8], from: Width, unsigned: bool, out: &mut [u8], to: Width) {
+        with_word!(from, V => with_word!(to, W => kernel::<V, W>(cast(values), unsigned, cast_mut(out))));
     }
+
+    fn kernel<V: Word, W: Word>(values: &[V], unsigned: bool, out: &mut [W]) {
+        if const { size_of::<V>() < size_of::<W>() && size_of::<V>() <= 8 } && unsigned {
+            vectorized!(write_limbs(out, values, |value| [
+                value.extend::<i64>(true) as u64,
+                0,
+                0,
+                0
+            ]));
+        } else {
+            vectorized!(write_limbs(out, values, |value| value.limbs()));
+        }
+    }
+
+    dispatch(cast(values), V::WIDTH, unsigned, cast_mut(out), W::WIDTH);
 }
 
 #[cfg(test)]

@@ -15,6 +15,9 @@ pub(crate) const NODE_BYTES: f64 = 40.0;
 /// How many schemes may be stacked. It keeps arrays well within the readers' default limit.
 const MAX_DEPTH: usize = 12;
 
+/// How many slow steps an estimate looks ahead. Each multiplies the cascades to consider.
+const MAX_LOOKAHEAD: usize = 2;
+
 /// A scheme's way back into the compressor, for its children.
 #[derive(Clone, Copy, Debug)]
 pub struct Cascade<'a> {
@@ -22,11 +25,13 @@ pub struct Cascade<'a> {
     /// The scheme that holds this cascade, and the cascade that chose it.
     chosen: Option<(SchemeId, &'a Cascade<'a>)>,
     toll: Toll,
+    /// How many slow steps above this one are only being considered.
+    lookahead: usize,
 }
 
 impl<'a> Cascade<'a> {
     pub(crate) fn new(compressor: &'a CascadingCompressor) -> Self {
-        Self { compressor, chosen: None, toll: Toll::default() }
+        Self { compressor, chosen: None, toll: Toll::default(), lookahead: 0 }
     }
 
     /// Compresses a child, and keeps its dtype.
@@ -113,6 +118,17 @@ impl<'a> Cascade<'a> {
         self.toll_of(input).bytes(slowness, input.row_count())
     }
 
+    /// The cascade for the children of rows that have lost some bits to a step at the root.
+    pub(crate) fn after_saving(&self, bits: f64) -> Self {
+        if self.path().count() == 1 { Self { toll: self.toll.less(bits), ..*self } } else { *self }
+    }
+
+    /// The cascade in which to estimate a step of some slowness, unless that looks too far ahead.
+    pub(crate) fn considering(&self, slowness: f64) -> Option<Self> {
+        let lookahead = self.lookahead + usize::from(slowness > 0.0);
+        (lookahead <= MAX_LOOKAHEAD).then_some(Self { lookahead, ..*self })
+    }
+
     fn toll_of(&self, input: &Input) -> Toll {
         if self.chosen.is_some() { self.toll } else { Toll::for_root(input) }
     }
@@ -169,8 +185,9 @@ impl<'a> Cascade<'a> {
             if could_win
                 && scheme.matches(input.rows().dtype())
                 && self.nesting(scheme.id()) < scheme.max_nesting()
+                && let Some(below) = self.below(scheme, input).considering(scheme.slowness())
             {
-                let estimate = scheme.estimate(input, &self.below(scheme, input))?;
+                let estimate = scheme.estimate(input, &below)?;
                 candidates.extend(estimate.map(|bytes| (bytes + toll, Some(scheme))));
             }
         }

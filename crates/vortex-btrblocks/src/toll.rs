@@ -6,27 +6,29 @@ use crate::Input;
 /// what it does for its root: half a bit from a column of 80 is not worth a pass over the rows.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Toll {
-    bits_per_row: f64,
-    fixed_bytes: f64,
+    root_bits: f64,
+    root_rows: usize,
 }
 
 impl Toll {
     pub(crate) fn for_root(root: &Input) -> Self {
-        const MIN_BITS_PER_ROW: f64 = 0.15;
-        const SHARE_PER_ROW: f64 = 1.0 / 64.0;
-        const FIXED_SHARE: f64 = 1.0 / 1024.0;
-        let bits = f64::from(root.range().span_bits());
-        Self {
-            bits_per_row: MIN_BITS_PER_ROW + SHARE_PER_ROW * bits,
-            fixed_bytes: FIXED_SHARE * bits * root.row_count() as f64 / 8.0,
-        }
+        Self { root_bits: root.range().span_bits().into(), root_rows: root.row_count() }
+    }
+
+    /// The toll of a root whose rows turn out to need fewer bits.
+    pub(crate) fn less(self, bits: f64) -> Self {
+        Self { root_bits: (self.root_bits - bits).max(0.0), ..self }
     }
 
     /// The price of decoding `row_count` rows at a [slowness](crate::Scheme::slowness).
     pub(crate) fn bytes(self, slowness: f64, row_count: usize) -> f64 {
+        const MIN_BITS_PER_ROW: f64 = 0.15;
+        const SHARE_PER_ROW: f64 = 1.0 / 64.0;
+        const FIXED_SHARE: f64 = 1.0 / 1024.0;
         if slowness == 0.0 {
             return 0.0;
         }
-        self.fixed_bytes + slowness * self.bits_per_row * row_count as f64 / 8.0
+        let per_row = slowness * (MIN_BITS_PER_ROW + SHARE_PER_ROW * self.root_bits);
+        (per_row * row_count as f64 + FIXED_SHARE * self.root_bits * self.root_rows as f64) / 8.0
     }
 }

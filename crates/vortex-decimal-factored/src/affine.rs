@@ -93,12 +93,14 @@ impl VTable for Affine {
 
     fn reader<W: Word>(array: ArrayView<'_, Self>) -> Result<Option<Reader<W>>> {
         let (multiples, line) = (array.slot(MULTIPLES)?, *array.data());
-        Ok(Some(if W::WIDTH <= Width::W64 {
+        Ok(Some(if const { size_of::<W>() <= 8 } {
             in_one_width(multiples, line)?
         } else if array.width() <= Width::W64 {
             in_one_width::<i64>(multiples, line)?.convert(false)
-        } else if multiples.width() <= Width::W64 {
-            widening(multiples, line)?
+        } else if multiples.width() <= Width::W32 {
+            widening::<i32, W>(multiples, line)?
+        } else if multiples.width() == Width::W64 {
+            widening::<i64, W>(multiples, line)?
         } else if array.width() == Width::W128 {
             in_one_width::<i128>(multiples, line)?.convert(false)
         } else {
@@ -160,11 +162,11 @@ fn in_one_width<W: Word>(multiples: &Array, line: Line) -> Result<Reader<W>> {
     }))
 }
 
-/// Applies the line to multiples of one limb, at one multiplication for each limb of the factor.
-fn widening<W: Word>(multiples: &Array, line: Line) -> Result<Reader<W>> {
-    let mut multiples = multiples.reader::<i64>()?;
-    // Flipping the sign bit makes a multiple unsigned by adding 2^63, which the base takes back.
-    let base = line.base.wrapping_sub(line.factor << 63_u32).limbs();
+/// Applies the line to multiples of at most one limb, of which the factor usually has one or two.
+fn widening<M: Word, W: Word>(multiples: &Array, line: Line) -> Result<Reader<W>> {
+    let mut multiples = multiples.reader::<M>()?;
+    // Flipping the sign bit adds to a multiple what makes it unsigned, and the base takes that back.
+    let base = line.base.wrapping_sub(line.factor << (M::WIDTH.bits() - 1)).limbs();
     let factor = line.factor.limbs();
     Ok(Reader::new(move |start, out| {
         let multiples = multiples.block(start..start + out.len())?;
@@ -177,8 +179,8 @@ fn widening<W: Word>(multiples: &Array, line: Line) -> Result<Reader<W>> {
     }))
 }
 
-fn multiply_add<W: Word, const N: usize>(
-    multiples: &[i64],
+fn multiply_add<M: Word, W: Word, const N: usize>(
+    multiples: &[M],
     factor: [u64; N],
     base: [u64; 4],
     out: &mut [W],
@@ -188,14 +190,28 @@ fn multiply_add<W: Word, const N: usize>(
         multiples,
         #[inline(always)]
         move |&multiple| {
-            let (multiple, mut value, mut carry) = ((multiple ^ i64::MIN) as u64, base, 0);
+            let multiple = (multiple ^ M::MIN).extend::<i64>(true) as u64;
+            let (mut value, mut carry) = (base, 0);
             for (index, limb) in value.iter_mut().enumerate() {
-                let digit = if index < N { factor[index] } else { 0 };
-                (*limb, carry) = multiple.carrying_mul_add(digit, *limb, carry);
+                (*limb, carry) = match factor.get(index) {
+                    Some(&digit) if size_of::<M>() <= 4 => by_halves(multiple, digit, *limb, carry),
+                    Some(&digit) => multiple.carrying_mul_add(digit, *limb, carry),
+                    None => (limb.wrapping_add(carry), u64::from(carry > !*limb)),
+                };
             }
             value
         }
     ));
+}
+
+/// `short * digit + limb + carry`, where `short` and `carry` fit 32 bits. Vector instructions have
+/// no product of whole limbs, but do have one of halves.
+#[inline(always)]
+fn by_halves(short: u64, digit: u64, limb: u64, carry: u64) -> (u64, u64) {
+    const HALF: u64 = u32::MAX as u64;
+    let low = short * (digit & HALF) + (limb & HALF) + carry;
+    let high = short * (digit >> 32) + (limb >> 32) + (low >> 32);
+    (high << 32 | low & HALF, high >> 32)
 }
 
 fn shortest_bytes(value: i256) -> Vec<u8> {

@@ -156,7 +156,7 @@ pub(crate) fn gather<W: Word>(values: &[W], codes: &[i64], out: &mut [W]) -> boo
             *out = value;
         } else {
             std::hint::cold_path();
-            in_range = false;
+            (*out, in_range) = (W::ZERO, false);
         }
     }
     in_range

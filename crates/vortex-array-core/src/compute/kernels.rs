@@ -12,9 +12,9 @@ pub(super) fn order_bias<W: Word>(unsigned: bool) -> W {
 /// Sets the bit of each value in `wanted`, whose ends fit the word, as signed or as unsigned.
 pub(super) fn mark_within<W: Word>(values: &[W], wanted: Interval, words: &mut [u64]) {
     // One unsigned comparison of `value - min` tests both ends.
-    let origin = wanted.min().resize::<W>() ^ W::MIN;
-    let last = wanted.max().resize::<W>().wrapping_sub(origin);
-    Bitmap::pack(values, words, move |value| value.wrapping_sub(origin) <= last);
+    let min = wanted.min().resize::<W>();
+    let span = wanted.max().resize::<W>().wrapping_sub(min);
+    Bitmap::pack(values, words, move |value| !span.is_below(value.wrapping_sub(min)));
 }
 
 /// Folds `values` with all ones for each row that `mask` sets, and with zero for the others.
@@ -104,23 +104,40 @@ pub(super) fn extremes<W: Word>(
     mask: Option<&[u64]>,
     seen: (W, W),
 ) -> (W, W) {
+    if const { size_of::<W>() > 8 } {
+        return wide_extremes(values, mask, seen);
+    }
     vectorized!(fold_masked(
         values,
         mask,
         seen,
         #[inline(always)]
         |(min, max), value, keep| {
-            let value = value ^ bias;
-            if W::WIDTH > Width::W64 {
-                // New extremes are rare, so branches beat wide conditional moves.
-                if (value < min || value > max) && keep != 0 {
-                    std::hint::cold_path();
-                    return (min.min(value), max.max(value));
-                }
-                return (min, max);
-            }
-            let keep = keep.resize::<W>();
+            let (value, keep) = (value ^ bias, keep.resize::<W>());
             (min.min(value & keep | W::MAX & !keep), max.max(value & keep | W::MIN & !keep))
         }
     ))
+}
+
+/// New extremes are rare, so one comparison and a branch beat wide conditional moves.
+fn wide_extremes<W: Word>(
+    values: &[W],
+    mask: Option<&[u64]>,
+    (mut min, mut max): (W, W),
+) -> (W, W) {
+    let mut row = 0;
+    while row < values.len() {
+        if min <= max {
+            let span = max.wrapping_sub(min);
+            let outside =
+                values[row..].iter().position(|value| span.is_below(value.wrapping_sub(min)));
+            let Some(skipped) = outside else { break };
+            row += skipped;
+        }
+        if mask.is_none_or(|mask| mask[row / 64] >> (row % 64) & 1 == 1) {
+            (min, max) = (min.min(values[row]), max.max(values[row]));
+        }
+        row += 1;
+    }
+    (min, max)
 }

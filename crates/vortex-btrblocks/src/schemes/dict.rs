@@ -37,7 +37,7 @@ impl Scheme for DictScheme {
     }
 
     fn slowness(&self) -> f64 {
-        1.0
+        1.25
     }
 
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {

@@ -1,9 +1,9 @@
 //! Finds the distinct rows.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
-use vortex_array_core::{Plain, Result, Values, with_word};
+use vortex_array_core::{Plain, Result, Values, Word, with_word};
 
 /// Distinct values, numbered in the order in which they first appear.
 pub(super) struct Distinct {
@@ -17,35 +17,46 @@ impl Distinct {
     /// Numbers the numbers or strings of `rows`, unless more than `limit` are distinct.
     pub(super) fn of(rows: &Plain, limit: usize) -> Result<Option<Self>> {
         if let Values::Strings(strings) = rows.values() {
-            return Ok(Self::number(strings.iter(), limit));
+            return Ok(Self::number(strings.iter(), limit, |bytes| {
+                FixedState::default().hash_one(bytes)
+            }));
         }
         let words = rows.words()?;
         Ok(
-            with_word!(words.width(), W => Self::number(words.as_slice::<W>().iter().copied(), limit)),
+            with_word!(words.width(), W => Self::number(words.as_slice::<W>().iter().copied(), limit, hash_word)),
         )
     }
 
-    fn number<K: Hash + Eq>(keys: impl ExactSizeIterator<Item = K>, limit: usize) -> Option<Self> {
+    fn number<K: Copy + Eq>(
+        keys: impl ExactSizeIterator<Item = K>,
+        limit: usize,
+        hash: impl Fn(K) -> u64,
+    ) -> Option<Self> {
         const EMPTY: u32 = u32::MAX;
         let limit = limit.min(keys.len()).min(EMPTY as usize);
-        // At most a quarter full, so that most probes end at the first slot.
-        let mut table = vec![EMPTY; (4 * limit + 1).next_power_of_two()];
+        let mut table = vec![EMPTY; (2 * limit + 1).next_power_of_two()];
         let mask = table.len() - 1;
-        let (mut codes, mut first_rows, mut seen) = (vec![0; keys.len()], Vec::new(), Vec::new());
+        let mut codes = vec![0; keys.len()];
+        let (mut seen, mut first_rows) =
+            (Vec::with_capacity(limit + 1), Vec::with_capacity(limit + 1));
         for ((row, key), code) in keys.enumerate().zip(&mut codes) {
-            let mut slot = FixedState::default().hash_one(&key) as usize & mask;
-            while seen.get(table[slot] as usize).is_some_and(|other| *other != key) {
+            // Whether a key is new cannot be predicted. So each is added as if it were, an empty slot
+            // leads to that entry, and the entry is taken back if the key is found elsewhere.
+            let newest = seen.len();
+            seen.push(key);
+            first_rows.push(row);
+            let mut slot = hash(key) as usize & mask;
+            while seen[newest.min(table[slot] as usize)] != key {
                 slot = (slot + 1) & mask;
             }
-            if table[slot] == EMPTY {
-                if seen.len() == limit {
-                    return None;
-                }
-                table[slot] = seen.len() as u32;
-                seen.push(key);
-                first_rows.push(row);
+            *code = table[slot].min(newest as u32);
+            table[slot] = *code;
+            let count = newest + usize::from(*code as usize == newest);
+            if count > limit {
+                return None;
             }
-            *code = table[slot];
+            seen.truncate(count);
+            first_rows.truncate(count);
         }
         Some(Self { codes, first_rows })
     }
@@ -61,9 +72,19 @@ impl Distinct {
         self.codes.chunk_by(|a, b| a == b).for_each(|run| sightings[run[0] as usize] += 1);
         let [once, twice] =
             [1, 2].map(|n| sightings.iter().filter(|&&seen| seen == n).count() as f64);
-        // Chao's estimate of the values never seen, and the share of them that the other rows reach.
-        let unseen = once * once / (2.0 * twice + 1.0);
+        // Twice Chao's lower bound on the values never seen, since real columns have long tails, and
+        // the share of them that the other rows reach.
+        let unseen = once * once / (twice + 0.5);
         let further = once * (row_count as f64 / self.codes.len() as f64 - 1.0);
         found + unseen * (1.0 - (-further / unseen.max(1.0)).exp())
     }
+}
+
+#[inline(always)]
+fn hash_word<W: Word>(word: W) -> u64 {
+    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
+    word.limbs()[..size_of::<W>().div_ceil(8)].iter().fold(0, |hash, limb| {
+        let (low, high) = (hash ^ limb).carrying_mul(GOLDEN_RATIO, 0);
+        low ^ high
+    })
 }

@@ -6,6 +6,7 @@
 use std::sync::LazyLock;
 
 use itertools::Itertools;
+use vortex_array_core::word::cast;
 use vortex_array_core::{BLOCK, Interval, Plain, Result, Word, Words, i256, vectorized, with_word};
 
 use super::STEP_BYTES;
@@ -45,22 +46,23 @@ impl Classes {
         let nulls = sample.validity().null_count();
         let valid =
             sample.validity().bitmap().map_or(Ok(sample.clone()), |valid| sample.filter(valid))?;
-        if valid.is_empty() {
+        if valid.is_empty() || to_beat <= 0.0 {
             return Ok(None);
         }
         let words = valid.words()?;
         let median = with_word!(words.width(), W => sample::median(words.as_slice::<W>()).resize());
-        let plans = [i256::ZERO, median].into_iter().dedup().filter_map(|centre| {
+        let censuses = [i256::ZERO, median].into_iter().dedup().map(|centre| {
             let census =
                 with_word!(words.width(), W => Census::take::<W>(words.as_slice(), centre));
-            let rows_each = row_count as f64 / sample.len() as f64;
-            if census.least_bits() as f64 * rows_each / 8.0 > to_beat {
-                return None;
-            }
+            (census.least_bits(), centre, census)
+        });
+        let rows_each = row_count as f64 / sample.len() as f64;
+        let promising = censuses.min_by_key(|(bits, ..)| *bits);
+        let promising = promising.filter(|(bits, ..)| f64::from(*bits) * rows_each / 8.0 < to_beat);
+        Ok(promising.and_then(|(_, centre, census)| {
             let (bytes, classes) = census.plan(range.span_bits(), nulls, rows_each)?;
             Some((bytes, Self { centre, classes }))
-        });
-        Ok(plans.min_by(|a, b| a.0.total_cmp(&b.0)))
+        }))
     }
 
     /// The number of streams.
@@ -229,11 +231,14 @@ impl Census {
 /// Tags are packed, or patched where nearly all rows share one.
 fn tag_bits(tags: usize, costs: &[u32], nulls: usize) -> usize {
     const PATCH_BITS: usize = 20;
-    let (rows, commonest) =
-        (costs.len() + nulls, sample::median(vortex_array_core::word::cast::<u32, i32>(costs)));
-    let usual = costs.iter().filter(|&&cost| cost == commonest as u32).count().max(nulls);
+    let rows = costs.len() + nulls;
     let packed = rows * tags.next_power_of_two().ilog2() as usize;
-    if tags > 3 { packed } else { packed.min((rows - usual + 1) * PATCH_BITS) }
+    if tags > 3 {
+        return packed;
+    }
+    let commonest = sample::median::<i32>(cast(costs)) as u32;
+    let usual = costs.iter().filter(|&&cost| cost == commonest).count().max(nulls);
+    packed.min((rows - usual + 1) * PATCH_BITS)
 }
 
 /// The nodes of a stream, the padding of its last block, and in each block its start and the price

@@ -111,7 +111,7 @@ struct Divisor<W> {
     low_bits: W,
     inverse: W,
     first: W,
-    last: W,
+    span: W,
 }
 
 impl<W: Word> Divisor<W> {
@@ -123,7 +123,7 @@ impl<W: Word> Divisor<W> {
             low_bits: !(!W::ZERO << twos),
             inverse: inverse((factor >> twos).resize()),
             first: multiples.min().resize(),
-            last: multiples.max().resize(),
+            span: multiples.max().wrapping_sub(multiples.min()).resize(),
         }
     }
 
@@ -132,8 +132,7 @@ impl<W: Word> Divisor<W> {
         let distance = value.wrapping_sub(self.base);
         let multiple = (distance >> self.twos).wrapping_mul(self.inverse);
         let exact = (distance & self.low_bits == W::ZERO)
-            & (self.first <= multiple)
-            & (multiple <= self.last);
+            & !self.span.is_below(multiple.wrapping_sub(self.first));
         (multiple, exact)
     }
 

@@ -30,7 +30,8 @@ pub struct FactoredDecimalScheme;
 const MAX_STEPS: usize = 6;
 
 /// The [slowness](Scheme::slowness) of the steps that take each row in turn.
-const DIFFERENCES_SLOWNESS: f64 = 0.75;
+const OFFSET_SLOWNESS: f64 = 0.25;
+const DIFFERENCES_SLOWNESS_PER_LIMB: f64 = 0.8;
 const CLASSES_SLOWNESS: f64 = 2.0;
 
 /// The bytes of a node with FlatBuffers metadata.
@@ -116,25 +117,22 @@ fn best_step(input: &Input, cascade: &Cascade<'_>) -> Result<(f64, Step)> {
         return Ok((estimate_multiples(input, factor, cascade)?, Step::Multiples(factor)));
     }
     let parts = WideDecimalScheme.estimate(input, cascade)?.unwrap_or(f64::INFINITY);
-    let mut best = (parts, Step::Parts);
-    if may_step && parts > cascade.toll(DIFFERENCES_SLOWNESS, input) {
-        if offset_saves_a_part(range) && input.row_count() >= BLOCK {
-            best = (parts, Step::Multiples(Factor::offset(range.min())));
+    let mut steps = vec![(parts, Step::Parts)];
+    if may_step && let Some(ahead) = cascade.considering(CLASSES_SLOWNESS) {
+        let toll = cascade.toll(OFFSET_SLOWNESS, input);
+        if lower_parts_needed(range) > 0 && parts > toll + input.bytes_at(range.span_bits().into())
+        {
+            let offset = Factor::offset(range.min());
+            steps
+                .push((toll + estimate_multiples(input, offset, &ahead)?, Step::Multiples(offset)));
         }
-        let differences = estimate_differences(input, cascade)?;
-        let differences = differences.map(|bytes| (bytes, Step::Differences));
+        steps.extend(estimate_differences(input, &ahead)?.map(|bytes| (bytes, Step::Differences)));
         let toll = cascade.toll(CLASSES_SLOWNESS, input);
-        let classes = Classes::choose(sample, range, input.row_count(), parts - toll)?;
-        let classes = classes.map(|(bytes, classes)| (bytes + toll, Step::Classes(classes)));
-        for step in differences.into_iter().chain(classes) {
-            best = if step.0 < best.0 { step } else { best };
-        }
+        let to_beat = steps.iter().map(|(bytes, _)| bytes - toll).fold(parts, f64::min);
+        let classes = Classes::choose(sample, range, input.row_count(), to_beat)?;
+        steps.extend(classes.map(|(bytes, classes)| (bytes + toll, Step::Classes(classes))));
     }
-    Ok(best)
-}
-
-fn offset_saves_a_part(range: Interval) -> bool {
-    (range.span_bits() as usize) < 64 * lower_parts_needed(range)
+    Ok(steps.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((parts, Step::Parts)))
 }
 
 fn integers(rows: &Plain) -> DType {
@@ -152,7 +150,9 @@ fn estimate_multiples(input: &Input, factor: Factor, cascade: &Cascade<'_>) -> R
         multiples = multiples.filter(&exact)?;
     }
     let exceptions = exception_bits * input.row_count() as f64 / 8.0;
-    Ok(STEP_BYTES + exceptions + cascade.estimate(multiples, input.row_count())?)
+    Ok(STEP_BYTES
+        + exceptions
+        + cascade.after_saving(factor.bits()).estimate(multiples, input.row_count())?)
 }
 
 /// If some rows are no multiples, they go to a stream of their own, and the rest come back here.
@@ -160,7 +160,8 @@ fn compress_multiples(input: &Input, factor: Factor, cascade: &Cascade<'_>) -> R
     let rows = input.rows();
     match factor.divide(rows.words()?, input.range()) {
         (multiples, None) => {
-            let multiples = cascade.compress(with_words(rows, integers(rows), multiples)?)?;
+            let multiples = with_words(rows, integers(rows), multiples)?;
+            let multiples = cascade.after_saving(factor.bits()).compress(multiples)?;
             Affine::array(rows.dtype().clone(), factor.base, factor.factor, multiples)
         }
         (_, Some(exact)) => {
@@ -174,10 +175,14 @@ fn estimate_differences(input: &Input, cascade: &Cascade<'_>) -> Result<Option<f
     let steps =
         with_word!(words.width(), W => drifting_steps::<W>(words.as_slice()).map(Words::from));
     let Some(steps) = steps else { return Ok(None) };
+    let typical =
+        with_word!(steps.width(), W => sample::median(steps.as_slice::<W>()).resize::<i256>());
+    let limbs = 1 + lower_parts_needed(Interval::point(typical));
+    let toll = cascade.toll(DIFFERENCES_SLOWNESS_PER_LIMB * limbs as f64, input);
     let steps =
         Plain::numbers(integer_dtype(Nullability::NonNullable), steps, Validity::ALL_VALID)?;
     let anchors = input.bytes_at(f64::from(span_bits.next_multiple_of(64)) / BLOCK as f64);
-    let overhead = 2.0 * STEP_BYTES + anchors + cascade.toll(DIFFERENCES_SLOWNESS, input);
+    let overhead = 2.0 * STEP_BYTES + anchors + toll;
     Ok(Some(overhead + cascade.estimate(steps, input.row_count())?))
 }
 
