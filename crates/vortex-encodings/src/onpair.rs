@@ -66,11 +66,15 @@ impl OnPair {
     /// If the rows are not strings, `code_bits` is not within 9 to 16, or `child` fails.
     #[cfg(feature = "onpair")]
     pub fn encode(plain: &Plain, code_bits: u8, child: crate::EncodeChild<'_>) -> Result<Array> {
+        // Learning is slower than encoding, and gains little from more bytes than these.
+        const TRAINING_BYTES_PER_TOKEN: usize = 64;
         let Ok(max_dict_bits) = onpair::MaxDictBits::new(code_bits) else {
             vortex_array_core::bail!("codes of {code_bits} bits are not within 9 to 16")
         };
-        let rows = strings::rows(plain)?;
-        let config = onpair::Config { max_dict_bits, ..onpair::DEFAULT_CONFIG };
+        let (rows, bytes) = (strings::rows(plain)?, plain.strings()?.offsets().span().len());
+        let share = ((TRAINING_BYTES_PER_TOKEN << code_bits) as f64 / bytes as f64).min(0.5);
+        let threshold = onpair::Threshold::new(share).map_err(vortex_array_core::Error::invalid)?;
+        let config = onpair::Config { max_dict_bits, threshold, ..onpair::DEFAULT_CONFIG };
         let (tokens, codes, offsets) =
             onpair::compress_rows::<_, u32>(&rows[..], config).into_raw();
         let (bytes, token_offsets) = tokens.into_raw();
