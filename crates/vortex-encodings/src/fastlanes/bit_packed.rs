@@ -3,7 +3,7 @@
 use vortex_array_core::simd::Level;
 use vortex_array_core::{
     Array, ArrayId, ArrayView, BLOCK, Bitmap, Deserializer, Interval, Plain, Reader, Result,
-    Serialized, Slots, VTable, Word, Words, blocks, ensure, i256, vectorized, with_word,
+    Serialized, Slots, VTable, Validity, Word, Words, blocks, ensure, i256, vectorized, with_word,
 };
 
 use super::packing::{pack, packed_len, unpack};
@@ -37,7 +37,7 @@ impl BitPacked {
     /// Packs `row - reference`, wrapping, at `bit_width` bits, as the child of a
     /// [`FrameOfReference`](crate::FrameOfReference) or, with a zero reference, by itself.
     ///
-    /// If some differences do not fit, `patch` makes the patches from their rows and themselves.
+    /// If those of some valid rows do not fit, `patch` makes the patches from their rows and themselves.
     /// `validity` becomes the validity child.
     ///
     /// # Errors
@@ -53,7 +53,7 @@ impl BitPacked {
         let (width, dtype) = (integer_ptype(rows.dtype())?.width(), rows.dtype());
         ensure!(bit_width <= width.bits(), "{dtype} cannot be packed at {bit_width} bits");
         let (words, misfits) = with_word!(width, W => {
-            pack_all::<W>(rows.words()?.as_slice(), reference.resize(), bit_width)
+            pack_all::<W>(rows.words()?.as_slice(), rows.validity(), reference.resize(), bit_width)
         });
         let patches = match misfits {
             (misfit_rows, _) if misfit_rows.is_empty() => None,
@@ -69,7 +69,12 @@ impl BitPacked {
 }
 
 /// The packed blocks, and the rows and values of the differences that do not fit.
-fn pack_all<W: Word>(values: &[W], reference: W, bit_width: u32) -> (Words, (Vec<usize>, Words)) {
+fn pack_all<W: Word>(
+    values: &[W],
+    validity: &Validity,
+    reference: W,
+    bit_width: u32,
+) -> (Words, (Vec<usize>, Words)) {
     let lost_bits = if bit_width < W::WIDTH.bits() { !W::ZERO << bit_width } else { W::ZERO };
     let block_len = packed_len::<W>(bit_width as usize);
     let mut packed = Vec::with_capacity(values.len().div_ceil(BLOCK) * block_len);
@@ -81,8 +86,12 @@ fn pack_all<W: Word>(values: &[W], reference: W, bit_width: u32) -> (Words, (Vec
         if all_bits & lost_bits != W::ZERO {
             let misfit = Bitmap::from_values(&block, |value| value & lost_bits != W::ZERO);
             for at in misfit.ones() {
-                misfit_rows.push(rows.start + at);
-                misfits.push(std::mem::take(&mut block[at]));
+                let difference = std::mem::take(&mut block[at]);
+                // When Vortex filters, a patch makes its row valid.
+                if validity.is_valid(rows.start + at) {
+                    misfit_rows.push(rows.start + at);
+                    misfits.push(difference);
+                }
             }
         }
         let done = packed.len();
