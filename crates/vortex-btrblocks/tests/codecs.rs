@@ -76,11 +76,15 @@ fn floats_of_full_precision_lose_their_top_bits() {
 }
 
 #[test]
-fn whole_seconds_in_nanoseconds_are_split() {
-    let dtype = ExtensionType::timestamp(TimeUnit::Nanoseconds, None, Nullability::NonNullable);
-    let moments = numbers(|bits| (bits as i64 >> 38) * 1_000_000_000);
-    let moments = moments.retyped(dtype.unwrap().into(), Validity::ALL_VALID).unwrap();
-    assert_takes(&oldest(&moments), "vortex.datetimeparts", 30);
+fn whole_seconds_in_nanoseconds_are_split_unless_they_precede_1970() {
+    let dtype =
+        ExtensionType::timestamp(TimeUnit::Nanoseconds, None, Nullability::NonNullable).unwrap();
+    let moments = |per_second: i64| {
+        let moments = numbers(|bits| (bits >> 38) as i64 * per_second);
+        moments.retyped(dtype.clone().into(), Validity::ALL_VALID).unwrap()
+    };
+    assert_takes(&oldest(&moments(1_000_000_000)), "vortex.datetimeparts", 30);
+    assert_takes(&oldest(&moments(-1_000_000_000)), "vortex.ext", 58);
 }
 
 #[test]
