@@ -73,8 +73,12 @@ impl Scheme for DictScheme {
         }
         let values = cascade.compress(values_at(rows, &distinct.first_rows)?)?;
         let dtype = DType::Primitive(PType::U32, rows.dtype().nullability());
-        Dict::array(cascade.compress_narrowed(with_words(rows, dtype, distinct.codes)?)?, values)
-            .map(Some)
+        let codes = with_words(rows, dtype, distinct.codes)?;
+        // Vortex 0.42 and 0.54 read a zero for the number whose code is the largest of its type.
+        let fills_a_type = rows.dtype().is_number() && matches!(values.len(), 0x100 | 0x1_0000);
+        let codes =
+            if fills_a_type { cascade.compress(codes) } else { cascade.compress_narrowed(codes) };
+        Dict::array(codes?, values).map(Some)
     }
 }
 
