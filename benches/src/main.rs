@@ -24,8 +24,8 @@ struct Options {
     /// Only the generated tables whose names contain one of these
     #[arg(long, value_delimiter = ',', value_name = "TEXT")]
     tables: Vec<String>,
-    /// Passes over each column, of which the best counts
-    #[arg(long, default_value_t = 5, value_parser = positive())]
+    /// Turns of each contestant, of which the best counts
+    #[arg(long, default_value_t = 3, value_parser = positive())]
     repeats: usize,
     /// Leave out upstream Vortex, whose first build is long
     #[arg(long)]

@@ -12,6 +12,8 @@ use crate::contestants::{Contestant, copy};
 use crate::tables::{Column, Table, unscaled};
 use crate::work::{TAKEN_ROWS, Work, rows_to_take};
 
+const SHORT_PASS: Duration = Duration::from_millis(20);
+
 /// What is reported of each contestant. Less is better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Measure {
@@ -108,9 +110,15 @@ struct Lane<'a> {
 }
 
 impl Lane<'_> {
+    /// Takes a turn. A short pass is repeated, as its time would otherwise depend on what the
+    /// contestant before left in the caches.
     fn time(&mut self, work: Work) {
-        if let Ok(best) = self.best {
+        for _ in 0..3 {
+            let Ok(best) = self.best else { return };
             self.best = self.contestant.time(work).map(|time| time.min(best)).map_err(refused);
+            if self.best.as_ref().is_ok_and(|&best| best > SHORT_PASS) {
+                return;
+            }
         }
     }
 }

@@ -21,7 +21,7 @@ const BARS: [(&str, &str); 5] = [
 
 const PANEL_WIDTH: usize = 420;
 const PANEL_HEIGHT: usize = 160;
-const LABEL_WIDTH: usize = 160;
+const LABEL_WIDTH: usize = 168;
 const LONGEST_BAR: f64 = 195.0;
 const LINE: usize = 22;
 const TOP: usize = 44;
