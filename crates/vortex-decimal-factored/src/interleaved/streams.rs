@@ -1,0 +1,148 @@
+//! Deals rows into streams, and merges them back.
+
+use vortex_array_core::word::{cast, cast_mut};
+use vortex_array_core::{Array, BLOCK, Reader, Result, Word, Words, ensure, vectorized};
+
+use super::{Interleaved, STARTS, STREAM, TAGS};
+
+/// The streams, and the tag that marks a null.
+const MAX_TAGS: usize = Interleaved::MAX_STREAMS + 1;
+
+/// Where each stream stands at the start of each block but the first, and the streams.
+pub(super) fn deal<W: Word>(
+    values: &[W],
+    tags: &[u8],
+    stream_count: usize,
+) -> (Vec<u64>, Vec<Words>) {
+    let (mut counts, mut starts) = ([0; MAX_TAGS], Vec::new());
+    for block in tags.chunks(BLOCK) {
+        starts.extend(counts[..stream_count].iter().map(|&count| count as u64));
+        vectorized!(for (tag, count) in (0..=stream_count as u8).zip(&mut counts) {
+            *count += usize::from(block.iter().map(|&found| u16::from(found == tag)).sum::<u16>());
+        });
+    }
+    let mut next = first_positions(&counts);
+    let mut dealt = vec![W::ZERO; values.len()];
+    for (&value, &tag) in values.iter().zip(tags) {
+        let next = &mut next[usize::from(tag) % MAX_TAGS];
+        dealt[*next] = value;
+        *next += 1;
+    }
+    let dealt = Words::from(dealt);
+    let streams = (0..stream_count).map(|tag| dealt.slice(next[tag] - counts[tag]..next[tag]));
+    (starts.split_off(stream_count.min(starts.len())), streams.collect())
+}
+
+/// Where each group starts when groups of these sizes lie back to back.
+fn first_positions(counts: &[usize; MAX_TAGS]) -> [usize; MAX_TAGS] {
+    let mut end = 0;
+    counts.map(|count| {
+        end += count;
+        end - count
+    })
+}
+
+/// Decodes a block: reads each stream's share of it, then puts the values in row order.
+pub(super) struct Merger<W> {
+    tags: Reader<i8>,
+    starts: Reader<i64>,
+    /// Each with its length.
+    streams: Vec<(Reader<W>, usize)>,
+    len: usize,
+    nullable: bool,
+    shares: Vec<W>,
+}
+
+impl<W: Word> Merger<W> {
+    pub(super) fn new(array: &Array) -> Result<Self> {
+        let streams = array.slots().all(STREAM).map(|stream| Ok((stream.reader()?, stream.len())));
+        Ok(Self {
+            tags: array.slot(TAGS)?.reader()?,
+            starts: array.slot(STARTS)?.reader()?,
+            streams: streams.collect::<Result<_>>()?,
+            len: array.len(),
+            nullable: array.dtype().is_nullable(),
+            shares: vec![W::ZERO; BLOCK],
+        })
+    }
+
+    /// Where each stream stands at the start of a block.
+    fn positions(&mut self, block: usize) -> Result<[usize; MAX_TAGS]> {
+        let (count, mut positions) = (self.streams.len(), [0; MAX_TAGS]);
+        if block * BLOCK >= self.len {
+            positions.iter_mut().zip(&self.streams).for_each(|(at, (_, len))| *at = *len);
+        } else if block > 0 {
+            let starts = self.starts.block((block - 1) * count..block * count)?;
+            positions.iter_mut().zip(starts).for_each(|(at, &start)| *at = start as usize);
+        }
+        Ok(positions)
+    }
+
+    pub(super) fn merge(&mut self, index: usize, block: &mut [W; BLOCK]) -> Result<()> {
+        let rows = index * BLOCK..self.len.min((index + 1) * BLOCK);
+        let (from, to) = (self.positions(index)?, self.positions(index + 1)?);
+        let mut counts = std::array::from_fn(|tag| to[tag].wrapping_sub(from[tag]).min(BLOCK + 1));
+        let nulls = rows.len().checked_sub(counts.iter().sum());
+        ensure!(
+            nulls == Some(0) || (nulls.is_some() && self.nullable),
+            "the starts do not match the rows"
+        );
+        counts[self.streams.len()] = nulls.unwrap_or(0);
+
+        let firsts = first_positions(&counts);
+        for (tag, (stream, _)) in self.streams.iter_mut().enumerate() {
+            stream.read(from[tag], &mut self.shares[firsts[tag]..][..counts[tag]])?;
+        }
+        let tags = self.tags.block(rows)?;
+        let ends = gather(&self.shares.as_chunks().0[0], tags, firsts, block);
+        let matches = (0..MAX_TAGS).all(|tag| ends[tag] == firsts[tag] + counts[tag]);
+        let all_bits = tags.iter().fold(0, |bits, &tag| bits | tag as u8);
+        ensure!(matches && usize::from(all_bits) < MAX_TAGS, "the tags do not match the starts");
+        Ok(())
+    }
+}
+
+/// Returns where each share was left. Indices wrap, so that wrong tags need no check in the loop.
+fn gather<W: Word>(
+    shares: &[W; BLOCK],
+    tags: &[i8],
+    mut next: [usize; MAX_TAGS],
+    out: &mut [W; BLOCK],
+) -> [usize; MAX_TAGS] {
+    // A row that read the position which its neighbour has just written would wait for it. So each
+    // group of eight reads all its positions first, and adds the equal tags before it in the group.
+    let mut padded = [0_u64; BLOCK / 8];
+    cast_mut(&mut padded)[..tags.len()].copy_from_slice(tags);
+    let mut ranks = padded;
+    vectorized!(ranks.iter_mut().for_each(|group| *group = equal_bytes_before(*group)));
+
+    let groups = cast::<u64, u8>(&padded)
+        .as_chunks::<8>()
+        .0
+        .iter()
+        .zip(cast::<u64, u8>(&ranks).as_chunks::<8>().0);
+    for ((tags, ranks), out) in groups.zip(out.as_chunks_mut::<8>().0).take(tags.len().div_ceil(8))
+    {
+        let tags = tags.map(|tag| usize::from(tag) % MAX_TAGS);
+        let places: [usize; 8] =
+            std::array::from_fn(|row| next[tags[row]] + usize::from(ranks[row]));
+        for row in 0..8 {
+            out[row] = shares[places[row] % BLOCK];
+            next[tags[row]] = places[row] + 1;
+        }
+    }
+    next[0] = next[0].wrapping_sub(tags.len().next_multiple_of(8) - tags.len());
+    next
+}
+
+/// For each byte below 128, how many of the lower bytes equal it.
+#[inline(always)]
+fn equal_bytes_before(bytes: u64) -> u64 {
+    const ONES: u64 = u64::MAX / 255;
+    let mut counts = 0;
+    for shift in [8, 16, 24, 32, 40, 48, 56] {
+        let differs = ((bytes ^ bytes << shift) & (127 * ONES)) + 127 * ONES;
+        counts += !differs >> 7 & ONES << shift;
+    }
+    counts
+}
