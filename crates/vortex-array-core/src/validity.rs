@@ -54,6 +54,20 @@ impl Validity {
         self.bitmap().map_or(Self::ALL_VALID, |valid| valid.slice(rows).into())
     }
 
+    /// Gives each null row the value of the valid row before it, or else of the first valid one, so
+    /// that it widens no range and ends no run.
+    ///
+    /// # Panics
+    ///
+    /// If there are fewer values than rows.
+    pub fn fill_nulls<T: Copy + Default>(&self, values: &mut [T]) {
+        let Some(valid) = self.bitmap() else { return };
+        let first = valid.ones().next().map_or(T::default(), |row| values[row]);
+        for null in (!valid).ones() {
+            values[null] = null.checked_sub(1).map_or(first, |before| values[before]);
+        }
+    }
+
     /// The validity of the given rows.
     #[must_use]
     pub fn take(&self, indices: &[usize]) -> Self {

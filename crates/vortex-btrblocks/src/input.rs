@@ -3,8 +3,8 @@
 use std::cell::OnceCell;
 
 use vortex_array_core::{
-    Bitmap, Buffer, DType, Interval, PType, Plain, Result, Strings, Validity, Values, Width, Word,
-    Words, i256, with_word,
+    Buffer, DType, Interval, PType, Plain, Result, Strings, Validity, Values, Width, Word, Words,
+    i256, with_word,
 };
 
 use crate::sample;
@@ -135,8 +135,8 @@ fn without_junk(rows: Plain) -> Result<Plain> {
     let values = match rows.values() {
         Values::Bool(bits) => Some(Values::Bool(bits & valid)),
         Values::Numbers(words) => {
-            with_word!(words.width(), W => fill_nulls::<W>(words.as_slice(), valid))
-                .map(Values::Numbers)
+            let filled = with_word!(words.width(), W => with_nulls_filled::<W>(words.as_slice(), rows.validity()));
+            Some(Values::Numbers(filled))
         }
         Values::Strings(strings) if (!valid).ones().any(|row| !strings.get(row).is_empty()) => {
             let rows = strings
@@ -155,16 +155,8 @@ fn without_junk(rows: Plain) -> Result<Plain> {
     }
 }
 
-/// The values with each null repeating its predecessor, unless they are so already.
-fn fill_nulls<W: Word>(values: &[W], valid: &Bitmap) -> Option<Words> {
-    let nulls = !valid;
-    let first = valid.ones().next().map_or(W::ZERO, |row| values[row]);
-    let filler =
-        |values: &[W], row: usize| row.checked_sub(1).map_or(first, |before| values[before]);
-    if nulls.ones().all(|row| values[row] == filler(values, row)) {
-        return None;
-    }
+fn with_nulls_filled<W: Word>(values: &[W], validity: &Validity) -> Words {
     let mut filled = values.to_vec();
-    nulls.ones().for_each(|row| filled[row] = filler(&filled, row));
-    Some(filled.into())
+    validity.fill_nulls(&mut filled);
+    filled.into()
 }

@@ -9,7 +9,7 @@ use vortex_array_core::{
     Slots, VTable, Validity, Word, bail, ensure, vectorized,
 };
 
-use crate::children::{EncodeChild, fill_nulls};
+use crate::children::EncodeChild;
 use crate::patches::{Patches, PatchesMetadata};
 
 /// `vortex.alp`: floats that began as decimals, as integers and two exponents.
@@ -66,7 +66,7 @@ where
     F: ALPFloat<ALPInt: Native> + Native,
 {
     let (mut floats, validity) = (plain.words()?.as_slice::<F>().to_vec(), plain.validity());
-    fill_nulls(&mut floats, validity);
+    validity.fill_nulls(&mut floats);
     let (exponents, integers, misfits, ..) = alp::encode(&floats, None);
     let misfits = misfits.into_iter().map(|row| row as usize).filter(|&row| validity.is_valid(row));
     let encoded = Plain::numbers(encoded_dtype(plain.dtype())?, integers, validity.clone())?;

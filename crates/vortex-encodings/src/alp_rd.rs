@@ -12,7 +12,7 @@ use vortex_array_core::{
 
 use crate::Dict;
 use crate::alp::float_ptype;
-use crate::children::{EncodeChild, fill_nulls};
+use crate::children::EncodeChild;
 use crate::patches::{Patches, PatchesMetadata};
 
 /// `vortex.alprd`: floats of full precision, whose few distinct top bits go into a dictionary.
@@ -85,7 +85,7 @@ struct Split {
 
 fn split<F: ALPRDFloat<UINT: Native> + Native>(plain: &Plain) -> Result<Split> {
     let mut floats = plain.words()?.as_slice::<F>().to_vec();
-    fill_nulls(&mut floats, plain.validity());
+    plain.validity().fill_nulls(&mut floats);
     let encoder = RDEncoder::new(&floats);
     let (codes, right, rows, misfits) = encoder.split_parts(&floats);
     let misfits = rows.into_iter().map(|row| row as usize).zip(misfits);

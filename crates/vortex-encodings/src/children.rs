@@ -1,6 +1,6 @@
 //! What the encodings share to make their children.
 
-use vortex_array_core::{Array, Plain, Result, Slots, Validity};
+use vortex_array_core::{Array, Plain, Result, Slots};
 
 /// Turns the rows of a child into an array, given the name of its slot. It may narrow integers in
 /// the slots that the encoding says so of, and must keep any other dtype.
@@ -12,13 +12,4 @@ pub type EncodeChild<'a> = &'a mut dyn FnMut(&'static str, Plain) -> Result<Arra
 pub(crate) fn validity_child(plain: &Plain, child: EncodeChild<'_>) -> Result<Option<Array>> {
     let valid = plain.validity().bitmap().cloned();
     valid.map(|valid| child(Slots::VALIDITY, Plain::bools(valid))).transpose()
-}
-
-/// Gives each null row the value of a valid one nearby, so that it widens no range and ends no run.
-pub(crate) fn fill_nulls<T: Copy + Default>(values: &mut [T], validity: &Validity) {
-    let Some(valid) = validity.bitmap() else { return };
-    let first = valid.ones().next().map_or(T::default(), |row| values[row]);
-    for null in (!valid).ones() {
-        values[null] = null.checked_sub(1).map_or(first, |before| values[before]);
-    }
 }

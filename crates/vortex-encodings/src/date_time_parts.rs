@@ -8,7 +8,7 @@ use vortex_array_core::{
     Serialized, Slots, TimeUnit, VTable, Validity, Word, bail, ensure, vectorized,
 };
 
-use crate::children::{EncodeChild, fill_nulls};
+use crate::children::EncodeChild;
 
 const SECONDS_PER_DAY: i64 = 86_400;
 
@@ -47,7 +47,7 @@ impl DateTimeParts {
     pub fn encode(plain: &Plain, child: EncodeChild<'_>) -> Result<Array> {
         let per_second = units_per_second(plain.dtype())?;
         let mut moments = plain.words()?.as_slice::<i64>().to_vec();
-        fill_nulls(&mut moments, plain.validity());
+        plain.validity().fill_nulls(&mut moments);
         let (mut seconds, mut subseconds) = (vec![0; plain.len()], vec![0; plain.len()]);
         for ((moment, second), subsecond) in
             moments.iter_mut().zip(&mut seconds).zip(&mut subseconds)

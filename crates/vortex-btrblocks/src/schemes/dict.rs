@@ -13,9 +13,6 @@ use crate::{Cascade, Input, Output, Scheme, SchemeId};
 #[derive(Clone, Copy, Debug)]
 pub struct DictScheme;
 
-/// With more distinct values than this share of the rows, the codes cost more than they save.
-const MAX_DISTINCT_SHARE: f64 = 0.8;
-
 impl Scheme for DictScheme {
     fn id(&self) -> SchemeId {
         SchemeId::new("dict")
@@ -47,14 +44,10 @@ impl Scheme for DictScheme {
             return Ok(None);
         }
         let (sample, row_count) = (input.sample()?, input.row_count());
-        // Codes must be shorter than the numbers that they stand for.
-        let limit = match sample.dtype().is_number() {
-            true => 1 << input.range().span_bits().saturating_sub(1).min(31),
-            false => usize::MAX,
-        };
+        let limit = max_distinct(input);
         let Some(distinct) = Distinct::of(sample, limit)? else { return Ok(None) };
         let count = distinct.extrapolate(row_count);
-        if count > (MAX_DISTINCT_SHARE * row_count as f64).min(limit as f64) {
+        if count > limit as f64 {
             return Ok(None);
         }
         let values = cascade.estimate(values_at(sample, &distinct.first_rows)?, count as usize)?;
@@ -65,8 +58,7 @@ impl Scheme for DictScheme {
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
         let rows = input.rows();
-        let limit = (MAX_DISTINCT_SHARE * rows.len() as f64) as usize;
-        let Some(mut distinct) = Distinct::of(rows, limit)? else { return Ok(None) };
+        let Some(mut distinct) = Distinct::of(rows, max_distinct(input))? else { return Ok(None) };
         if rows.dtype().is_number() {
             let words = rows.words()?;
             with_word!(words.width(), W => sort(&mut distinct, words.as_slice::<W>(), input.range()));
@@ -80,6 +72,13 @@ impl Scheme for DictScheme {
             if fills_a_type { cascade.compress(codes) } else { cascade.compress_narrowed(codes) };
         Dict::array(codes?, values).map(Some)
     }
+}
+
+/// Codes pay only if values repeat, and must be shorter than the numbers that they stand for.
+fn max_distinct(input: &Input) -> usize {
+    let repeating = input.row_count() - input.row_count() / 5;
+    let shorter = 1 << input.range().span_bits().saturating_sub(1).min(31);
+    if input.rows().dtype().is_number() { repeating.min(shorter) } else { repeating }
 }
 
 /// The codes carry the nulls, so every value is valid.

@@ -1,7 +1,6 @@
 //! Finds the distinct rows.
 
 use std::hash::BuildHasher;
-use std::hint::select_unpredictable;
 
 use foldhash::fast::FixedState;
 use vortex_array_core::{Plain, Result, Values, Word, with_word};
@@ -18,49 +17,48 @@ impl Distinct {
     /// Numbers the numbers or strings of `rows`, unless more than `limit` are distinct.
     pub(super) fn of(rows: &Plain, limit: usize) -> Result<Option<Self>> {
         if let Values::Strings(strings) = rows.values() {
-            let hashes = strings.iter().map(|bytes| FixedState::default().hash_one(bytes));
-            let found = Self::by_hash(hashes, limit);
-            return Ok(found.filter(|found| found.is_exact(|row| strings.get(row))));
+            return Ok(Self::number(strings.iter(), limit, |bytes| {
+                FixedState::default().hash_one(bytes)
+            }));
         }
         let words = rows.words()?;
-        Ok(with_word!(words.width(), W => {
-            let values = words.as_slice::<W>();
-            let found = Self::by_hash(values.iter().copied().map(hash_word), limit);
-            found.filter(|found| found.is_exact(|row| values[row]))
-        }))
+        Ok(
+            with_word!(words.width(), W => Self::number(words.as_slice::<W>().iter().copied(), limit, hash_word)),
+        )
     }
 
-    /// Takes rows for equal if their hashes are. The loop then touches one place in memory for each
-    /// row, and has no branch on whether the row is new, which could not be predicted.
-    fn by_hash(hashes: impl ExactSizeIterator<Item = u64>, limit: usize) -> Option<Self> {
-        // An entry is zero, or the upper half of a hash and a code.
-        const CODE: u64 = u32::MAX as u64;
-        let limit = limit.min(hashes.len()).min(CODE as usize);
-        let mut table = vec![0_u64; (2 * limit + 1).next_power_of_two()];
+    fn number<K: Copy + Eq>(
+        keys: impl ExactSizeIterator<Item = K>,
+        limit: usize,
+        hash: impl Fn(K) -> u64,
+    ) -> Option<Self> {
+        const EMPTY: u32 = u32::MAX;
+        let limit = limit.min(keys.len()).min(EMPTY as usize);
+        let mut table = vec![EMPTY; (2 * limit + 1).next_power_of_two()];
         let mask = table.len() - 1;
-        let (mut codes, mut first_rows, mut count) = (vec![0; hashes.len()], vec![0; limit + 1], 0);
-        for ((row, hash), code) in hashes.enumerate().zip(&mut codes) {
-            let (mut slot, fingerprint) = (hash as usize & mask, (hash | 1 << 63) & !CODE);
-            while (table[slot] ^ fingerprint).min(table[slot]) > CODE {
+        let mut codes = vec![0; keys.len()];
+        let (mut seen, mut first_rows) =
+            (Vec::with_capacity(limit + 1), Vec::with_capacity(limit + 1));
+        for ((row, key), code) in keys.enumerate().zip(&mut codes) {
+            // Whether a key is new cannot be predicted. So each is added as if it were, an empty slot
+            // leads to that entry, and the entry is taken back if the key is found elsewhere.
+            let newest = seen.len();
+            seen.push(key);
+            first_rows.push(row);
+            let mut slot = hash(key) as usize & mask;
+            while seen[newest.min(table[slot] as usize)] != key {
                 slot = (slot + 1) & mask;
             }
-            let is_new = table[slot] == 0;
-            table[slot] = select_unpredictable(is_new, fingerprint | count as u64, table[slot]);
-            *code = table[slot] as u32;
-            first_rows[count] = row;
-            count += usize::from(is_new);
+            *code = table[slot].min(newest as u32);
+            table[slot] = *code;
+            let count = newest + usize::from(*code as usize == newest);
             if count > limit {
                 return None;
             }
+            seen.truncate(count);
+            first_rows.truncate(count);
         }
-        first_rows.truncate(count);
         Some(Self { codes, first_rows })
-    }
-
-    /// Whether no two values shared a hash. That is so rare that it may cost the dictionary.
-    fn is_exact<K: Eq>(&self, key: impl Fn(usize) -> K) -> bool {
-        let values: Vec<_> = self.first_rows.iter().map(|&row| key(row)).collect();
-        self.codes.iter().enumerate().all(|(row, &code)| values[code as usize] == key(row))
     }
 
     /// How many distinct values `row_count` rows have, if these are a sample of them.
@@ -89,17 +87,4 @@ fn hash_word<W: Word>(word: W) -> u64 {
         let (low, high) = (hash ^ limb).carrying_mul(GOLDEN_RATIO, 0);
         low ^ high
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn values_that_share_a_hash_are_noticed() {
-        let found = Distinct::by_hash([7, 0, 7, 1 << 40].into_iter(), 3).unwrap();
-        assert_eq!(found.codes, [0, 1, 0, 2]);
-        assert!(found.is_exact(|row| ["a", "b", "a", "c"][row]));
-        assert!(!found.is_exact(|row| ["a", "b", "z", "c"][row]));
-    }
 }

@@ -1,6 +1,5 @@
 //! Deals rows into streams, and merges them back.
 
-use vortex_array_core::word::{cast, cast_mut};
 use vortex_array_core::{Array, BLOCK, Reader, Result, Word, Words, ensure, vectorized};
 
 use super::{Interleaved, STARTS, STREAM, TAGS};
@@ -109,40 +108,10 @@ fn gather<W: Word>(
     mut next: [usize; MAX_TAGS],
     out: &mut [W; BLOCK],
 ) -> [usize; MAX_TAGS] {
-    // A row that read the position which its neighbour has just written would wait for it. So each
-    // group of eight reads all its positions first, and adds the equal tags before it in the group.
-    let mut padded = [0_u64; BLOCK / 8];
-    cast_mut(&mut padded)[..tags.len()].copy_from_slice(tags);
-    let mut ranks = padded;
-    vectorized!(ranks.iter_mut().for_each(|group| *group = equal_bytes_before(*group)));
-
-    let groups = cast::<u64, u8>(&padded)
-        .as_chunks::<8>()
-        .0
-        .iter()
-        .zip(cast::<u64, u8>(&ranks).as_chunks::<8>().0);
-    for ((tags, ranks), out) in groups.zip(out.as_chunks_mut::<8>().0).take(tags.len().div_ceil(8))
-    {
-        let tags = tags.map(|tag| usize::from(tag) % MAX_TAGS);
-        let places: [usize; 8] =
-            std::array::from_fn(|row| next[tags[row]] + usize::from(ranks[row]));
-        for row in 0..8 {
-            out[row] = shares[places[row] % BLOCK];
-            next[tags[row]] = places[row] + 1;
-        }
+    for (out, &tag) in out.iter_mut().zip(tags) {
+        let next = &mut next[tag as usize % MAX_TAGS];
+        *out = shares[*next % BLOCK];
+        *next += 1;
     }
-    next[0] = next[0].wrapping_sub(tags.len().next_multiple_of(8) - tags.len());
     next
-}
-
-/// For each byte below 128, how many of the lower bytes equal it.
-#[inline(always)]
-fn equal_bytes_before(bytes: u64) -> u64 {
-    const ONES: u64 = u64::MAX / 255;
-    let mut counts = 0;
-    for shift in [8, 16, 24, 32, 40, 48, 56] {
-        let differs = ((bytes ^ bytes << shift) & (127 * ONES)) + 127 * ONES;
-        counts += !differs >> 7 & ONES << shift;
-    }
-    counts
 }
