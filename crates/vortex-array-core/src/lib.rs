@@ -16,6 +16,7 @@ mod limits;
 mod plain;
 mod ptype;
 mod reader;
+mod recycle;
 mod scalar;
 pub mod serde;
 mod session;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::word::{cast_mut, convert};
-use crate::{Buffer, Result, Word, ensure};
+use crate::word::convert;
+use crate::{Buffer, Result, Word, ensure, recycle};
 
 /// The rows in a block: few enough that every step of a cascade works in the first-level cache.
 pub const BLOCK: usize = 1024;
@@ -38,7 +38,8 @@ pub struct Reader<W> {
 
 impl<W: Word> Reader<W> {
     /// A reader that calls `fill(start, out)` to write the rows from `start` on into `out`. Those
-    /// rows exist, are at least one, and lie within one of the [`blocks`].
+    /// rows exist, are at least one, and lie within one of the [`blocks`]. `out` may hold values of
+    /// an earlier read, so all of it has to be written, for null rows too.
     pub fn new(fill: impl FnMut(usize, &mut [W]) -> Result<()> + Send + 'static) -> Self {
         Self { source: Source::Decoder(Box::new(fill)), len: usize::MAX, scratch: Vec::new() }
     }
@@ -134,16 +135,7 @@ impl<W: Word> Reader<W> {
         if let Source::Memory(values) = &self.source {
             return Ok(values.slice(rows));
         }
-        // Zeroing a block at a time only brings it into the cache that it is decoded in. Unlike
-        // `i256`, the unit is a type that the standard library zeroes with `memset`.
-        let units = |count: usize| (count * size_of::<W>()).div_ceil(size_of::<i128>());
-        let mut memory: Vec<i128> = Vec::with_capacity(units(rows.len()));
-        for block in blocks(rows.clone()) {
-            memory.resize(units(block.end - rows.start), 0);
-            let values: &mut [W] = cast_mut(&mut memory);
-            self.read(block.start, &mut values[block.start - rows.start..block.end - rows.start])?;
-        }
-        Buffer::from_bytes(Buffer::from(memory).bytes().slice(..rows.len() * size_of::<W>()))
+        recycle::filled(rows.len(), |values| self.read(rows.start, values))
     }
 
     #[inline]

@@ -55,6 +55,8 @@ fn covering(indices: &[usize]) -> (Range<usize>, Vec<usize>) {
 }
 
 fn take_numbers<W: Word>(array: &Array, indices: &[usize]) -> Result<Vec<W>> {
+    /// So few rows of a block are read one by one.
+    const FEW_ROWS: usize = 8;
     let sorted = indices.is_sorted();
     if !sorted && indices.len() >= array.len() / 16 {
         // Sorting so many indices costs more than decoding every row.
@@ -69,6 +71,12 @@ fn take_numbers<W: Word>(array: &Array, indices: &[usize]) -> Result<Vec<W>> {
     let mut reader = array.reader::<W>()?;
     let mut out = vec![W::ZERO; indices.len()];
     for group in order.chunk_by(|&a, &b| indices[a] / BLOCK == indices[b] / BLOCK) {
+        if group.len() <= FEW_ROWS {
+            for &at in group {
+                out[at] = reader.get(indices[at])?;
+            }
+            continue;
+        }
         let (first, last) = (indices[group[0]], indices[group[group.len() - 1]]);
         let values = reader.block(first..last + 1)?;
         group.iter().for_each(|&at| out[at] = values[indices[at] - first]);

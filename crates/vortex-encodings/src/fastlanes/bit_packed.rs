@@ -6,7 +6,7 @@ use vortex_array_core::{
     Serialized, Slots, VTable, Validity, Word, Words, blocks, ensure, i256, vectorized, with_word,
 };
 
-use super::packing::{pack, packed_len, unpack};
+use super::packing::{pack, packed_len, unpack, unpack_one};
 use super::{block_count, integer_ptype};
 use crate::patches::{Patches, PatchesMetadata};
 
@@ -167,8 +167,15 @@ impl VTable for BitPacked {
     fn reader<W: Word>(array: ArrayView<'_, Self>) -> Result<Option<Reader<W>>> {
         let &Packed { ref words, bit_width, offset, .. } = array.data();
         let (words, block_len) = (words.to_buffer::<W>(false), packed_len::<W>(bit_width));
-        let reader = Reader::from_blocks(move |index, block| {
-            unpack(Level::current(), &words[index * block_len..][..block_len], bit_width, block);
+        let words_of = move |index: usize| index * block_len..(index + 1) * block_len;
+        let packed = words.clone();
+        let mut whole_blocks = Reader::from_blocks(move |index, block| {
+            unpack(Level::current(), &packed[words_of(index)], bit_width, block);
+            Ok(())
+        });
+        let reader = Reader::new(move |start, out| {
+            let [only] = out else { return whole_blocks.read(start, out) };
+            *only = unpack_one(&words[words_of(start / BLOCK)], bit_width, start % BLOCK);
             Ok(())
         });
         match patches(array) {

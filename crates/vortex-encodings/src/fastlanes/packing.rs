@@ -9,7 +9,7 @@ use vortex_array_core::simd::Level;
 use vortex_array_core::word::{Native, cast, cast_mut};
 use vortex_array_core::{BLOCK, Width, Word};
 
-use super::row_start;
+use super::{GROUP_ORDER, row_start};
 
 /// An unsigned integer, whose right shift brings in zeros.
 trait Lane:
@@ -65,6 +65,20 @@ pub(super) fn unpack<W: Word>(
         0 => block.fill(W::ZERO),
         _ => for_lanes!(level, W, unpack_lanes(packed, bit_width, block)),
     }
+}
+
+/// The value at one position of a block, without unpacking the rest.
+pub(super) fn unpack_one<W: Word>(packed: &[W], bit_width: usize, position: usize) -> W {
+    let bits = W::WIDTH.bits() as usize;
+    let (lanes, lane) = (BLOCK / bits, position % (BLOCK / bits));
+    let row = 8 * GROUP_ORDER[(position - lane) % 128 / 16] + position / 128;
+    let (word, shift) = (row * bit_width / bits, row * bit_width % bits);
+    let word_at = |word: usize| {
+        let found = packed.get(word * lanes + lane);
+        found.map_or(0, |word| u128::from(word.extend::<i64>(true) as u64))
+    };
+    let value = (word_at(word + 1) << bits | word_at(word)) >> shift & ((1 << bit_width) - 1);
+    (value as i64).resize()
 }
 
 #[inline(always)]
@@ -131,6 +145,7 @@ mod tests {
                 T::unchecked_pack(bit_width, cast(&block), cast_mut(&mut expected));
                 T::unchecked_unpack(bit_width, cast(&expected), cast_mut(&mut low_bits));
             }
+            assert!((0..BLOCK).map(|at| unpack_one(&expected, bit_width, at)).eq(low_bits));
             for level in Level::available() {
                 let (mut packed, mut unpacked) = (vec![W::MAX; expected.len()], [W::MAX; BLOCK]);
                 pack(level, &block, bit_width, &mut packed);

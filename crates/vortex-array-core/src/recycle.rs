@@ -1,0 +1,97 @@
+//! Memory to decode into, taken back when its arrays are dropped.
+//!
+//! Safe code has to zero fresh memory before a reader can write to it, and that alone is a sixth of
+//! the time to decode wide decimals. A scan drops each batch before long, so a few spare buffers
+//! avoid both the zeroing and the page faults.
+
+use std::ops::RangeInclusive;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use bytes::Bytes;
+
+use crate::word::{cast, cast_mut};
+use crate::{Buffer, Result, Word};
+
+/// Aligned for every word.
+type Unit = i128;
+
+/// The sizes in bytes that are worth keeping.
+const KEPT_SIZES: RangeInclusive<usize> = 64 << 10..=4 << 20;
+
+/// The most bytes that all spare buffers hold together.
+const MAX_SPARE_BYTES: usize = 32 << 20;
+
+/// From the oldest to the newest, which is likeliest to be in a cache.
+static SPARE: Mutex<Vec<Vec<Unit>>> = Mutex::new(Vec::new());
+
+fn spare() -> MutexGuard<'static, Vec<Vec<Unit>>> {
+    SPARE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+struct Lent(Vec<Unit>);
+
+impl AsRef<[u8]> for Lent {
+    fn as_ref(&self) -> &[u8] {
+        cast(&self.0)
+    }
+}
+
+impl Drop for Lent {
+    fn drop(&mut self) {
+        if KEPT_SIZES.contains(&size_of_val(&self.0[..])) {
+            let mut spare = spare();
+            spare.push(std::mem::take(&mut self.0));
+            while spare.iter().map(|units| size_of_val(&units[..])).sum::<usize>() > MAX_SPARE_BYTES
+            {
+                spare.remove(0);
+            }
+        }
+    }
+}
+
+/// A buffer of `len` values, all of which `fill` must write.
+pub(crate) fn filled<W: Word>(
+    len: usize,
+    fill: impl FnOnce(&mut [W]) -> Result<()>,
+) -> Result<Buffer<W>> {
+    let bytes = len * size_of::<W>();
+    let mut memory = Lent(take(bytes));
+    fill(cast_mut(&mut cast_mut::<Unit, u8>(&mut memory.0)[..bytes]))?;
+    Buffer::from_bytes(Bytes::from_owner(memory).slice(..bytes))
+}
+
+fn take(bytes: usize) -> Vec<Unit> {
+    let units = bytes.div_ceil(size_of::<Unit>());
+    if KEPT_SIZES.contains(&bytes) {
+        let mut spare = spare();
+        let fits = |memory: &Vec<Unit>| (units..units + units / 4).contains(&memory.len());
+        if let Some(found) = spare.iter().rposition(fits) {
+            return spare.remove(found);
+        }
+    }
+    vec![0; units]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn memory_is_reused_only_once_nothing_points_into_it() {
+        const LEN: usize = 333_333;
+        let numbered = |value: i64| {
+            filled(LEN, |values| {
+                values.fill(value);
+                Ok(())
+            })
+            .unwrap()
+        };
+        let kept = numbered(1).slice(0..1);
+        let second = numbered(2);
+        assert_eq!((kept[0], second.len()), (1, LEN));
+
+        let address = second.as_ptr();
+        drop(second);
+        assert_eq!(numbered(3).as_ptr(), address);
+    }
+}
