@@ -13,7 +13,8 @@ pub struct Limits {
     pub max_cascade: usize,
     /// How many fields a dtype may have, nested ones included. The default is 100,000.
     pub max_columns: usize,
-    /// How many bytes one decoded array may take. The default is 1 GiB.
+    /// How many bytes one decoded array may take, and also its dictionaries, patches and other
+    /// tables together. The default is 1 GiB.
     pub max_decoded_bytes: usize,
 }
 

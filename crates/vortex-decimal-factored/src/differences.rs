@@ -106,6 +106,7 @@ impl VTable for Differences {
     fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
         let block_rows = node.flatbuffer::<DifferencesMetadata<'_>>()?.block_rows();
         ensure!(block_rows as usize == BLOCK, "blocks of {block_rows} rows are not defined");
+        node.reserve(node.rows().div_ceil(BLOCK), size_of::<i256>())?;
         let dtype = integer_dtype(Nullability::NonNullable);
         let slots = Slots::new()
             .with(ANCHORS, node.child(0, &dtype, node.rows().div_ceil(BLOCK))?)

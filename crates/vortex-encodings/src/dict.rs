@@ -70,6 +70,7 @@ impl VTable for Dict {
         let nullability = nullable_codes.map_or(node.dtype().nullability(), Into::into);
         let codes = DType::Primitive(PType::from_wire(codes_ptype)?, nullability);
         node.expect_children(2)?;
+        node.reserve(value_count as usize, node.dtype().min_row_bytes().max(size_of::<usize>()))?;
         Self::array(
             node.child(0, &codes, node.rows())?,
             node.child(1, node.dtype(), value_count as usize)?,

@@ -48,6 +48,7 @@ impl PatchesMetadata {
             node.note_form(form::PATCH_CHUNK_OFFSETS);
         }
         let count = self.count as usize;
+        node.reserve(count, dtype.min_row_bytes().saturating_add(size_of::<usize>()))?;
         let indices = node.primitive_child(first, self.indices_ptype, count)?;
         let patches = Patches::new(indices, node.child(first + 1, dtype, count)?)?;
         Ok(Patches { offset: self.offset as usize, ..patches })

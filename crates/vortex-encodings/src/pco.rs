@@ -150,6 +150,9 @@ impl VTable for Pco {
         if metadata.header[..] > FORMAT_3[..] {
             node.note_form(form::PCO_FORMAT_4);
         }
+        let pages = metadata.chunks.iter().flat_map(|chunk| &chunk.pages);
+        let largest = pages.map(|page| page.values as usize).max();
+        node.reserve(largest.unwrap_or(0), node.dtype().min_row_bytes())?;
         let buffers = (0..node.buffer_count()).map(|index| node.buffer(index));
         let data = PcoData { metadata, buffers: buffers.collect::<Result<_>>()? };
         let validity = node.validity_after(0)?.inspect(|_| node.note_form(form::PCO_VALIDITY));

@@ -74,6 +74,7 @@ impl VTable for RunEnd {
             node.note_form(form::DECIMAL_RUNS);
         }
         node.expect_children(2)?;
+        node.reserve(run_count as usize, size_of::<usize>())?;
         let slots = Slots::new()
             .with(ENDS, node.primitive_child(0, ends_ptype, run_count as usize)?)
             .with(VALUES, node.child(1, node.dtype(), run_count as usize)?);

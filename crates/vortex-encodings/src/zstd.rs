@@ -108,6 +108,7 @@ impl VTable for Zstd {
 
     fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
         let Metadata { dictionary_size, frames } = node.protobuf()?;
+        node.reserve(frames.iter().map(|size| size.bytes as usize).max().unwrap_or(0), 1)?;
         let (dictionary, first) =
             if dictionary_size == 0 { (Bytes::new(), 0) } else { (node.buffer(0)?, 1) };
         let frames = (first..).zip(frames).map(|(index, size)| Ok((size, node.buffer(index)?)));

@@ -1,6 +1,6 @@
 //! What a plugin sees of a serialized node.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
 use bytes::Bytes;
@@ -9,13 +9,15 @@ use flatbuffers::{Follow, Verifiable};
 use super::{ArrayNode, broken};
 use crate::{
     Array, ArrayId, DType, Error, ErrorKind, Nullability, PType, Result, Session, Slots, VTable,
-    ensure,
+    ensure, limits,
 };
 
 /// An untrusted node, with the dtype and the length that its parent gives it.
 pub struct Deserializer<'a> {
     session: &'a Session,
     forms: &'a RefCell<BTreeSet<ArrayId>>,
+    /// The bytes that all nodes of the tree have [reserved](Self::reserve) so far.
+    reserved: &'a Cell<usize>,
     node: &'a ArrayNode,
     dtype: &'a DType,
     len: usize,
@@ -30,10 +32,9 @@ impl<'a> Deserializer<'a> {
         dtype: &DType,
         len: usize,
     ) -> Result<(Array, BTreeSet<ArrayId>)> {
-        let forms = RefCell::default();
-        let array =
-            Deserializer { session, forms: &forms, node, dtype, len, cascade: 0 }.restore()?;
-        Ok((array, forms.into_inner()))
+        let (forms, reserved) = (&RefCell::default(), &Cell::new(0));
+        let root = Deserializer { session, forms, reserved, node, dtype, len, cascade: 0 };
+        Ok((root.restore()?, forms.take()))
     }
 
     fn restore(&self) -> Result<Array> {
@@ -139,6 +140,14 @@ impl<'a> Deserializer<'a> {
             return self.expect_children(others).map(|()| None);
         }
         self.child(others, &DType::Bool(Nullability::NonNullable), self.len).map(Some)
+    }
+
+    /// Accounts for a table of `count` items that is decoded whole to read any row, such as a
+    /// dictionary. Fails once the tables of the whole tree exceed the limit on decoded bytes, as
+    /// they may all be in memory together.
+    pub fn reserve(&self, count: usize, bytes_each: usize) -> Result<()> {
+        self.reserved.update(|bytes| bytes.saturating_add(count.saturating_mul(bytes_each)));
+        limits::check_size(self.reserved.get(), 1, self.session.limits().max_decoded_bytes)
     }
 
     /// Records that this node has a [form](crate::edition::form) that older readers lack.

@@ -1,0 +1,46 @@
+//! Small trees of encodings that ask for far more memory or work than their rows need.
+
+use vortex_array_core::edition::VXC_2026_12_0;
+use vortex_array_core::serde::ArrayNode;
+use vortex_array_core::{Array, DType, ErrorKind, Limits, PType, Plain, Result, Scalar, i256};
+use vortex_array_core::{BLOCK, Session};
+use vortex_encodings::{Chunked, Constant, Dict, FrameOfReference, Patches, Rle, RunEnd, Sparse};
+
+const LIMIT: usize = 1 << 20;
+
+fn session() -> Session {
+    let mut limits = Limits::default();
+    limits.max_decoded_bytes = LIMIT;
+    limits.max_cascade = 64;
+    let session = Session::new().with_limits(limits);
+    vortex_encodings::initialize(&session);
+    session
+}
+
+fn node_of(array: &Array) -> ArrayNode {
+    session().serialize(array, &VXC_2026_12_0.permitted()).unwrap()
+}
+
+/// The array as it comes back from its wire format.
+fn untrusted(array: &Array) -> Result<Array> {
+    session().deserialize(&node_of(array), array.dtype(), array.len())
+}
+
+fn zeros(ptype: PType, len: usize) -> Array {
+    Constant::array(ptype.into(), Scalar::Int(i256::ZERO), len).unwrap()
+}
+
+#[test]
+fn the_tables_of_a_tree_count_together() {
+    let table = zeros(PType::U64, LIMIT / 20);
+    let patches = Patches::new(table.clone(), table.clone()).unwrap();
+    for chunk in [
+        Dict::array(zeros(PType::U8, 1), table.clone()).unwrap(),
+        RunEnd::array(table.clone(), table.clone(), 1).unwrap(),
+        Sparse::array(Scalar::Int(i256::ONE), &patches, table.len()).unwrap(),
+    ] {
+        assert!(untrusted(&chunk).is_ok());
+        let three = Chunked::array(chunk.dtype().clone(), vec![chunk; 3]).unwrap();
+        assert_eq!(untrusted(&three).unwrap_err().kind(), ErrorKind::Limit);
+    }
+}
