@@ -44,3 +44,18 @@ fn the_tables_of_a_tree_count_together() {
         assert_eq!(untrusted(&three).unwrap_err().kind(), ErrorKind::Limit);
     }
 }
+
+#[test]
+fn a_broken_leaf_is_not_retried_for_each_frame_of_reference_above_it() {
+    let framed =
+        |codes| FrameOfReference::array(Dict::array(codes, zeros(PType::I8, 1))?, 0.into());
+    let array = (0..31).try_fold(zeros(PType::I8, 1), |codes, _| framed(codes)).unwrap();
+    let mut node = node_of(&array);
+    let mut leaf = &mut node;
+    while !leaf.children.is_empty() {
+        leaf = &mut leaf.children[0];
+    }
+    leaf.buffers.clear();
+    let error = session().deserialize(&node, array.dtype(), 1).unwrap_err();
+    assert!(error.to_string().ends_with("buffer 0 is missing"), "{error}");
+}

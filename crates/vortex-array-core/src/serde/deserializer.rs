@@ -23,6 +23,8 @@ pub struct Deserializer<'a> {
     len: usize,
     /// How many encodings above this one stand for the same values.
     cascade: usize,
+    /// Whether this node, or one above it, is being restored with its second dtype.
+    retrying: bool,
 }
 
 impl<'a> Deserializer<'a> {
@@ -33,7 +35,16 @@ impl<'a> Deserializer<'a> {
         len: usize,
     ) -> Result<(Array, BTreeSet<ArrayId>)> {
         let (forms, reserved) = (&RefCell::default(), &Cell::new(0));
-        let root = Deserializer { session, forms, reserved, node, dtype, len, cascade: 0 };
+        let root = Deserializer {
+            session,
+            forms,
+            reserved,
+            node,
+            dtype,
+            len,
+            cascade: 0,
+            retrying: false,
+        };
         Ok((root.restore()?, forms.take()))
     }
 
@@ -126,6 +137,17 @@ impl<'a> Deserializer<'a> {
             });
         let cascade = if nested { 0 } else { self.cascade + 1 };
         Deserializer { node, dtype, len, cascade, ..*self }.restore()
+    }
+
+    /// Restores a child with the first of two dtypes that suits it. Below a second attempt only the
+    /// first dtype is tried, so that attempts do not multiply.
+    pub fn child_as_either(&self, index: usize, dtypes: [&DType; 2], len: usize) -> Result<Array> {
+        match self.child(index, dtypes[0], len) {
+            Err(_) if dtypes[0] != dtypes[1] && !self.retrying => {
+                Deserializer { retrying: true, ..*self }.child(index, dtypes[1], len)
+            }
+            child => child,
+        }
     }
 
     /// Restores a child of non-nullable numbers, whose type has the given number in the metadata.

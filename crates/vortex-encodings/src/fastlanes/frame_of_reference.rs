@@ -66,10 +66,7 @@ impl VTable for FrameOfReference {
     fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
         let dtype = node.dtype();
         node.expect_children(1)?;
-        let encoded = match node.child(0, dtype, node.rows()) {
-            Err(_) if !dtype.is_unsigned() => node.child(0, &unsigned(dtype)?, node.rows()),
-            encoded => encoded,
-        }?;
+        let encoded = node.child_as_either(0, [dtype, &unsigned(dtype)?], node.rows())?;
         let reference = with_word!(integer_ptype(dtype)?.width(), W => {
             any_integer(node.metadata())?.resize::<W>().extend(dtype.is_unsigned())
         });
