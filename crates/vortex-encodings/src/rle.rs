@@ -126,11 +126,13 @@ impl VTable for Rle {
         let (mut values, mut starts) = (values.reader::<W>()?, starts.reader::<i64>()?);
         let index_array = array.slot(Self::INDICES)?.clone();
         let mut indices = index_array.reader::<i64>()?;
+        let base = if block_count == 0 { 0 } else { starts.get(0)? };
         let reader = Reader::new(move |start, out: &mut [W]| {
-            let (block, rows, base) = (start / BLOCK, start..start + out.len(), starts.get(0)?);
-            let first = starts.get(block)?.wrapping_sub(base);
-            let is_last = block + 1 == block_count;
-            let end = if is_last { value_count } else { starts.get(block + 1)?.wrapping_sub(base) };
+            let (block, rows) = (start / BLOCK, start..start + out.len());
+            // One read for both ends, or reads would multiply where the starts are runs too.
+            let ends = starts.block(block..block_count.min(block + 2))?;
+            let first = ends[0].wrapping_sub(base);
+            let end = ends.get(1).map_or(value_count, |end| end.wrapping_sub(base));
             ensure!(0 <= first && first < end, "block {block} has no values");
             let runs = values.block(first as usize..(end as usize).min(first as usize + BLOCK))?;
             if let [only] = runs {

@@ -3,7 +3,7 @@
 use vortex_array_core::edition::VXC_2026_12_0;
 use vortex_array_core::serde::ArrayNode;
 use vortex_array_core::{Array, DType, ErrorKind, Limits, PType, Plain, Result, Scalar, i256};
-use vortex_array_core::{BLOCK, Session};
+use vortex_array_core::{BLOCK, Session, Slots};
 use vortex_encodings::{Chunked, Constant, Dict, FrameOfReference, Patches, Rle, RunEnd, Sparse};
 
 const LIMIT: usize = 1 << 20;
@@ -58,4 +58,19 @@ fn a_broken_leaf_is_not_retried_for_each_frame_of_reference_above_it() {
     leaf.buffers.clear();
     let error = session().deserialize(&node, array.dtype(), 1).unwrap_err();
     assert!(error.to_string().ends_with("buffer 0 is missing"), "{error}");
+}
+
+#[test]
+fn runs_whose_starts_are_runs_are_read_once_each() {
+    // Each level has two rows, and two blocks that start at the values 0 and 1.
+    let level = |starts| {
+        let slots = Slots::new()
+            .with(Rle::VALUES, Plain::primitive(vec![0_u8, 1]).into_array()?)
+            .with(Rle::INDICES, zeros(PType::U8, 2 * BLOCK))
+            .with(Rle::STARTS, starts);
+        Array::new::<Rle>(PType::U8.into(), 2, BLOCK - 1, slots)
+    };
+    let rows = Plain::primitive(vec![0_u8, 1]);
+    let array = (0..23).try_fold(rows.clone().into_array().unwrap(), |starts, _| level(starts));
+    assert_eq!(untrusted(&array.unwrap()).unwrap().decode().unwrap(), rows);
 }
