@@ -9,6 +9,7 @@ use vortex_array_core::{
     Scalar, Serialized, Slots, Sum, VTable, Validity, Word, ensure, i256,
 };
 
+use crate::codes::{Codes, check_codes, check_look_ups};
 use crate::{Constant, weights};
 
 const CODES: &str = "codes";
@@ -50,7 +51,7 @@ impl VTable for Dict {
         let codes = array.slot(CODES)?.dtype();
         let suits = codes.is_integer() && (array.dtype().is_nullable() || !codes.is_nullable());
         ensure!(suits, "{codes} cannot be the codes of {}", array.dtype());
-        array.check_slot(CODES, codes, array.len())?;
+        check_look_ups(array.check_slot(CODES, codes, array.len())?)?;
         let count = array.slot(VALUES)?.len();
         ensure!(u32::try_from(count).is_ok(), "a dictionary cannot have {count} values");
         array.check_slot(VALUES, array.dtype(), count).map(drop)
@@ -89,16 +90,8 @@ impl VTable for Dict {
 
     fn reader<W: Word>(array: ArrayView<'_, Self>) -> Result<Option<Reader<W>>> {
         let values = array.slot(VALUES)?.to_buffer::<W>()?;
-        let codes = array.slot(CODES)?.clone();
-        let mut reader = codes.reader::<i64>()?;
-        Ok(Some(Reader::new(move |start, out| {
-            let rows = start..start + out.len();
-            let block = reader.block(rows.clone())?;
-            if !gather(&values, block, out) {
-                check_codes(block, &codes.slice(rows)?.validity()?, values.len())?;
-            }
-            Ok(())
-        })))
+        let mut codes = Codes::new(array.slot(CODES)?)?;
+        Ok(Some(Reader::new(move |start, out| codes.look_up(&values, start, out))))
     }
 
     fn decode(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Plain> {
@@ -147,31 +140,6 @@ impl VTable for Dict {
     ) -> Result<Option<Interval>> {
         weights::min_max(array.slot(VALUES)?, &uses(&array, rows, mask)?)
     }
-}
-
-/// Returns whether every code was in range.
-pub(crate) fn gather<W: Word>(values: &[W], codes: &[i64], out: &mut [W]) -> bool {
-    let mut in_range = true;
-    for (out, &code) in out.iter_mut().zip(codes) {
-        if let Some(&value) = values.get(code as usize) {
-            *out = value;
-        } else {
-            std::hint::cold_path();
-            (*out, in_range) = (W::ZERO, false);
-        }
-    }
-    in_range
-}
-
-/// Only the code of a null row may be out of range.
-pub(crate) fn check_codes(codes: &[i64], validity: &Validity, count: usize) -> Result<()> {
-    codes.iter().enumerate().try_for_each(|(row, &code)| {
-        ensure!(
-            (code as usize) < count || !validity.is_valid(row),
-            "code {code} of {count} values"
-        );
-        Ok(())
-    })
 }
 
 /// The codes as indices, with zero in place of a null's, and their validity.

@@ -5,6 +5,7 @@ mod alp_rd;
 mod byte_bool;
 mod children;
 mod chunked;
+mod codes;
 mod constant;
 mod date_time_parts;
 mod dict;

@@ -9,7 +9,7 @@ use vortex_array_core::{
 };
 
 use crate::children::EncodeChild;
-use crate::dict::{check_codes, gather};
+use crate::codes::Codes;
 
 /// `fastlanes.rle`: the value of each run, and for each row the index of its run within its block.
 #[derive(Clone, Copy, Debug)]
@@ -124,11 +124,10 @@ impl VTable for Rle {
         let (values, starts) = (array.slot(Self::VALUES)?, array.slot(Self::STARTS)?);
         let (value_count, block_count) = (values.len() as i64, starts.len());
         let (mut values, mut starts) = (values.reader::<W>()?, starts.reader::<i64>()?);
-        let index_array = array.slot(Self::INDICES)?.clone();
-        let mut indices = index_array.reader::<i64>()?;
+        let mut indices = Codes::new(array.slot(Self::INDICES)?)?;
         let base = if block_count == 0 { 0 } else { starts.get(0)? };
         let reader = Reader::new(move |start, out: &mut [W]| {
-            let (block, rows) = (start / BLOCK, start..start + out.len());
+            let block = start / BLOCK;
             // One read for both ends, or reads would multiply where the starts are runs too.
             let ends = starts.block(block..block_count.min(block + 2))?;
             let first = ends[0].wrapping_sub(base);
@@ -140,11 +139,7 @@ impl VTable for Rle {
                 out.fill(*only);
                 return Ok(());
             }
-            let indices = indices.block(rows.clone())?;
-            if !gather(runs, indices, out) {
-                check_codes(indices, &index_array.slice(rows)?.validity()?, runs.len())?;
-            }
-            Ok(())
+            indices.look_up(runs, start, out)
         });
         Ok(Some(reader.skip(*array.data())))
     }

@@ -74,3 +74,28 @@ fn runs_whose_starts_are_runs_are_read_once_each() {
     let array = (0..23).try_fold(rows.clone().into_array().unwrap(), |starts, _| level(starts));
     assert_eq!(untrusted(&array.unwrap()).unwrap().decode().unwrap(), rows);
 }
+
+#[test]
+fn dictionaries_with_nulls_stack_only_a_few_deep() {
+    let dtype = DType::Primitive(PType::U8, true.into());
+    let null = Plain::from_scalars(&dtype, &[Scalar::Null]).unwrap();
+    let values = null.clone().into_array().unwrap();
+    let stack =
+        |depth| (0..depth).try_fold(values.clone(), |codes, _| Dict::array(codes, values.clone()));
+    assert_eq!(untrusted(&stack(6).unwrap()).unwrap().decode().unwrap(), null);
+    assert_eq!(stack(7).unwrap_err().kind(), ErrorKind::Limit);
+}
+
+#[test]
+fn only_the_code_of_a_null_may_be_out_of_range_in_any_block() {
+    let (dtype, len) = (DType::Primitive(PType::U8, true.into()), 3 * BLOCK);
+    let values = Constant::array(dtype.clone(), Scalar::Int(i256::ONE), 1).unwrap();
+    let decode = |last_is_null: bool| {
+        let codes: Vec<_> = (0..len).map(|row| u8::from(row % BLOCK == BLOCK - 1)).collect();
+        let valid = (0..len).map(|row| codes[row] == 0 || (row == len - 1 && !last_is_null));
+        let codes = Plain::numbers(dtype.clone(), codes.clone(), valid.collect())?;
+        Dict::array(codes.into_array()?, values.clone())?.decode()
+    };
+    assert_eq!(decode(true).unwrap().validity().null_count(), 3);
+    assert_eq!(decode(false).unwrap_err().to_string(), "code 1 of 1 values");
+}

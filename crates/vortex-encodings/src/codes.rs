@@ -1,0 +1,91 @@
+//! Positions in a table of values, where that of a null row may be anything.
+
+use vortex_array_core::{Array, Error, ErrorKind, Reader, Result, Validity, Word, ensure};
+
+use crate::{Dict, Rle};
+
+/// Each look-up reads nullable codes once for their values and once for their nulls, so the work
+/// doubles with each that is stacked on another.
+const MAX_NULLABLE_LOOK_UPS: usize = 6;
+
+/// The rows whose validity is found at once. That may decode tables, and so is too slow for a block.
+const WINDOW: usize = 1 << 20;
+
+/// Reads codes, and looks their values up.
+pub(crate) struct Codes {
+    array: Array,
+    reader: Reader<i64>,
+    /// The first row and the validity of the last window in which a code was out of range.
+    window: Option<(usize, Validity)>,
+}
+
+impl Codes {
+    pub(crate) fn new(array: &Array) -> Result<Self> {
+        Ok(Self { array: array.clone(), reader: array.reader()?, window: None })
+    }
+
+    /// Fills `out` with the values of the rows from `start` on, which lie in one block.
+    pub(crate) fn look_up<W: Word>(
+        &mut self,
+        values: &[W],
+        start: usize,
+        out: &mut [W],
+    ) -> Result<()> {
+        let codes = self.reader.block(start..start + out.len())?;
+        if gather(values, codes, out) {
+            return Ok(());
+        }
+        let first = start / WINDOW * WINDOW;
+        let window = match self.window.take() {
+            Some((kept, validity)) if kept == first => validity,
+            _ => self.array.slice(first..self.array.len().min(first + WINDOW))?.validity()?,
+        };
+        let validity = window.slice(start - first..start - first + codes.len());
+        self.window = Some((first, window));
+        check_codes(codes, &validity, values.len())
+    }
+}
+
+/// Returns whether every code was in range.
+fn gather<W: Word>(values: &[W], codes: &[i64], out: &mut [W]) -> bool {
+    let mut in_range = true;
+    for (out, &code) in out.iter_mut().zip(codes) {
+        if let Some(&value) = values.get(code as usize) {
+            *out = value;
+        } else {
+            std::hint::cold_path();
+            (*out, in_range) = (W::ZERO, false);
+        }
+    }
+    in_range
+}
+
+/// Only the code of a null row may be out of range.
+pub(crate) fn check_codes(codes: &[i64], validity: &Validity, count: usize) -> Result<()> {
+    codes.iter().enumerate().try_for_each(|(row, &code)| {
+        ensure!(
+            (code as usize) < count || !validity.is_valid(row),
+            "code {code} of {count} values"
+        );
+        Ok(())
+    })
+}
+
+/// Fails if nullable codes are themselves made of too many look-ups.
+pub(crate) fn check_look_ups(codes: &Array) -> Result<()> {
+    if nullable_look_ups(codes) >= MAX_NULLABLE_LOOK_UPS {
+        let message =
+            format_args!("more than {MAX_NULLABLE_LOOK_UPS} dictionaries with nulls are stacked");
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
+    Ok(())
+}
+
+fn nullable_look_ups(array: &Array) -> usize {
+    if !array.dtype().is_nullable() {
+        return 0;
+    }
+    let below = array.slots().iter().map(|(_, child)| nullable_look_ups(child)).max();
+    below.unwrap_or(0)
+        + usize::from(array.view::<Dict>().is_some() || array.view::<Rle>().is_some())
+}
