@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, Bitmap, DType, Deserializer, Interval, PType, Plain, Result,
-    Serialized, Slots, Sum, VTable, Validity, ensure,
+    Array, ArrayId, ArrayView, Bitmap, DType, Deserializer, Interval, PType, Plain, Reader, Result,
+    Serialized, Slots, Sum, VTable, Validity, Word, ensure,
 };
 
 const CHUNK: &str = "chunk";
@@ -64,6 +64,25 @@ impl VTable for Chunked {
         let parts =
             map_pieces(&array, rows, |_, piece| Ok(piece.validity()?.to_bitmap(piece.len())))?;
         Ok(Bitmap::concat(&parts).into())
+    }
+
+    fn reader<W: Word>(array: ArrayView<'_, Self>) -> Result<Option<Reader<W>>> {
+        let chunks: Vec<_> = placed(&array).map(|(held, chunk)| (held, chunk.clone())).collect();
+        let mut open: Option<(usize, Reader<W>)> = None;
+        Ok(Some(Reader::new(move |mut start, mut out| {
+            while !out.is_empty() {
+                let index = chunks.partition_point(|(held, _)| held.end <= start);
+                let (held, chunk) = &chunks[index];
+                let mut reader = match open.take() {
+                    Some((kept, reader)) if kept == index => reader,
+                    _ => chunk.reader()?,
+                };
+                let (piece, rest) = out.split_at_mut(out.len().min(held.end - start));
+                reader.read(start - held.start, piece)?;
+                (open, start, out) = (Some((index, reader)), start + piece.len(), rest);
+            }
+            Ok(())
+        })))
     }
 
     fn decode(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Plain> {

@@ -99,3 +99,13 @@ fn only_the_code_of_a_null_may_be_out_of_range_in_any_block() {
     assert_eq!(decode(true).unwrap().validity().null_count(), 3);
     assert_eq!(decode(false).unwrap_err().to_string(), "code 1 of 1 values");
 }
+
+#[test]
+fn chunks_below_another_encoding_are_not_decoded_whole() {
+    let chunks =
+        vec![zeros(PType::U8, 1 << 40), Plain::primitive(vec![5_u8]).into_array().unwrap()];
+    let chunked = Chunked::array(PType::U8.into(), chunks).unwrap();
+    let array = untrusted(&FrameOfReference::array(chunked, i256::ONE).unwrap()).unwrap();
+    let last = array.slice(array.len() - 2..array.len()).unwrap().decode().unwrap();
+    assert_eq!(last, Plain::primitive(vec![1_u8, 6]));
+}
