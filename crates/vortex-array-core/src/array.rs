@@ -74,6 +74,8 @@ impl Array {
         ensure!(len <= Self::MAX_LEN, "an array of {len} rows is too long");
         let limits = slots.iter().map(|(_, child)| child.max_decoded_bytes);
         let max_decoded_bytes = limits.min().unwrap_or(usize::MAX);
+        // Untrusted codes may repeat a trusted value any number of times.
+        let slots = slots.limited_to(max_decoded_bytes);
         let encoding = Erased::<V>(data);
         let node = Arc::new(Node { dtype, len, slots, bounds: OnceLock::new(), encoding });
         let array = Self { node: node.clone(), max_decoded_bytes };
@@ -167,6 +169,12 @@ impl Array {
     /// encoding calls this before any allocation whose size the encoded values decide.
     pub fn check_size(&self, count: usize, bytes_each: usize) -> Result<()> {
         limits::check_size(count, bytes_each, self.max_decoded_bytes)
+    }
+
+    /// [`Plain::take`], where repeats may not grow the rows past what decoding this array may
+    /// allocate.
+    pub fn take_from(&self, rows: &Plain, indices: &[usize]) -> Result<Plain> {
+        rows.take_within(indices, self.max_decoded_bytes)
     }
 
     /// A range of the rows, without decoding them. Fails if the range is out of bounds.

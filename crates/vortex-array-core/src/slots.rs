@@ -40,6 +40,11 @@ impl Slots {
         self.with_all(Self::VALIDITY, validity)
     }
 
+    pub(crate) fn limited_to(mut self, bytes: usize) -> Self {
+        self.0 = self.0.into_iter().map(|(name, child)| (name, child.limited_to(bytes))).collect();
+        self
+    }
+
     /// The first child with this name.
     pub fn get(&self, name: &str) -> Option<&Array> {
         self.iter().find(|(slot, _)| *slot == name).map(|(_, child)| child)

@@ -65,9 +65,7 @@ impl VTable for Constant {
     }
 
     fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
-        let row = one_row(&array, array.data())?;
-        array.check_size(indices.len(), row.nbytes())?;
-        row.take(&vec![0; indices.len()])
+        array.take_from(&one_row(&array, array.data())?, &vec![0; indices.len()])
     }
 
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {

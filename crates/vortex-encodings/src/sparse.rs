@@ -94,10 +94,10 @@ impl VTable for Sparse {
         }
         let (patched, values) = patches(array)?.within(rows.clone())?;
         let fill = one_row(&array, fill)?;
-        array.check_size(rows.len(), fill.nbytes().max(size_of::<usize>()))?;
+        array.check_size(rows.len(), size_of::<usize>())?;
         let mut indices = vec![patched.len(); rows.len()];
         patched.iter().enumerate().for_each(|(patch, &row)| indices[row] = patch);
-        Plain::concat(dtype, &[values.decode()?, fill])?.take(&indices)
+        array.take_from(&Plain::concat(dtype, &[values.decode()?, fill])?, &indices)
     }
 
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {

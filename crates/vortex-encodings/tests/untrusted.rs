@@ -3,7 +3,7 @@
 use vortex_array_core::edition::VXC_2026_12_0;
 use vortex_array_core::serde::ArrayNode;
 use vortex_array_core::{Array, DType, ErrorKind, Limits, PType, Plain, Result, Scalar, i256};
-use vortex_array_core::{BLOCK, Session, Slots};
+use vortex_array_core::{BLOCK, Field, Session, Slots};
 use vortex_encodings::{Chunked, Constant, Dict, FrameOfReference, Patches, Rle, RunEnd, Sparse};
 
 const LIMIT: usize = 1 << 20;
@@ -108,4 +108,26 @@ fn chunks_below_another_encoding_are_not_decoded_whole() {
     let array = untrusted(&FrameOfReference::array(chunked, i256::ONE).unwrap()).unwrap();
     let last = array.slice(array.len() - 2..array.len()).unwrap().decode().unwrap();
     assert_eq!(last, Plain::primitive(vec![1_u8, 6]));
+}
+
+#[test]
+fn repeats_of_a_long_list_are_held_to_the_limit() {
+    // Elements of no bytes still take an index each.
+    let empty = DType::Struct([].into(), false.into());
+    let (list, rows) = (Scalar::List(vec![Scalar::List(Vec::new()); 999]), 999);
+    let lists = DType::List(empty.into(), false.into());
+    let constant = Constant::array(lists.clone(), list.clone(), rows).unwrap();
+    let patches =
+        Patches::new(zeros(PType::U8, 1), Constant::array(lists.clone(), list.clone(), 1).unwrap());
+    let sparse = Sparse::array(list.clone(), &patches.unwrap(), rows).unwrap();
+
+    // A file's dictionary is decoded by itself, and then meets its codes.
+    let record = DType::Struct([Field::new("a", lists)].into(), false.into());
+    let values = Plain::from_scalars(&record, &[Scalar::List(vec![list])]).unwrap();
+    let codes = untrusted(&zeros(PType::U8, rows)).unwrap();
+    let dict = Dict::array(codes, values.into_array().unwrap());
+
+    for array in [untrusted(&constant), untrusted(&sparse), dict] {
+        assert_eq!(array.unwrap().decode().unwrap_err().kind(), ErrorKind::Limit);
+    }
 }

@@ -77,7 +77,7 @@ fn fields(dtype: &DType) -> Result<&[Field]> {
 fn map_fields(array: &Array, decode: impl Fn(&Array) -> Result<Plain>) -> Result<Values> {
     let mut total = 0;
     let fields = array.slots().all(Struct::FIELD).map(|field| {
-        let decoded = decode(field)?;
+        let decoded = decode(&field.clone().limited_to(array.max_decoded_bytes()))?;
         total += decoded.nbytes();
         array.check_size(total, 1).map(|()| decoded)
     });

@@ -35,7 +35,7 @@ pub fn take(array: &Array, indices: &[usize]) -> Result<Plain> {
         return Plain::numbers(array.dtype().clone(), words, take_validity(array, indices)?);
     }
     let (rows, indices) = covering(indices);
-    array.decode_rows(rows)?.take_within(&indices, array.max_decoded_bytes())
+    array.take_from(&array.decode_rows(rows)?, &indices)
 }
 
 /// The validity of the given rows.
