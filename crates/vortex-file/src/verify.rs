@@ -73,6 +73,10 @@ fn fault_of(outcome: Result<()>) -> Result<Option<Fault>> {
 
 fn decode_segment(file: &OpenFile, segment: usize, layout: &Layout) -> Result<()> {
     let array = file.array(segment, layout)?;
+    if !layout.place.holds_rows() {
+        // The file's rows do not bound those of a dictionary or a zone map, so the limit must.
+        return array.decode().map(drop);
+    }
     let step = rows_that_fit(array.dtype(), CHUNK_ROWS);
     (0..array.len())
         .step_by(step)

@@ -49,7 +49,7 @@ impl Place {
     }
 
     /// Whether the layout's rows are the table's. Otherwise all of it serves each of them.
-    fn holds_rows(&self) -> bool {
+    pub(crate) fn holds_rows(&self) -> bool {
         matches!(self.role, Role::Data | Role::Codes)
     }
 

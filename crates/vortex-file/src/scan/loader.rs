@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use vortex_array_core::arrays::Struct;
@@ -20,6 +21,8 @@ type Entry = (Arc<OnceLock<Result<Array>>>, u64);
 pub(super) struct Loader {
     pub(super) file: Arc<OpenFile>,
     loaded: Mutex<HashMap<(usize, Form), Entry>>,
+    /// The size of the decoded dictionaries among what is loaded.
+    dictionary_bytes: AtomicUsize,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -32,12 +35,16 @@ enum Form {
 
 impl Loader {
     pub(super) fn new(file: Arc<OpenFile>) -> Self {
-        Self { file, loaded: Mutex::default() }
+        Self { file, loaded: Mutex::default(), dictionary_bytes: AtomicUsize::new(0) }
     }
 
     /// Forgets what only rows before this one need.
     pub(super) fn release_before(&self, row: u64) {
-        self.loaded().retain(|_, (_, end)| *end > row);
+        for ((_, form), (cell, _)) in self.loaded().extract_if(|_, (_, end)| *end <= row) {
+            if let (Form::Decoded, Some(Ok(values))) = (form, cell.get()) {
+                self.dictionary_bytes.fetch_sub(values.nbytes(), Ordering::Relaxed);
+            }
+        }
     }
 
     /// The field of the root layout that is a column, unless the root is the only one.
@@ -145,7 +152,7 @@ impl Loader {
             (Kind::Dict { values, codes }, None) => {
                 let values = self.once(values, Form::Decoded, || {
                     let stored = self.read(values, 0..values.rows, None)?;
-                    stored.decode().and_then(Plain::into_array).map_err(here)
+                    self.decode_dictionary(&stored).map_err(here)
                 })?;
                 Dict::array(child(codes)?, values)
             }
@@ -154,6 +161,14 @@ impl Loader {
             }
         };
         array.map_err(here)
+    }
+
+    /// All dictionaries that are in use together are held to the limit on decoded bytes.
+    fn decode_dictionary(&self, stored: &Array) -> Result<Array> {
+        self.check_decoded(self.dictionary_bytes.load(Ordering::Relaxed))?;
+        let values = stored.decode()?.into_array()?;
+        self.dictionary_bytes.fetch_add(values.nbytes(), Ordering::Relaxed);
+        Ok(values)
     }
 
     /// Scans never cross chunks, so only dictionaries and zone tables come in several parts.

@@ -2,7 +2,7 @@
 
 use vortex_array_core::Nullability::{NonNullable, Nullable};
 use vortex_array_core::{
-    Array, DType, ErrorKind, Field, PType, Plain, Result, Scalar, Validity, edition,
+    Array, DType, ErrorKind, Field, Limits, PType, Plain, Result, Scalar, Validity, edition,
 };
 use vortex_encodings::Constant;
 
@@ -17,6 +17,7 @@ use crate::{Predicate, ReadOptions, Scan, VortexFile};
 struct Builder {
     bytes: Vec<u8>,
     footer: Footer,
+    limits: Limits,
 }
 
 impl Builder {
@@ -38,6 +39,12 @@ impl Builder {
         self.flat(Plain::primitive(values.to_vec()))
     }
 
+    /// One row, from a dictionary of so many bytes.
+    fn dictionary(&mut self, len: usize) -> LayoutPlan {
+        let values = Constant::array(PType::U8.into(), Scalar::Int(7.into()), len).unwrap();
+        LayoutPlan::new(DICT, 1, vec![self.array(&values), self.numbers(&[0])])
+    }
+
     fn open(mut self, dtype: &DType, layout: &LayoutPlan) -> Result<VortexFile> {
         let parts = Parts {
             dtype: dtype::encode(dtype)?,
@@ -47,7 +54,8 @@ impl Builder {
             arrow_schema: None,
         };
         self.bytes.extend(tail::encode(&parts, self.bytes.len() as u64, None)?);
-        ReadOptions::new().open_bytes(self.bytes)
+        let session = vortex_btrblocks::session().with_limits(self.limits);
+        ReadOptions::new().with_session(session).with_threads(1).open_bytes(self.bytes)
     }
 }
 
@@ -114,6 +122,29 @@ fn a_code_past_the_dictionary_is_a_fault() {
         |value: u8| Plain::numbers(dtype.clone(), vec![value], Validity::ALL_VALID).unwrap();
     let layout = LayoutPlan::new(DICT, 1, vec![file.flat(nullable(9)), file.flat(nullable(1))]);
     assert_eq!(file.open(&dtype, &layout).unwrap().verify().unwrap().faults.len(), 1);
+}
+
+#[test]
+fn an_endless_dictionary_is_a_fault() {
+    let mut file = Builder::default();
+    let layout = file.dictionary(1 << 50);
+    let faults = file.open(&PType::U8.into(), &layout).unwrap().verify().unwrap().faults;
+    assert_eq!(faults[0].error.kind(), ErrorKind::Limit);
+}
+
+#[test]
+fn the_dictionaries_in_use_count_together() {
+    let scan = |columns: usize, chunks: usize| {
+        let mut file = Builder::default();
+        file.limits.max_decoded_bytes = 1000;
+        let mut column =
+            |_| LayoutPlan::chunked((0..chunks).map(|_| file.dictionary(600)).collect());
+        let layout = LayoutPlan::table(chunks as u64, (0..columns).map(&mut column).collect());
+        let dtype = schema::table_dtype(vec![Field::new("a", PType::U8.into()); columns]);
+        rows(file.open(&dtype, &layout)?.scan())
+    };
+    assert_eq!(scan(1, 9).unwrap().len(), 9);
+    assert_eq!(scan(9, 1).unwrap_err().kind(), ErrorKind::Limit);
 }
 
 #[test]
