@@ -35,7 +35,10 @@ impl Scheme for ConstantScheme {
         Ok((constant && vortex_reads(&rows.scalar_at(0)?, rows.dtype())).then_some(0.0))
     }
 
-    fn compress(&self, input: &Input, _: &Cascade<'_>) -> Result<Option<Array>> {
+    fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
+        if self.estimate(input, cascade)?.is_none() {
+            return Ok(None);
+        }
         let rows = input.rows();
         Constant::array(rows.dtype().clone(), rows.scalar_at(0)?, rows.len()).map(Some)
     }
