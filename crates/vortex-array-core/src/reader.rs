@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::simd::{CACHE_LINE, prefetch};
 use crate::word::convert;
 use crate::{Buffer, Result, Word, ensure, recycle};
 
@@ -119,6 +120,13 @@ impl<W: Word> Reader<W> {
         })
     }
 
+    /// Says that some rows, which need not exist, will be read next.
+    pub fn prefetch(&self, rows: Range<usize>) {
+        if let Source::Memory(values) = &self.source {
+            prefetch(values.get(rows).unwrap_or_default());
+        }
+    }
+
     /// The value at a row. The errors are those of [`read`](Self::read).
     pub fn get(&mut self, row: usize) -> Result<W> {
         let mut value = [W::ZERO];
@@ -158,7 +166,6 @@ impl<W: Word> From<Buffer<W>> for Reader<W> {
 
 /// `len` values of `scratch`, starting on a cache line where the element size allows it.
 fn aligned<W: Word>(scratch: &mut Vec<W>, len: usize) -> &mut [W] {
-    const CACHE_LINE: usize = 64;
     let slack = CACHE_LINE / size_of::<W>();
     if scratch.len() < len + slack {
         scratch.resize(len + slack, W::ZERO);

@@ -6,6 +6,10 @@
 
 use std::sync::LazyLock;
 
+use crate::word::{Native, cast};
+
+pub(crate) const CACHE_LINE: usize = 64;
+
 /// An instruction set that this processor has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Level(Instructions);
@@ -99,6 +103,21 @@ impl Level {
             _ => unsafe { std::arch::x86_64::_pdep_u64(word, mask) },
         }
     }
+}
+
+/// Asks for memory that will be read soon, so that it arrives while other work goes on. It
+/// pays where decoding takes turns among several buffers, which the processor fails to foresee.
+#[inline]
+#[allow(unsafe_code)]
+pub fn prefetch<T: Native>(values: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for byte in cast::<T, u8>(values).iter().step_by(CACHE_LINE) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 processor has SSE, and a prefetch changes no memory.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(byte).cast()) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = cast::<T, u8>(values);
 }
 
 /// The positions of the set bits of a word, ascending.

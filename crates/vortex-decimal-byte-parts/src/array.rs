@@ -4,8 +4,9 @@ use std::ops::{Deref, Range};
 
 use vortex_array_core::simd::Level;
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, Bitmap, DType, DecimalType, Deserializer, Error, Interval, PType,
-    Reader, Result, Serialized, Slots, Sum, VTable, Validity, Width, Word, bail, ensure, i256,
+    Array, ArrayId, ArrayView, BLOCK, Bitmap, DType, DecimalType, Deserializer, Error, Interval,
+    PType, Reader, Result, Serialized, Slots, Sum, VTable, Validity, Width, Word, bail, ensure,
+    i256,
 };
 
 use crate::{compute, kernels};
@@ -118,6 +119,32 @@ fn parts(array: &Array, rows: &Range<usize>) -> Result<Vec<Array>> {
     parts.map(|part| part.slice(rows.clone())).collect()
 }
 
+/// One part, as 64-bit words. Upper parts are often constant, and then need no decoding.
+enum Limb {
+    Constant(Vec<i64>),
+    Varying(Reader<i64>),
+}
+
+impl Limb {
+    fn new(part: &Array) -> Result<Self> {
+        let bounds = part.bounds();
+        if bounds.min() == bounds.max() {
+            return Ok(Self::Constant(vec![bounds.min().as_i64(); BLOCK]));
+        }
+        part.reader().map(Self::Varying)
+    }
+
+    fn block(&mut self, rows: Range<usize>) -> Result<&[i64]> {
+        match self {
+            Self::Constant(block) => Ok(&block[..rows.len()]),
+            Self::Varying(reader) => {
+                reader.prefetch(rows.end..rows.end + rows.len());
+                reader.block(rows)
+            }
+        }
+    }
+}
+
 fn use_the_plugin() -> Error {
     Error::unsupported(
         "DecimalByteParts has several wire formats and cannot choose one: register \
@@ -158,7 +185,7 @@ impl VTable for DecimalByteParts {
         if let [only] = &limbs[..] {
             return only.reader().map(Some);
         }
-        let mut readers = limbs.iter().map(Array::reader::<i64>).collect::<Result<Vec<_>>>()?;
+        let mut readers = limbs.iter().map(Limb::new).collect::<Result<Vec<_>>>()?;
         Ok(Some(Reader::new(move |start, out| {
             let mut limbs = [&[][..]; MAX_LOWER_PARTS + 1];
             let count = readers.len();

@@ -1,6 +1,8 @@
 //! Positions in a table of values, where that of a null row may be anything.
 
-use vortex_array_core::{Array, Error, ErrorKind, Reader, Result, Validity, Word, ensure};
+use vortex_array_core::{
+    Array, Error, ErrorKind, Reader, Result, Validity, Word, ensure, vectorized,
+};
 
 use crate::{Dict, Rle};
 
@@ -48,16 +50,14 @@ impl Codes {
 
 /// Returns whether every code was in range.
 fn gather<W: Word>(values: &[W], codes: &[i64], out: &mut [W]) -> bool {
-    let mut in_range = true;
+    let Some(last) = values.len().checked_sub(1) else {
+        out.fill(W::ZERO);
+        return false;
+    };
     for (out, &code) in out.iter_mut().zip(codes) {
-        if let Some(&value) = values.get(code as usize) {
-            *out = value;
-        } else {
-            std::hint::cold_path();
-            (*out, in_range) = (W::ZERO, false);
-        }
+        *out = values[last.min(code as usize)];
     }
-    in_range
+    vectorized!(codes.iter().fold(0, |most, &code| most.max(code as usize))) <= last
 }
 
 /// Only the code of a null row may be out of range.

@@ -14,7 +14,34 @@ pub(super) fn mark_within<W: Word>(values: &[W], wanted: Interval, words: &mut [
     // One unsigned comparison of `value - min` tests both ends.
     let min = wanted.min().resize::<W>();
     let span = wanted.max().resize::<W>().wrapping_sub(min);
-    Bitmap::pack(values, words, move |value| !span.is_below(value.wrapping_sub(min)));
+    match size_of::<W>() {
+        16 => mark_limbs_within::<2>(cast(values), min.limbs(), span.limbs(), words),
+        32 => mark_limbs_within::<4>(cast(values), min.limbs(), span.limbs(), words),
+        _ => Bitmap::pack(values, words, move |value| !span.is_below(value.wrapping_sub(min))),
+    }
+}
+
+/// The same test with each borrow spelt out as comparisons, which vector instructions have.
+fn mark_limbs_within<const N: usize>(
+    limbs: &[u64],
+    min: [u64; 4],
+    span: [u64; 4],
+    words: &mut [u64],
+) {
+    Bitmap::pack(
+        limbs.as_chunks::<N>().0,
+        words,
+        #[inline(always)]
+        move |value| {
+            let (mut borrow, mut beyond) = (false, false);
+            for limb in 0..N {
+                let distance = value[limb].wrapping_sub(min[limb]).wrapping_sub(borrow.into());
+                borrow = (value[limb] < min[limb]) | (value[limb] == min[limb]) & borrow;
+                beyond = (span[limb] < distance) | (span[limb] == distance) & beyond;
+            }
+            !beyond
+        },
+    );
 }
 
 /// Folds `values` with all ones for each row that `mask` sets, and with zero for the others.

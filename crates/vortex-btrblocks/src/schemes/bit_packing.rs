@@ -221,7 +221,7 @@ fn packed_bytes(input: &Input, bit_width: u32) -> f64 {
 
 fn patch_bytes(input: &Input, share: f64, value_bits: u32) -> f64 {
     // A patch is decoded alone, so it has to save more than it takes.
-    const SLOWNESS_BITS: f64 = 8.0;
+    const SLOWNESS_BITS: f64 = 16.0;
     let count = share * input.row_count() as f64;
     let values = count * (f64::from(value_bits) + SLOWNESS_BITS) / 8.0;
     2.0 * NODE_BYTES + position_bytes(count, input.row_count()) + values

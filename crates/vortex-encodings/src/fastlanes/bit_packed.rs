@@ -1,6 +1,6 @@
 //! The low bits of each integer, and patches for those that need more.
 
-use vortex_array_core::simd::Level;
+use vortex_array_core::simd::{Level, prefetch};
 use vortex_array_core::{
     Array, ArrayId, ArrayView, BLOCK, Bitmap, Deserializer, Interval, Plain, Reader, Result,
     Serialized, Slots, VTable, Validity, Word, Words, blocks, ensure, i256, vectorized, with_word,
@@ -171,6 +171,7 @@ impl VTable for BitPacked {
         let packed = words.clone();
         let mut whole_blocks = Reader::from_blocks(move |index, block| {
             unpack(Level::current(), &packed[words_of(index)], bit_width, block);
+            prefetch(packed.get(words_of(index + 1)).unwrap_or_default());
             Ok(())
         });
         let reader = Reader::new(move |start, out| {
