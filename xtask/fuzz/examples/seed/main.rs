@@ -1,0 +1,156 @@
+//! Fills `corpus/` with small valid inputs for each target.
+
+mod rows;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use vortex_array_core::edition::{self, Edition};
+use vortex_array_core::{Array, DType, Field, Plain, Result};
+use vortex_btrblocks::BtrBlocksCompressorBuilder;
+use vortex_encodings::{self as encodings, Patches};
+use vortex_file::WriteOptions;
+use vxc_fuzz::{Case, DTYPES, Notation, SESSION};
+
+use crate::rows::{SHAPES, rows};
+
+const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
+const MAX_SEED_BYTES: usize = 16 << 10;
+
+/// Less than one block of rows, and more.
+const LENGTHS: [usize; 2] = [70, 1100];
+
+static EDITIONS: [&Edition; 3] =
+    [&edition::CORE_2025_05_0, &edition::PREVIEW_2026_11_0, &edition::VXC_2026_12_0];
+
+/// The encodings that the compressor never chooses, or not for so few rows. Each refuses the rows
+/// that it does not suit.
+const BY_HAND: &[fn(&Plain) -> Result<Array>] = &[
+    |rows| rows.clone().into_array(),
+    |rows| encodings::AlpRd::encode(rows, &mut keep, patches),
+    encodings::ByteBool::encode,
+    |rows| encodings::Chunked::array(rows.dtype().clone(), vec![rows.clone().into_array()?; 2]),
+    |rows| encodings::DateTimeParts::encode(rows, &mut keep),
+    |rows| encodings::Fsst::encode(rows, &mut keep),
+    |rows| encodings::ListView::encode(rows, &mut keep),
+    |rows| encodings::Masked::array(rows.clone().into_array()?, None),
+    |rows| encodings::OnPair::encode(rows, 9, &mut keep),
+    |rows| encodings::Pco::encode(rows, &mut keep),
+    |rows| encodings::Rle::encode(rows, &mut keep),
+    encodings::VarBinView::encode,
+    |rows| {
+        let narrow = Plain::primitive(vec![3_i8; rows.len()]).into_array()?;
+        encodings::Widen::array(rows.dtype().clone(), narrow)
+    },
+    |rows| encodings::ZigZag::encode(rows, Plain::into_array),
+    |rows| encodings::Zstd::encode(rows, 3, &mut keep),
+];
+
+fn keep(_slot: &'static str, child: Plain) -> Result<Array> {
+    child.into_array()
+}
+
+fn patches(rows: &[usize], values: Plain) -> Result<Patches> {
+    let rows = Plain::primitive(rows.iter().map(|&row| row as u32).collect());
+    Patches::new(rows.into_array()?, values.into_array()?)
+}
+
+fn main() -> Result<()> {
+    let reached = seed_arrays()?;
+    seed_files()?;
+    for id in SESSION.arrays().serialized_ids() {
+        if !reached.contains(id.as_str()) {
+            println!("no seed of an array has {id}");
+        }
+    }
+    Ok(())
+}
+
+/// Keeps one array for each dtype and tree of encodings, and returns the IDs in them.
+fn seed_arrays() -> Result<BTreeSet<String>> {
+    let mut seen = BTreeSet::new();
+    for (array, edition) in arrays()? {
+        let Some(dtype) = DTYPES.iter().position(|dtype| dtype == array.dtype()) else { continue };
+        let Ok(node) = SESSION.serialize(&array, &edition.permitted()) else { continue };
+        let ids: Vec<_> = node.walk().map(|node| node.id.to_string()).collect();
+        if array.nbytes() > MAX_SEED_BYTES || !seen.insert((dtype, ids)) {
+            continue;
+        }
+        let (case, name) = (Case { dtype, len: array.len(), node }, seen.len());
+        for notation in [Notation::Message, Notation::Outline] {
+            save("array", &format!("{name}-{notation:?}"), &case.to_bytes(notation)?)?;
+        }
+        if case.has_decimal_encoding() {
+            save("decimal", &name.to_string(), &case.to_bytes(Notation::Outline)?)?;
+        }
+    }
+    Ok(seen.into_iter().flat_map(|(_, ids)| ids).collect())
+}
+
+fn arrays() -> Result<Vec<(Array, &'static Edition)>> {
+    let mut arrays = Vec::new();
+    for dtype in DTYPES.iter() {
+        let few = rows(dtype, SHAPES[7], LENGTHS[0])?;
+        let by_hand = BY_HAND.iter().filter_map(|encode| encode(&few).ok());
+        arrays.extend(by_hand.map(|array| (array, &edition::VXC_2026_12_0)));
+        for (len, shape) in LENGTHS.into_iter().flat_map(|len| SHAPES.map(|shape| (len, shape))) {
+            let rows = rows(dtype, shape, len)?;
+            for edition in EDITIONS {
+                let compressor = compressor(edition).retain_allowed_encodings(&edition.permitted());
+                arrays.push((compressor.build()?.compress(&rows)?, edition));
+            }
+        }
+    }
+    Ok(arrays)
+}
+
+/// Pco and zstd would hide most other encodings, so only one edition gets them.
+fn compressor(edition: &Edition) -> BtrBlocksCompressorBuilder {
+    let builder = BtrBlocksCompressorBuilder::default();
+    if edition.name() == edition::PREVIEW_2026_11_0.name() { builder.compact() } else { builder }
+}
+
+fn seed_files() -> Result<()> {
+    for (index, dtype) in DTYPES.iter().enumerate() {
+        let fields = [Field::new("a", dtype.clone()), Field::new("b", DTYPES[index / 2].clone())];
+        let table = DType::Struct(fields.into(), (index % 5 == 0).into());
+        for (turn, edition) in (index..).zip(EDITIONS) {
+            let dtype = if turn % 4 == 0 { dtype } else { &table };
+            // An old edition refuses some dtypes.
+            if let Ok(bytes) = file(&rows(dtype, SHAPES[turn % SHAPES.len()], 100)?, edition) {
+                save("file", &format!("{index}-{}", edition.name()), &bytes)?;
+            }
+        }
+    }
+    save_fixtures(&Path::new(PACKAGE).join("../../fixtures"))
+}
+
+fn file(rows: &Plain, edition: &'static Edition) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let options = WriteOptions::new().with_edition(edition).with_compressor(compressor(edition));
+    let mut writer = options.with_chunk_rows(64).writer(&mut bytes, rows.dtype().clone())?;
+    writer.write(rows)?;
+    writer.finish()?;
+    Ok(bytes)
+}
+
+fn save_fixtures(folder: &Path) -> Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            save_fixtures(&path)?;
+        } else if path.extension().is_some_and(|extension| extension == "vortex") {
+            let name: Vec<_> =
+                path.iter().rev().take(2).map(|part| part.to_string_lossy()).collect();
+            save("file", &name.join("-"), &fs::read(&path)?)?;
+        }
+    }
+    Ok(())
+}
+
+fn save(target: &str, name: &str, bytes: &[u8]) -> Result<()> {
+    let folder = Path::new(PACKAGE).join("corpus").join(target);
+    fs::create_dir_all(&folder)?;
+    Ok(fs::write(folder.join(name), bytes)?)
+}

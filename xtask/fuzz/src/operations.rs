@@ -1,0 +1,51 @@
+//! All that a reader may ask of an array. Errors are welcome, and only a panic, a hang or a large
+//! allocation is a finding.
+
+use vortex_array_core::compute::{self, Comparison, Number};
+use vortex_array_core::{Array, Bitmap, Plain, Result, i256};
+
+/// The most rows of a slice, so that an array too long to decode is still read somewhere.
+const WINDOW: usize = 1500;
+
+pub(crate) fn run_all(array: &Array) {
+    let len = array.len();
+    let (middle, end) = (len / 3..len / 3 + WINDOW.min(len / 2), len.saturating_sub(WINDOW)..len);
+    for part in [0..len, middle].into_iter().chain((len > WINDOW).then_some(end)) {
+        if let Ok(part) = array.slice(part) {
+            decode(&part);
+            calculate(&part);
+        }
+    }
+}
+
+fn decode(array: &Array) {
+    let check = |rows: Result<Plain>, len| {
+        if let Ok(rows) = rows {
+            assert_eq!((rows.dtype(), rows.len()), (array.dtype(), len), "{array:?}");
+        }
+    };
+    let len = array.len();
+    check(array.decode(), len);
+    _ = array.validity();
+    check(array.take(&[len.saturating_sub(1), 0, len / 2, 0]), 4);
+    check(array.take(&[len / 2]), 1);
+}
+
+fn calculate(array: &Array) {
+    let scale = array.dtype().decimal().map_or(0, |decimal| decimal.scale());
+    let (min, max) = (array.bounds().min(), array.bounds().max());
+    for (comparison, value) in [
+        (Comparison::Greater, min),
+        (Comparison::Equal, max),
+        (Comparison::Less, (min >> 1_u32) + (max >> 1_u32)),
+        (Comparison::GreaterOrEqual, i256::ONE),
+    ] {
+        _ = compute::compare(array, comparison, &Number::from_unscaled(value, scale));
+    }
+    let mask: Option<Bitmap> =
+        (array.len() <= 4 * WINDOW).then(|| (0..array.len()).map(|row| row % 3 != 1).collect());
+    for mask in std::iter::once(None).chain(mask.as_ref().map(Some)) {
+        _ = compute::sum(array, mask);
+        _ = compute::min_max(array, mask);
+    }
+}
