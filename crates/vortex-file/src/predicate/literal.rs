@@ -2,13 +2,12 @@
 
 use std::ops::Bound;
 
-use arrow_array::timezone::Tz;
-use arrow_cast::parse::{string_to_datetime, string_to_time_nanoseconds};
 use vortex_array_core::compute::Number;
 use vortex_array_core::{
     DType, Error, ExtensionType, Interval, PType, Result, TimeUnit, bail, i256,
 };
 
+use super::moment;
 use crate::stats::FloatBits;
 
 /// A constant in a [`Predicate`](crate::Predicate).
@@ -119,14 +118,10 @@ fn float_bits(text: &str, dtype: &DType) -> Result<u64> {
 /// The position of a date, a time or a timestamp, which may lie between two ticks of the column.
 fn instant(text: &str, extension: &ExtensionType) -> Result<Position> {
     let Some(unit) = extension.time_unit() else { bail!("{extension} cannot be compared") };
-    let unlike = |example| Error::invalid(format_args!("{text:?} is no {example}"));
     let nanoseconds = if extension.id() == ExtensionType::TIME {
-        string_to_time_nanoseconds(text).map_err(|_| unlike("time such as 09:30:00"))?.into()
+        moment::since_midnight(text)?
     } else {
-        let zone: Tz = extension.time_zone().unwrap_or("+00:00").parse().map_err(Error::invalid)?;
-        let time = string_to_datetime(&zone, text)
-            .map_err(|_| unlike("date such as 2026-01-31 or 2026-01-31 09:30:00"))?;
-        i128::from(time.timestamp()) * 1_000_000_000 + i128::from(time.timestamp_subsec_nanos())
+        moment::since_epoch(text, extension.time_zone())?
     };
     let tick = i128::from(TimeUnit::Nanoseconds.per_day() / unit.per_day());
     // Any point between two ticks compares like the one halfway.

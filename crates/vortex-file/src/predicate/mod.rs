@@ -2,6 +2,7 @@
 
 mod filter;
 mod literal;
+mod moment;
 mod wanted;
 
 use std::ops::Not;
