@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use clap::builder::RangedU64ValueParser;
 use vxc_benches::contestants::{Contestant, Upstream, lineup};
-use vxc_benches::files::{Cost, Growth, Lookup, Threads, filter_share};
+use vxc_benches::files::{Cost, FullScan, Growth, Lookup, Threads, filter_share};
 use vxc_benches::race::Standings;
 use vxc_benches::report::Report;
 use vxc_benches::tables::{SHAPES, Shape, Table, tpch};
@@ -109,6 +109,9 @@ fn measure_whole_files(options: &Options, report: &mut Report) -> Result<()> {
     eprintln!("measuring whole files");
     for shape in options.shapes() {
         report.lookups.push(Lookup::measure(shape, 10 * rows, repeats)?);
+    }
+    for table in options.generated() {
+        report.full_scans.push(FullScan::measure(&table, repeats)?);
     }
     if options.wants("lineitem") {
         report.threads = Some(Threads::measure(&tpch::lineitem(rows), repeats)?);

@@ -1,5 +1,6 @@
 //! Figures that need whole files.
 
+mod checksums;
 mod scaling;
 mod seeking;
 
@@ -7,7 +8,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use cpu_time::ThreadTime;
+use vortex_file::VortexFile;
 
+pub use self::checksums::FullScan;
 pub use self::scaling::{Cost, Growth, Threads};
 pub use self::seeking::{Lookup, filter_share};
 
@@ -21,6 +24,10 @@ fn busy<T>(job: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
 fn elapsed<T>(job: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
     let start = Instant::now();
     Ok((job()?, start.elapsed()))
+}
+
+fn count_rows(file: &VortexFile) -> Result<usize> {
+    file.scan().batches()?.map(|batch| Ok(batch?.num_rows())).sum()
 }
 
 /// The shortest of each time over several rounds.

@@ -9,9 +9,9 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use itertools::Itertools;
 use tempfile::NamedTempFile;
-use vortex_file::{ReadOptions, VortexFile, WriteOptions};
+use vortex_file::{ReadOptions, WriteOptions};
 
-use super::{best_of, busy, elapsed};
+use super::{best_of, busy, count_rows, elapsed};
 use crate::tables::{Shape, Table};
 
 /// The times to write and read a file in memory, with one thread and with two.
@@ -121,10 +121,6 @@ impl Growth {
         }
         Ok(Self(best))
     }
-}
-
-fn count_rows(file: &VortexFile) -> Result<usize> {
-    file.scan().batches()?.map(|batch| Ok(batch?.num_rows())).sum()
 }
 
 fn peak_kib() -> Option<u64> {

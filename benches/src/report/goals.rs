@@ -9,6 +9,7 @@ use super::{Report, geometric_mean};
 use crate::contestants::{COPY, DECODE_FIRST, DEFAULT, NEWEST, UPSTREAM};
 use crate::files::{Growth, Lookup};
 use crate::race::{Measure, Standings};
+use crate::tables::Shape;
 use crate::work::Work::{self, Compress, Decode, Filter, Sum};
 
 use Target::{AtLeast, AtMost};
@@ -79,7 +80,7 @@ impl Report {
         goal(&what, AtLeast(1.0), Some(worst))
     }
 
-    fn file_goals(&self) -> [Goal; 7] {
+    fn file_goals(&self) -> [Goal; 9] {
         let over = |[one, other]: [Duration; 2]| one.div_duration_f64(other);
         let lookup = |place, times: fn(&Lookup) -> [Duration; 2]| {
             let mean =
@@ -89,6 +90,12 @@ impl Report {
                 AtLeast(20.0),
                 mean,
             )
+        };
+        let checked = |what, synthetic| {
+            let scans = self.full_scans.iter();
+            let scans = scans.filter(|scan| Shape::named(&scan.table).is_some() == synthetic);
+            let mean = geometric_mean(scans.map(|scan| over(scan.times).recip()));
+            goal(&format!("Full scan of {what}: times the time with checksums"), AtMost(1.05), mean)
         };
         let percent = self.filter_share.map(|share| share * 100.0);
         let write = self.threads.as_ref().map(|threads| over(threads.write));
@@ -101,6 +108,8 @@ impl Report {
             lookup("a file", |lookup| lookup.from_path),
             lookup("memory, unchecked", |lookup| lookup.from_memory),
             goal("Percent of bytes read to keep 0.1% of a sorted column", AtMost(2.0), percent),
+            checked("TPC-H", false),
+            checked("a synthetic table", true),
             goal("Write lineitem: two threads, times as fast as one", AtLeast(1.7), write),
             goal("Read lineitem: two threads, times as fast as one", AtLeast(1.7), read),
             goal("Ten times the rows: times the time", AtMost(11.0), time),

@@ -11,7 +11,7 @@ use std::thread::available_parallelism;
 
 use anyhow::{Context, Result};
 
-use crate::files::{Growth, Lookup, Threads};
+use crate::files::{FullScan, Growth, Lookup, Threads};
 use crate::race::Standings;
 use crate::tables::Shape;
 
@@ -31,6 +31,8 @@ pub struct Report {
     pub standings: Vec<Standings>,
     /// Random rows from each synthetic table.
     pub lookups: Vec<Lookup>,
+    /// Each generated table without and with its checksums.
+    pub full_scans: Vec<FullScan>,
     /// The share of a sorted column's bytes that a narrow filter reads.
     pub filter_share: Option<f64>,
     /// Two threads against one, on lineitem.

@@ -7,7 +7,7 @@ use itertools::{Itertools, chain, iproduct};
 use super::Report;
 use super::markdown::{number, row, section, text};
 use crate::contestants::{DEFAULT, DEFAULT_COMPACT, NEWEST, NEWEST_COMPACT, PARQUET, UPSTREAM};
-use crate::files::{Growth, Lookup, Threads};
+use crate::files::{FullScan, Growth, Lookup, Threads};
 use crate::race::{Fault, Measure, Standings};
 use crate::work::{TAKEN_ROWS, Work};
 
@@ -63,6 +63,13 @@ impl Report {
         let title = format!("{TAKEN_ROWS} random rows of {}, in milliseconds", 10 * self.rows);
         let lookups = section(&title, &chain([row(header)], lookups).collect_vec());
 
+        let scans = self
+            .full_scans
+            .iter()
+            .map(|FullScan { table, times }| row(chain([text(table)], times.map(milliseconds))));
+        let header = row(["Table", "without checksums", "with checksums"]);
+        let scans = section("A full scan, in milliseconds", &chain([header], scans).collect_vec());
+
         let mut rows = vec![row(["Scaling", "Before", "After"])];
         let mut add = |name: &str, cells: [String; 2]| rows.push(row(chain([name.into()], cells)));
         if let Some(Threads { write, read }) = &self.threads {
@@ -75,7 +82,7 @@ impl Report {
             add("Ten times the rows: milliseconds to write and read", times);
             add("Ten times the rows: peak MiB", peaks.map(Option::unwrap_or_default));
         }
-        lookups + &section("Threads and rows", &rows)
+        lookups + &scans + &section("Threads and rows", &rows)
     }
 
     pub(super) fn losses(&self) -> String {
