@@ -72,15 +72,14 @@ impl Bitmap {
 
     /// Writes the result of a test on each value into `words`, to build a bitmap block by block.
     pub fn pack<T: Copy>(values: &[T], words: &mut [u64], test: impl Fn(T) -> bool) {
-        // Multiplying by this moves the low bit of each of eight bytes into the top byte.
-        const GATHER: u64 = 0x0102_0408_1020_4080;
+        let level = Level::current();
         vectorized!(for (values, words) in values.chunks(1024).zip(words.chunks_mut(16)) {
-            let mut flags = [0_u64; 128];
-            let bytes: &mut [u8] = cast_mut(&mut flags);
-            bytes.iter_mut().zip(values).for_each(|(flag, &value)| *flag = test(value).into());
-            let packed: &mut [u8] = cast_mut(words);
-            for (byte, flags) in packed.iter_mut().zip(flags) {
-                *byte = (flags.wrapping_mul(GATHER) >> 56) as u8;
+            let mut flags = [0_u8; 1024];
+            for (flag, &value) in flags.iter_mut().zip(values) {
+                *flag = if test(value) { u8::MAX } else { 0 };
+            }
+            for (word, flags) in words.iter_mut().zip(flags.as_chunks().0) {
+                *word = level.top_bits(flags);
             }
         });
     }

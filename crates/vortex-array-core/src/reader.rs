@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::simd::{CACHE_LINE, prefetch};
 use crate::word::convert;
-use crate::{Buffer, Result, Word, ensure, recycle};
+use crate::{Buffer, Result, Word, ensure};
 
 /// The rows in a block: few enough that every step of a cascade works in the first-level cache.
 pub const BLOCK: usize = 1024;
@@ -50,19 +50,21 @@ impl<W: Word> Reader<W> {
     pub fn from_blocks(
         mut fill: impl FnMut(usize, &mut [W; BLOCK]) -> Result<()> + Send + 'static,
     ) -> Self {
-        let (mut kept, mut scratch) = (None, Vec::new());
-        Self::new(move |start, out| {
-            let index = start / BLOCK;
-            if let Ok(whole) = out.try_into() {
-                return fill(index, whole);
-            }
-            let block = aligned(&mut scratch, BLOCK);
-            if kept.take() != Some(index) {
-                fill(index, &mut block.as_chunks_mut().0[0])?;
-            }
-            kept = Some(index);
-            out.copy_from_slice(&block[start % BLOCK..][..out.len()]);
-            Ok(())
+        let mut kept = KeptBlock::default();
+        Self::new(move |start, out| kept.read(start, out, &mut fill))
+    }
+
+    /// Like [`from_blocks`](Self::from_blocks), for an encoding that has a faster way to the value at
+    /// one row. Both functions work on `decoder`.
+    pub fn from_blocks_or_rows<D: Send + 'static>(
+        mut decoder: D,
+        fill: impl Fn(&mut D, usize, &mut [W; BLOCK]) -> Result<()> + Send + 'static,
+        value_at: impl Fn(&mut D, usize) -> Result<W> + Send + 'static,
+    ) -> Self {
+        let mut kept = KeptBlock::default();
+        Self::new(move |start, out| match out {
+            [only] => value_at(&mut decoder, start).map(|value| *only = value),
+            _ => kept.read(start, out, |index, block| fill(&mut decoder, index, block)),
         })
     }
 
@@ -143,7 +145,7 @@ impl<W: Word> Reader<W> {
         if let Source::Memory(values) = &self.source {
             return Ok(values.slice(rows));
         }
-        recycle::filled(rows.len(), |values| self.read(rows.start, values))
+        Buffer::filled(rows.len(), |values| self.read(rows.start, values))
     }
 
     #[inline]
@@ -161,6 +163,34 @@ impl<W: Word> From<Buffer<W>> for Reader<W> {
     /// A reader of values that are already decoded.
     fn from(values: Buffer<W>) -> Self {
         Self { len: values.len(), source: Source::Memory(values), scratch: Vec::new() }
+    }
+}
+
+/// The last block that was read in part.
+#[derive(Default)]
+struct KeptBlock<W> {
+    index: Option<usize>,
+    scratch: Vec<W>,
+}
+
+impl<W: Word> KeptBlock<W> {
+    fn read(
+        &mut self,
+        start: usize,
+        out: &mut [W],
+        fill: impl FnOnce(usize, &mut [W; BLOCK]) -> Result<()>,
+    ) -> Result<()> {
+        let index = start / BLOCK;
+        if let Ok(whole) = out.try_into() {
+            return fill(index, whole);
+        }
+        let block = aligned(&mut self.scratch, BLOCK);
+        if self.index.take() != Some(index) {
+            fill(index, &mut block.as_chunks_mut().0[0])?;
+        }
+        self.index = Some(index);
+        out.copy_from_slice(&block[start % BLOCK..][..out.len()]);
+        Ok(())
     }
 }
 

@@ -9,8 +9,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 
-use crate::word::{cast, cast_mut};
-use crate::{Buffer, Result, Word};
+use crate::Buffer;
+use crate::word::{Native, cast, cast_mut};
 
 /// Aligned for every word.
 type Unit = i128;
@@ -49,15 +49,20 @@ impl Drop for Lent {
     }
 }
 
-/// A buffer of `len` values, all of which `fill` must write.
-pub(crate) fn filled<W: Word>(
-    len: usize,
-    fill: impl FnOnce(&mut [W]) -> Result<()>,
-) -> Result<Buffer<W>> {
-    let bytes = len * size_of::<W>();
-    let mut memory = Lent(take(bytes));
-    fill(cast_mut(&mut cast_mut::<Unit, u8>(&mut memory.0)[..bytes]))?;
-    Buffer::from_bytes(Bytes::from_owner(memory).slice(..bytes))
+impl<T: Native> Buffer<T> {
+    /// A buffer of `len` values, aligned for the widest number. `fill` must write them all, as the
+    /// memory may be that of an earlier buffer.
+    ///
+    /// # Errors
+    ///
+    /// If `fill` fails.
+    pub fn filled<E>(len: usize, fill: impl FnOnce(&mut [T]) -> Result<(), E>) -> Result<Self, E> {
+        let bytes = len.saturating_mul(size_of::<T>());
+        let mut memory = Lent(take(bytes));
+        fill(cast_mut(&mut cast_mut::<Unit, u8>(&mut memory.0)[..bytes]))?;
+        let bytes = Bytes::from_owner(memory).slice(..bytes);
+        Ok(Self::from_bytes(bytes).expect("the bytes are those of whole values"))
+    }
 }
 
 fn take(bytes: usize) -> Vec<Unit> {
@@ -80,9 +85,9 @@ mod tests {
     fn memory_is_reused_only_once_nothing_points_into_it() {
         const LEN: usize = 333_333;
         let numbered = |value: i64| {
-            filled(LEN, |values| {
+            Buffer::filled(LEN, |values| {
                 values.fill(value);
-                Ok(())
+                Ok::<_, ()>(())
             })
             .unwrap()
         };

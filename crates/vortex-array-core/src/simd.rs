@@ -75,9 +75,38 @@ impl Level {
     }
 }
 
-/// Moving bits under a mask, which compilers do not turn into its single instruction.
+/// Ways to move bits that compilers do not turn into their single instruction.
 #[allow(unsafe_code)]
 impl Level {
+    /// The top bit of each byte.
+    #[inline(always)]
+    pub(crate) fn top_bits(self, bytes: &[u8; 64]) -> u64 {
+        #[cfg(target_arch = "x86_64")]
+        use std::arch::x86_64::{
+            _mm256_loadu_si256, _mm256_movemask_epi8, _mm512_loadu_si512, _mm512_movepi8_mask,
+        };
+        // Multiplying by this moves the top bit of each of eight bytes into the top byte.
+        const GATHER: u64 = 0x0002_0408_1020_4081;
+        match self.0 {
+            Instructions::Portable => bytes.as_chunks().0.iter().rfold(0, |word, &eight| {
+                let tops = u64::from_le_bytes(eight) & 0x8080_8080_8080_8080;
+                word << 8 | tops.wrapping_mul(GATHER) >> 56
+            }),
+            // SAFETY: this level has AVX2, and each load is of 32 of the 64 bytes.
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx2 => unsafe {
+                let low = _mm256_movemask_epi8(_mm256_loadu_si256(bytes.as_ptr().cast()));
+                let high = _mm256_movemask_epi8(_mm256_loadu_si256(bytes[32..].as_ptr().cast()));
+                u64::from(high as u32) << 32 | u64::from(low as u32)
+            },
+            // SAFETY: this level has AVX-512BW, and the load is of the 64 bytes.
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Avx512 => unsafe {
+                _mm512_movepi8_mask(_mm512_loadu_si512(bytes.as_ptr().cast()))
+            },
+        }
+    }
+
     /// The bits of `word` under `mask`, packed into the low end.
     #[inline(always)]
     pub(crate) fn extract_bits(self, word: u64, mask: u64) -> u64 {
@@ -176,7 +205,9 @@ mod tests {
     #[test]
     fn every_level_moves_bits_alike() {
         let mask = 0x8000_0000_0f00_0011;
+        let bytes = std::array::from_fn(|bit| if mask >> bit & 1 == 1 { 0x81 } else { 0x7f });
         for level in Level::available() {
+            assert_eq!(level.top_bits(&bytes), mask);
             assert_eq!(level.extract_bits(0x8765_4321_0a00_0001, mask), 0b110_1001);
             assert_eq!(level.deposit_bits(0xff00 | 0b110_1001, mask), 0x8000_0000_0a00_0001);
         }

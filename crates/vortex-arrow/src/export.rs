@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use arrow_array::types::{BinaryType, ByteArrayType, LargeBinaryType, LargeUtf8Type, Utf8Type};
+use arrow_array::types::{
+    BinaryType, BinaryViewType, ByteArrayType, LargeBinaryType, LargeUtf8Type, StringViewType,
+    Utf8Type,
+};
 use arrow_array::{
-    Array, ArrayRef, ArrowPrimitiveType, BinaryViewArray, BooleanArray, FixedSizeBinaryArray,
-    FixedSizeListArray, GenericByteArray, GenericListArray, GenericListViewArray, MapArray,
-    NullArray, OffsetSizeTrait, PrimitiveArray, RecordBatch, RecordBatchOptions, StringViewArray,
-    StructArray, downcast_primitive,
+    Array, ArrayRef, ArrowPrimitiveType, BooleanArray, FixedSizeBinaryArray, FixedSizeListArray,
+    GenericByteArray, GenericListArray, GenericListViewArray, MapArray, NullArray, OffsetSizeTrait,
+    PrimitiveArray, RecordBatch, RecordBatchOptions, StructArray, downcast_primitive,
 };
 use arrow_buffer::{
     ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer,
@@ -20,6 +22,7 @@ use vortex_array_core::{
 };
 
 use crate::schema::leaf_matches;
+use crate::views::views;
 use crate::{dictionary, in_column, mismatch, same_names};
 
 /// Rows as a batch with the given schema: the one that they came with, or that of
@@ -136,10 +139,10 @@ fn leaf(rows: &Plain, data_type: &DataType) -> Result<ArrayRef> {
         DataType::Boolean => Arc::new(BooleanArray::new(bits(rows.bits()?), nulls(rows.validity()))),
         DataType::Utf8 => Arc::new(strings::<Utf8Type>(rows)?),
         DataType::LargeUtf8 => Arc::new(strings::<LargeUtf8Type>(rows)?),
-        DataType::Utf8View => Arc::new(StringViewArray::from(&strings::<Utf8Type>(rows)?)),
+        DataType::Utf8View => Arc::new(views::<StringViewType>(strings::<Utf8Type>(rows)?)),
         DataType::Binary => Arc::new(strings::<BinaryType>(rows)?),
         DataType::LargeBinary => Arc::new(strings::<LargeBinaryType>(rows)?),
-        DataType::BinaryView => Arc::new(BinaryViewArray::from(&strings::<BinaryType>(rows)?)),
+        DataType::BinaryView => Arc::new(views::<BinaryViewType>(strings::<BinaryType>(rows)?)),
         DataType::FixedSizeBinary(size) => Arc::new(fixed_size_binary(rows, *size)?),
         _ => return Err(mismatch(data_type, rows.dtype())),
     })

@@ -4,6 +4,7 @@ mod dictionary;
 mod export;
 mod import;
 mod schema;
+mod views;
 
 use arrow_schema::DataType;
 use vortex_array_core::{DType, Error};

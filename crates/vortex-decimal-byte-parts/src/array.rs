@@ -6,7 +6,6 @@ use vortex_array_core::simd::Level;
 use vortex_array_core::{
     Array, ArrayId, ArrayView, BLOCK, Bitmap, DType, DecimalType, Deserializer, Error, Interval,
     PType, Reader, Result, Serialized, Slots, Sum, VTable, Validity, Width, Word, bail, ensure,
-    i256,
 };
 
 use crate::{compute, kernels};
@@ -204,18 +203,11 @@ impl VTable for DecimalByteParts {
     }
 
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {
-        let msp = array.slots().get(MSP)?.bounds();
-        Some(array.slots().all(LOWER).fold(msp, |upper, part| {
-            let join = |upper: i256, lower: i256| upper << 64_u32 | lower;
-            Interval::new(
-                join(upper.min(), part.bounds().min()),
-                join(upper.max(), part.bounds().max()),
-            )
-        }))
+        Some(compute::bounds(array.slots().all(MSP).chain(array.slots().all(LOWER))))
     }
 
     fn select(array: ArrayView<'_, Self>, rows: Range<usize>, wanted: Interval) -> Result<Bitmap> {
-        compute::select(&parts(&array, &rows)?, wanted)
+        compute::select(&parts(&array, &rows)?, wanted, None)
     }
 
     fn sum(array: ArrayView<'_, Self>, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Sum> {

@@ -172,11 +172,16 @@ fn uses(array: &Array, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Vec<
     // The last entry gathers the codes that are out of range.
     let mut uses = vec![0; count + 1];
     stream::for_each_block(array.slot(CODES)?, rows, mask, |_, codes: &[i64], mask| {
-        for (group, codes) in codes.chunks(64).enumerate() {
-            let mut counted = mask.map_or(u64::MAX, |mask| mask[group]);
-            for &code in codes {
-                uses[count.min(code as usize)] += (counted & 1) as usize;
-                counted >>= 1;
+        let uses = &mut uses[..=count];
+        let mut add = |code: i64| uses[count.min(code as usize)] += 1;
+        let Some(mask) = mask else {
+            codes.iter().copied().for_each(add);
+            return Ok(());
+        };
+        for (codes, mut counted) in codes.chunks(64).zip(mask.iter().copied()) {
+            while counted != 0 {
+                add(codes[counted.trailing_zeros() as usize]);
+                counted &= counted - 1;
             }
         }
         Ok(())

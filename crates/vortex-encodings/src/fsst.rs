@@ -167,7 +167,7 @@ impl FsstData {
             while let Some((&group, rest)) = codes.split_first_chunk::<GROUP>()
                 && !has_escape(group)
             {
-                out.push_group(group.map(piece))?;
+                out.push_group(&group, piece)?;
                 codes = rest;
             }
             codes = loop {

@@ -190,7 +190,7 @@ impl Table {
         ensure!((largest as usize) < count, "code {largest} is not within {count} tokens");
         let piece = |code: i32| (&tokens[code as u32 as usize], lengths[code as u32 as usize]);
         let (groups, rest) = codes.as_chunks::<GROUP>();
-        groups.iter().try_for_each(|group| out.push_group(group.map(piece)))?;
+        groups.iter().try_for_each(|group| out.push_group(group, piece))?;
         rest.iter().map(|&code| piece(code)).try_for_each(|(token, len)| out.push(token, len))
     }
 }

@@ -73,11 +73,16 @@ impl<const N: usize> PieceWriter<N> {
         Ok(())
     }
 
-    /// Appends several pieces of at most `N` bytes, for one check of the bounds.
+    /// Appends the pieces of several codes, of at most `N` bytes each, for one check of the bounds.
     #[inline(always)]
-    pub(crate) fn push_group(&mut self, pieces: [(&[u8; N], u8); GROUP]) -> Result<()> {
+    pub(crate) fn push_group<'a, C: Copy>(
+        &mut self,
+        codes: &[C; GROUP],
+        piece: impl Fn(C) -> (&'a [u8; N], u8),
+    ) -> Result<()> {
         let (window, mut at) = (self.window()?, 0);
-        for (piece, len) in pieces {
+        for &code in codes {
+            let (piece, len) = piece(code);
             // The remainder changes nothing, but shows the compiler that the copy is in bounds.
             window[at % (GROUP * N)..][..N].copy_from_slice(piece);
             at += usize::from(len);

@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use positioned_io::ReadAt;
-use vortex_array_core::word::cast_mut;
 use vortex_array_core::{Buffer, Result, ensure};
 
 /// Anything that serves ranges of a file's bytes, such as an object store. It is called from
@@ -47,9 +46,7 @@ impl Source for File {
     fn read_range(&self, range: Range<u64>) -> io::Result<Bytes> {
         let len = range.end.saturating_sub(range.start) as usize;
         // Memory that is aligned for the widest value lets arrays use their buffers in place.
-        let mut words = vec![0_i128; len.div_ceil(size_of::<i128>())];
-        self.read_exact_at(range.start, &mut cast_mut(&mut words)[..len])?;
-        Ok(Buffer::from(words).bytes().slice(..len))
+        Ok(Buffer::filled(len, |bytes| self.read_exact_at(range.start, bytes))?.bytes().clone())
     }
 }
 

@@ -9,8 +9,9 @@ pub(super) fn order_bias<W: Word>(unsigned: bool) -> W {
     if unsigned { W::MIN } else { W::ZERO }
 }
 
-/// Sets the bit of each value in `wanted`, whose ends fit the word, as signed or as unsigned.
-pub(super) fn mark_within<W: Word>(values: &[W], wanted: Interval, words: &mut [u64]) {
+/// Writes for each value whether it lies in `wanted`, whose ends fit the word, as signed or as
+/// unsigned. It is the test that [`select`](super::stream::select) applies to a block.
+pub fn mark_within<W: Word>(values: &[W], wanted: Interval, words: &mut [u64]) {
     // One unsigned comparison of `value - min` tests both ends.
     let min = wanted.min().resize::<W>();
     let span = wanted.max().resize::<W>().wrapping_sub(min);

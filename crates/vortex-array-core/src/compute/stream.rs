@@ -5,7 +5,8 @@
 
 use std::ops::Range;
 
-use super::kernels::{LimbTotals, extremes, mark_within, order_bias};
+pub use super::kernels::mark_within;
+use super::kernels::{LimbTotals, extremes, order_bias};
 use crate::{
     Array, BLOCK, Bitmap, Error, Interval, Plain, Result, Sum, Validity, Width, Word, Words,
     with_word,

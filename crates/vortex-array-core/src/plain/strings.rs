@@ -157,10 +157,13 @@ impl Strings {
     /// Copies the given rows to the places that `offsets` gives them.
     pub(super) fn gather(&self, indices: &[usize], offsets: Offsets) -> Self {
         // Most rows are short, and a copy of fixed size needs no call.
-        const SHORT: usize = 16;
+        const SHORT: usize = 32;
+        // The rows at the end need bytes after them for that, which matters in a small dictionary.
+        let padded =
+            (self.bytes.len() < indices.len()).then(|| [&self.bytes[..], &[0; SHORT]].concat());
+        let (source, starts) = (padded.as_deref().unwrap_or(&self.bytes), &self.offsets.0[..]);
         let total = offsets.span().end;
         let mut bytes = vec![0; total + SHORT];
-        let (source, starts) = (&self.bytes[..], &self.offsets.0[..]);
         for (&row, target) in indices.iter().zip(offsets.ranges()) {
             let (row, len) = (&source[starts[row] as usize..], target.len());
             match row.first_chunk::<SHORT>() {

@@ -166,10 +166,7 @@ impl VTable for Interleaved {
     fn reader<W: Word>(array: ArrayView<'_, Self>) -> Result<Option<Reader<W>>> {
         // Values are moved one by one, so that is done in the narrowest width that pays.
         let width = array.width().max(Width::W32).min(W::WIDTH);
-        with_word!(width, V => {
-            let mut merger = Merger::<V>::new(&array)?;
-            Ok(Some(Reader::from_blocks(move |index, block| merger.merge(index, block)).convert(false)))
-        })
+        with_word!(width, V => Ok(Some(Merger::<V>::new(&array)?.into_reader().convert(false))))
     }
 
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {

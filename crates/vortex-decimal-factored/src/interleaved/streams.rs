@@ -65,6 +65,10 @@ impl<W: Word> Merger<W> {
         })
     }
 
+    pub(super) fn into_reader(self) -> Reader<W> {
+        Reader::from_blocks_or_rows(self, Self::merge, Self::value_at)
+    }
+
     /// Where each stream stands at the start of a block.
     fn positions(&mut self, block: usize) -> Result<[usize; MAX_TAGS]> {
         let (count, mut positions) = (self.streams.len(), [0; MAX_TAGS]);
@@ -77,7 +81,22 @@ impl<W: Word> Merger<W> {
         Ok(positions)
     }
 
-    pub(super) fn merge(&mut self, index: usize, block: &mut [W; BLOCK]) -> Result<()> {
+    /// The value at one row, for which only the tags of its block are decoded.
+    fn value_at(&mut self, row: usize) -> Result<W> {
+        let (index, count) = (row / BLOCK, self.streams.len());
+        let tags = self.tags.block(index * BLOCK..row + 1)?;
+        let tag = tags[row % BLOCK];
+        let so_far = vectorized!(tags.iter().map(|&found| u16::from(found == tag)).sum::<u16>());
+        let tag = usize::from(tag as u8);
+        let Some((stream, _)) = self.streams.get_mut(tag) else {
+            ensure!(tag == count && self.nullable, "the tag {tag} names no stream");
+            return Ok(W::ZERO);
+        };
+        let start = if index == 0 { 0 } else { self.starts.get((index - 1) * count + tag)? };
+        stream.get((start as usize).saturating_add(usize::from(so_far) - 1))
+    }
+
+    fn merge(&mut self, index: usize, block: &mut [W; BLOCK]) -> Result<()> {
         let rows = index * BLOCK..self.len.min((index + 1) * BLOCK);
         let (from, to) = (self.positions(index)?, self.positions(index + 1)?);
         let mut counts = std::array::from_fn(|tag| to[tag].wrapping_sub(from[tag]).min(BLOCK + 1));

@@ -168,17 +168,15 @@ impl VTable for BitPacked {
         let &Packed { ref words, bit_width, offset, .. } = array.data();
         let (words, block_len) = (words.to_buffer::<W>(false), packed_len::<W>(bit_width));
         let words_of = move |index: usize| index * block_len..(index + 1) * block_len;
-        let packed = words.clone();
-        let mut whole_blocks = Reader::from_blocks(move |index, block| {
-            unpack(Level::current(), &packed[words_of(index)], bit_width, block);
-            prefetch(packed.get(words_of(index + 1)).unwrap_or_default());
-            Ok(())
-        });
-        let reader = Reader::new(move |start, out| {
-            let [only] = out else { return whole_blocks.read(start, out) };
-            *only = unpack_one(&words[words_of(start / BLOCK)], bit_width, start % BLOCK);
-            Ok(())
-        });
+        let reader = Reader::from_blocks_or_rows(
+            words,
+            move |words, index, block| {
+                unpack(Level::current(), &words[words_of(index)], bit_width, block);
+                prefetch(words.get(words_of(index + 1)).unwrap_or_default());
+                Ok(())
+            },
+            move |words, row| Ok(unpack_one(&words[words_of(row / BLOCK)], bit_width, row % BLOCK)),
+        );
         match patches(array) {
             Some(patches) => patches.over(reader.skip(offset)).map(Some),
             None => Ok(Some(reader.skip(offset))),

@@ -3,7 +3,7 @@
 use vortex_array_core::edition::form;
 use vortex_array_core::{
     Array, ArrayId, ArrayView, BLOCK, Deserializer, Plain, Reader, Result, Serialized, Slots,
-    VTable, Word, Words, ensure, with_word,
+    VTable, Word, Words, ensure, vectorized, with_word,
 };
 
 use super::{GROUP_ORDER, block_count, integer_ptype, row_start};
@@ -72,15 +72,26 @@ fn split<W: Word>(values: &[W]) -> (Words, Words) {
     (bases.into(), deltas.into())
 }
 
+/// Adds up all lanes at once, and then turns them on their side in tiles that fit registers.
+#[inline(always)]
 fn join<W: Word>(bases: &[W], deltas: &[W; BLOCK], block: &mut [W; BLOCK]) {
+    const TILE: usize = 8;
     let bits = W::WIDTH.bits() as usize;
-    for (lane, mut value) in bases.iter().copied().enumerate().take(BLOCK / bits) {
-        let groups = block[lane_start(lane)..][..bits].as_chunks_mut::<8>().0;
-        for (group, out) in groups.iter_mut().enumerate() {
-            let first = (row_start(8 * group) + lane) % 128;
-            for (row, out) in out.iter_mut().enumerate() {
-                value = value.wrapping_add(deltas[first + 128 * row]);
-                *out = value;
+    let (deltas, block) = (deltas.as_chunks::<TILE>().0, block.as_chunks_mut::<TILE>().0);
+    for (lanes, mut sums) in
+        bases.as_chunks::<TILE>().0.iter().copied().enumerate().take(BLOCK / bits / TILE)
+    {
+        for group in 0..bits / TILE {
+            let first = (row_start(TILE * group) / TILE + lanes) % 16;
+            let mut tile = [[W::ZERO; TILE]; TILE];
+            for (row, tile) in tile.iter_mut().enumerate() {
+                let deltas = deltas[first + 16 * row];
+                sums = std::array::from_fn(|lane| sums[lane].wrapping_add(deltas[lane]));
+                *tile = sums;
+            }
+            for lane in 0..TILE {
+                block[lane_start(TILE * lanes + lane) / TILE + group] =
+                    std::array::from_fn(|row| tile[row][lane]);
             }
         }
     }
@@ -126,7 +137,8 @@ impl VTable for Delta {
         let lanes = BLOCK / W::WIDTH.bits() as usize;
         let reader = Reader::from_blocks(move |index, block| {
             let deltas = deltas.block(index * BLOCK..(index + 1) * BLOCK)?;
-            join(bases.block(index * lanes..(index + 1) * lanes)?, &deltas.as_chunks().0[0], block);
+            let bases = bases.block(index * lanes..(index + 1) * lanes)?;
+            vectorized!(join(bases, &deltas.as_chunks().0[0], block));
             Ok(())
         });
         Ok(Some(reader.skip(*array.data())))
