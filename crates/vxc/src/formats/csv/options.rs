@@ -14,6 +14,7 @@ use super::number::DecimalMark;
 pub(crate) struct CsvInput {
     /// Set a column's type: decimal(P,S), int8..int64, uint8..uint64, float32, float64, bool,
     /// date, timestamp(s|ms|us|ns[,UTC]) or text
+    #[allow(rustdoc::broken_intra_doc_links, reason = "this is help text, not Markdown")]
     #[arg(long = "type", value_name = "COLUMN=TYPE", value_parser = parse_column_type)]
     pub(super) types: Vec<(String, DataType)>,
     /// The character between cells, or "tab"
