@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use vortex_array_core::compute::{self, Comparison, Number};
 use vortex_array_core::{Array, ArrayId, Bitmap, DType, PType, Permitted, Plain, Scalar, edition};
 use vortex_btrblocks::{BtrBlocksCompressorBuilder, session};
-use vortex_encodings::{Chunked, Masked, Widen};
+use vortex_encodings::{BitPacked, Chunked, Masked, Patches, Widen};
 
 fn big(value: impl ToString) -> BigInt {
     value.to_string().parse().unwrap()
@@ -160,6 +160,24 @@ fn the_encodings_that_no_scheme_chooses() {
     let dtype = DType::Primitive(PType::U64, true.into());
     let wide = Plain::from_scalars(&dtype, &narrow.scalars().collect::<Vec<_>>()).unwrap();
     conforms(&Widen::array(dtype, compress(&narrow)).unwrap(), &wide, 3);
+}
+
+#[test]
+fn patches_over_no_packed_bits() {
+    let scalars = (0..3000).map(|row| match row % 7 {
+        0 => Scalar::Int((row * row - 50_000_i64).into()),
+        1 => Scalar::Null,
+        _ => Scalar::Int(0.into()),
+    });
+    let dtype = DType::Primitive(PType::I64, true.into());
+    let rows = Plain::from_scalars(&dtype, &scalars.collect::<Vec<_>>()).unwrap();
+    let valid = Plain::bools(rows.validity().to_bitmap(rows.len())).into_array().unwrap();
+    let patch = |rows: &[usize], values: Plain| {
+        let rows: Vec<_> = rows.iter().map(|&row| Scalar::Int((row as u64).into())).collect();
+        let rows = Plain::from_scalars(&PType::U16.into(), &rows)?;
+        Patches::new(rows.into_array()?, values.into_array()?)
+    };
+    conforms(&BitPacked::encode(&rows, 0.into(), 0, Some(valid), patch).unwrap(), &rows, 4);
 }
 
 proptest! {

@@ -1,13 +1,18 @@
 //! The low bits of each integer, and patches for those that need more.
 
+use std::ops::Range;
+
+use vortex_array_core::compute::stream;
 use vortex_array_core::simd::{Level, prefetch};
 use vortex_array_core::{
     Array, ArrayId, ArrayView, BLOCK, Bitmap, Deserializer, Interval, Plain, Reader, Result,
-    Serialized, Slots, VTable, Validity, Word, Words, blocks, ensure, i256, vectorized, with_word,
+    Scalar, Serialized, Slots, Sum, VTable, Validity, Word, Words, blocks, ensure, i256,
+    vectorized, with_word,
 };
 
 use super::packing::{pack, packed_len, unpack, unpack_one};
 use super::{block_count, integer_ptype};
+use crate::Sparse;
 use crate::patches::{Patches, PatchesMetadata};
 
 /// `fastlanes.bitpacked`: integers at one bit width, zero-extended also when they are signed.
@@ -116,6 +121,15 @@ fn patches(array: ArrayView<'_, BitPacked>) -> Option<Patches> {
     Patches::of(&array, array.data().patch_offset)
 }
 
+/// The rows as zeros and patches, if no bits are packed, so that a kernel visits only the patches.
+fn as_sparse(array: ArrayView<'_, BitPacked>, rows: &Range<usize>) -> Result<Option<Array>> {
+    let patches = patches(array).filter(|_| array.data().bit_width == 0);
+    let zero = Scalar::Int(i256::ZERO);
+    patches
+        .map(|patches| Sparse::array(zero, &patches, array.len())?.slice(rows.clone()))
+        .transpose()
+}
+
 impl VTable for BitPacked {
     const ID: ArrayId = ArrayId::new("fastlanes.bitpacked");
     type Data = Packed;
@@ -189,5 +203,19 @@ impl VTable for BitPacked {
         let all = patches(array).map_or(packed, |patches| patches.values().bounds().hull(packed));
         // At full width the top bit is a sign.
         (bit_width < array.width().bits()).then_some(all)
+    }
+
+    fn select(array: ArrayView<'_, Self>, rows: Range<usize>, wanted: Interval) -> Result<Bitmap> {
+        match as_sparse(array, &rows)? {
+            Some(sparse) => sparse.select(Some(wanted)),
+            None => stream::select(&array, rows, wanted),
+        }
+    }
+
+    fn sum(array: ArrayView<'_, Self>, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Sum> {
+        match as_sparse(array, &rows)? {
+            Some(sparse) => sparse.sum_of(mask),
+            None => stream::sum(&array, rows, mask),
+        }
     }
 }
