@@ -122,6 +122,16 @@ impl<W: Word> Reader<W> {
         })
     }
 
+    /// Lends every row of an array's reader, which decodes them only the first time. The caller
+    /// answers for their size, and the errors are those of [`read`](Self::read).
+    pub fn all(&mut self) -> Result<&[W]> {
+        if matches!(self.source, Source::Decoder(_)) {
+            ensure!(self.len < usize::MAX, "a reader of no array has no last row");
+            *self = Buffer::filled(self.len, |values| self.read(0, values))?.into();
+        }
+        self.block(0..self.len)
+    }
+
     /// Says that some rows, which need not exist, will be read next.
     pub fn prefetch(&self, rows: Range<usize>) {
         if let Source::Memory(values) = &self.source {

@@ -15,15 +15,13 @@ const WINDOW: usize = 1 << 20;
 
 /// Reads codes, and looks their values up.
 pub(crate) struct Codes {
-    array: Array,
     reader: Reader<i64>,
-    /// The first row and the validity of the last window in which a code was out of range.
-    window: Option<(usize, Validity)>,
+    nulls: Nulls,
 }
 
 impl Codes {
     pub(crate) fn new(array: &Array) -> Result<Self> {
-        Ok(Self { array: array.clone(), reader: array.reader()?, window: None })
+        Ok(Self { reader: array.reader()?, nulls: Nulls { codes: array.clone(), window: None } })
     }
 
     /// Fills `out` with the values of the rows from `start` on, which lie in one block.
@@ -37,14 +35,37 @@ impl Codes {
         if gather(values, codes, out) {
             return Ok(());
         }
+        self.nulls.excuse(codes, start, values.len())
+    }
+
+    /// Where a row's value lies among `count` values. A null row may have no such place.
+    pub(crate) fn position(&mut self, row: usize, count: usize) -> Result<Option<usize>> {
+        let code = self.reader.get(row)?;
+        if (code as usize) < count {
+            return Ok(Some(code as usize));
+        }
+        self.nulls.excuse(&[code], row, count).map(|()| None)
+    }
+}
+
+/// The validity of codes, which is found only where one is out of range.
+struct Nulls {
+    codes: Array,
+    /// The first row and the validity of the last such window.
+    window: Option<(usize, Validity)>,
+}
+
+impl Nulls {
+    /// [`check_codes`] for the rows from `start` on, which lie in one block.
+    fn excuse(&mut self, codes: &[i64], start: usize, count: usize) -> Result<()> {
         let first = start / WINDOW * WINDOW;
         let window = match self.window.take() {
             Some((kept, validity)) if kept == first => validity,
-            _ => self.array.slice(first..self.array.len().min(first + WINDOW))?.validity()?,
+            _ => self.codes.slice(first..self.codes.len().min(first + WINDOW))?.validity()?,
         };
         let validity = window.slice(start - first..start - first + codes.len());
         self.window = Some((first, window));
-        check_codes(codes, &validity, values.len())
+        check_codes(codes, &validity, count)
     }
 }
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 use vortex_array_core::arrays::slot_ptype;
 use vortex_array_core::compute::stream;
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, Bitmap, DType, Deserializer, Interval, PType, Plain, Reader, Result,
-    Scalar, Serialized, Slots, Sum, VTable, Validity, Word, ensure, i256,
+    Array, ArrayId, ArrayView, BLOCK, Bitmap, DType, Deserializer, Interval, PType, Plain, Reader,
+    Result, Scalar, Serialized, Slots, Sum, VTable, Validity, Word, ensure, i256,
 };
 
 use crate::codes::{Codes, check_codes, check_look_ups};
@@ -89,9 +89,20 @@ impl VTable for Dict {
     }
 
     fn reader<W: Word>(array: ArrayView<'_, Self>) -> Result<Option<Reader<W>>> {
-        let values = array.slot(VALUES)?.to_buffer::<W>()?;
+        let (values, count) = (array.slot(VALUES)?, array.slot(VALUES)?.len());
+        values.check_size(count, size_of::<W>())?;
+        let mut values = values.reader::<W>()?;
         let mut codes = Codes::new(array.slot(CODES)?)?;
-        Ok(Some(Reader::new(move |start, out| codes.look_up(&values, start, out))))
+        // One value may cost a block, so this many add at most an eighth to decoding all of them.
+        let mut lone_reads = count / (8 * BLOCK);
+        Ok(Some(Reader::new(move |start, out| match out {
+            [only] if lone_reads > 0 => {
+                lone_reads -= 1;
+                *only = codes.position(start, count)?.map_or(Ok(W::ZERO), |at| values.get(at))?;
+                Ok(())
+            }
+            _ => codes.look_up(values.all()?, start, out),
+        })))
     }
 
     fn decode(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Plain> {

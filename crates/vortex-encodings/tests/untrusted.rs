@@ -101,6 +101,25 @@ fn only_the_code_of_a_null_may_be_out_of_range_in_any_block() {
 }
 
 #[test]
+fn lone_rows_of_a_large_dictionary_are_checked_like_blocks() {
+    let (dtype, count) = (DType::Primitive(PType::I32, true.into()), 32 * BLOCK as i32);
+    let numbers = |values: Vec<i32>, null: usize| {
+        let valid = (0..values.len()).map(|row| row != null).collect();
+        Plain::numbers(dtype.clone(), values, valid).unwrap().into_array().unwrap()
+    };
+    let values = FrameOfReference::array(numbers((0..count).collect(), 0), 7.into()).unwrap();
+    let dict = Dict::array(numbers(vec![count - 1, count, count, 5], 1), values).unwrap();
+    let mut reader = dict.reader::<i32>().unwrap();
+    // The first pass reads values one by one, and the second from the decoded dictionary.
+    for _ in 0..2 {
+        assert_eq!(reader.get(0).unwrap(), count + 6);
+        assert!(reader.get(1).is_ok());
+        assert_eq!(reader.get(2).unwrap_err().to_string(), "code 32768 of 32768 values");
+        assert_eq!(reader.get(3).unwrap(), 12);
+    }
+}
+
+#[test]
 fn chunks_below_another_encoding_are_not_decoded_whole() {
     let chunks =
         vec![zeros(PType::U8, 1 << 40), Plain::primitive(vec![5_u8]).into_array().unwrap()];
