@@ -3,6 +3,7 @@
 //! An encoding calls these for the cases that its own override does not cover. They take what the
 //! method of the same name takes, and fail if the rows fail to decode.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 pub use super::kernels::mark_within;
@@ -27,15 +28,14 @@ fn decoded_width(array: &Array) -> Width {
     array.width().max(array.dtype().decoded_width().unwrap_or(Width::W8))
 }
 
-/// Reads numbers from the blocks that hold them. Any other dtype is decoded from the first wanted
-/// row to the last.
+/// Reads numbers from the blocks that hold them. Any other dtype is decoded as one range of rows.
 pub fn take(array: &Array, indices: &[usize]) -> Result<Plain> {
     if array.dtype().is_number() {
         let words: Words =
             with_word!(decoded_width(array), W => take_numbers::<W>(array, indices)?.into());
         return Plain::numbers(array.dtype().clone(), words, take_validity(array, indices)?);
     }
-    let (rows, indices) = covering(indices);
+    let (rows, indices) = covering(array, indices);
     array.take_from(&array.decode_rows(rows)?, &indices)
 }
 
@@ -44,12 +44,16 @@ pub fn take_validity(array: &Array, indices: &[usize]) -> Result<Validity> {
     if !array.dtype().is_nullable() {
         return Ok(Validity::ALL_VALID);
     }
-    let (rows, indices) = covering(indices);
+    let (rows, indices) = covering(array, indices);
     Ok(array.validity_of(rows)?.take(&indices))
 }
 
-/// The rows from the first index to the last, and the indices counted from there.
-fn covering(indices: &[usize]) -> (Range<usize>, Vec<usize>) {
+/// Rows that hold every index, and the indices counted from the first of those.
+fn covering<'a>(array: &Array, indices: &'a [usize]) -> (Range<usize>, Cow<'a, [usize]>) {
+    if indices.len() >= array.len() {
+        // As in a dictionary: narrowing the rows would cost more than it could save.
+        return (0..array.len(), indices.into());
+    }
     let start = indices.iter().copied().min().unwrap_or(0);
     let end = indices.iter().copied().max().map_or(0, |last| last + 1);
     (start..end, indices.iter().map(|row| row - start).collect())

@@ -31,17 +31,16 @@ impl Offsets {
     ///
     /// If the lengths add up to 2^31 or more.
     pub fn from_lengths(lengths: impl IntoIterator<Item = usize>) -> Result<Self> {
-        let mut total = 0_usize;
-        let ends = lengths.into_iter().map(|length| {
+        let (mut positions, mut total) = (vec![0], 0_usize);
+        positions.extend(lengths.into_iter().map(|length| {
             total = total.saturating_add(length);
             total as i32
-        });
-        let positions = std::iter::once(0).chain(ends).collect();
+        }));
         if i32::try_from(total).is_err() {
             let message = format_args!("one array holds {total} bytes or elements, over 2^31 - 1");
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        Ok(Self(positions))
+        Ok(Self(positions.into()))
     }
 
     /// The positions.
@@ -166,11 +165,13 @@ impl Strings {
         let mut bytes = vec![0; total + SHORT];
         for (&row, target) in indices.iter().zip(offsets.ranges()) {
             let (row, len) = (&source[starts[row] as usize..], target.len());
-            match row.first_chunk::<SHORT>() {
-                Some(short) if len <= SHORT => {
-                    bytes[target.start..][..SHORT].copy_from_slice(short)
-                }
-                _ => bytes[target].copy_from_slice(&row[..len]),
+            // As the two arms of one branch, the compiler would merge these copies into one call.
+            let short = row.first_chunk::<SHORT>();
+            if let Some(short) = short {
+                bytes[target.start..][..SHORT].copy_from_slice(short);
+            }
+            if short.is_none() || len > SHORT {
+                bytes[target].copy_from_slice(&row[..len]);
             }
         }
         bytes.truncate(total);
