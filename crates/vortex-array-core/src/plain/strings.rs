@@ -31,16 +31,17 @@ impl Offsets {
     ///
     /// If the lengths add up to 2^31 or more.
     pub fn from_lengths(lengths: impl IntoIterator<Item = usize>) -> Result<Self> {
-        let (mut positions, mut total) = (vec![0], 0_usize);
-        positions.extend(lengths.into_iter().map(|length| {
+        let mut total = 0_usize;
+        let ends = lengths.into_iter().map(|length| {
             total = total.saturating_add(length);
             total as i32
-        }));
+        });
+        let positions = std::iter::once(0).chain(ends).collect();
         if i32::try_from(total).is_err() {
             let message = format_args!("one array holds {total} bytes or elements, over 2^31 - 1");
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        Ok(Self(positions.into()))
+        Ok(Self(positions))
     }
 
     /// The positions.
