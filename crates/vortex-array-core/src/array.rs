@@ -214,7 +214,7 @@ impl Array {
     /// All that a [`reader`](Self::reader) gives.
     pub fn to_buffer<W: Word>(&self) -> Result<Buffer<W>> {
         self.check_size(self.len(), size_of::<W>())?;
-        self.reader()?.into_buffer(0..self.len())
+        self.reader()?.buffer(0..self.len())
     }
 
     /// The given rows, in any order and with repeats. Numbers are decoded only in the blocks that

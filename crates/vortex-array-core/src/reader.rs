@@ -127,7 +127,7 @@ impl<W: Word> Reader<W> {
     pub fn all(&mut self) -> Result<&[W]> {
         if matches!(self.source, Source::Decoder(_)) {
             ensure!(self.len < usize::MAX, "a reader of no array has no last row");
-            *self = Buffer::filled(self.len, |values| self.read(0, values))?.into();
+            *self = self.buffer(0..self.len)?.into();
         }
         self.block(0..self.len)
     }
@@ -150,7 +150,7 @@ impl<W: Word> Reader<W> {
         Self { len: len.min(self.len), ..self }
     }
 
-    pub(crate) fn into_buffer(mut self, rows: Range<usize>) -> Result<Buffer<W>> {
+    pub(crate) fn buffer(&mut self, rows: Range<usize>) -> Result<Buffer<W>> {
         self.checked(rows.start, rows.len())?;
         if let Source::Memory(values) = &self.source {
             return Ok(values.slice(rows));

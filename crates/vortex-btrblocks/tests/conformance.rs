@@ -173,8 +173,7 @@ fn patches_over_no_packed_bits() {
     let rows = Plain::from_scalars(&dtype, &scalars.collect::<Vec<_>>()).unwrap();
     let valid = Plain::bools(rows.validity().to_bitmap(rows.len())).into_array().unwrap();
     let patch = |rows: &[usize], values: Plain| {
-        let rows: Vec<_> = rows.iter().map(|&row| Scalar::Int((row as u64).into())).collect();
-        let rows = Plain::from_scalars(&PType::U16.into(), &rows)?;
+        let rows = Plain::primitive(rows.iter().map(|&row| row as u16).collect());
         Patches::new(rows.into_array()?, values.into_array()?)
     };
     conforms(&BitPacked::encode(&rows, 0.into(), 0, Some(valid), patch).unwrap(), &rows, 4);

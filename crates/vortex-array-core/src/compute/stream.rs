@@ -19,7 +19,7 @@ pub fn decode(array: &Array, rows: Range<usize>) -> Result<Plain> {
         || Error::unsupported(format_args!("{} cannot decode {}", array.id(), array.dtype()));
     let words: Words = with_word!(decoded_width(array), W => {
         array.check_size(rows.len(), size_of::<W>())?;
-        array.own_reader::<W>()?.ok_or_else(no_decoder)?.into_buffer(rows.clone())?.into()
+        array.own_reader::<W>()?.ok_or_else(no_decoder)?.buffer(rows.clone())?.into()
     });
     Plain::numbers(array.dtype().clone(), words, array.validity_of(rows)?)
 }
