@@ -183,7 +183,7 @@ impl FromIterator<ArrayId> for Permitted {
     }
 }
 
-static ALL: [&Edition; 10] = [
+static ALL: [&Edition; 11] = [
     &CORE_2025_05_0,
     &CORE_2025_06_0,
     &CORE_2025_10_0,
@@ -194,6 +194,7 @@ static ALL: [&Edition; 10] = [
     &PREVIEW_2026_08_0,
     &PREVIEW_2026_11_0,
     &VXC_2026_12_0,
+    &VXC_2026_12_1,
 ];
 
 /// `core2025.05.0`, the oldest edition.
@@ -322,3 +323,6 @@ pub static VXC_2026_12_0: Edition =
         Member::Array,
         &["vortex.decimal_byte_parts_v2", "vxc.affine", "vxc.differences", "vxc.interleaved"],
     )]);
+
+/// `vxc2026.12.1`, which adds this project's formats for whole tables. No Vortex release reads those.
+pub static VXC_2026_12_1: Edition = Edition::extending(&VXC_2026_12_0, "vxc2026.12.1");

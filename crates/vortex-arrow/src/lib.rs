@@ -4,6 +4,7 @@ mod dictionary;
 mod export;
 mod import;
 mod schema;
+mod uint256;
 mod views;
 
 use arrow_schema::DataType;
@@ -12,6 +13,7 @@ use vortex_array_core::{DType, Error};
 pub use crate::export::{to_arrow, to_record_batch};
 pub use crate::import::{from_arrow, from_record_batch};
 pub use crate::schema::{dtype_from_schema, schema_from_dtype};
+pub use crate::uint256::UInt256;
 
 fn mismatch(data_type: &DataType, dtype: &DType) -> Error {
     Error::invalid(format_args!("the Arrow type {data_type} does not match {dtype}"))

@@ -1,0 +1,62 @@
+//! The Arrow extension type of unsigned 256-bit integers.
+
+use arrow_schema::extension::ExtensionType;
+use arrow_schema::{ArrowError, DataType, Field};
+
+/// `vxc.uint256`: an integer from 0 to 2^256 - 1 as 32 big-endian bytes, whose order is thus that
+/// of the numbers. It has 78 digits, which no Arrow decimal holds.
+///
+/// ```
+/// use vortex_arrow::UInt256;
+///
+/// let field = UInt256::field("allowance", true);
+/// assert!(UInt256::marks(&field));
+/// assert_eq!(field.data_type(), &UInt256::STORAGE);
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct UInt256;
+
+impl UInt256 {
+    /// The Arrow type that holds the bytes.
+    pub const STORAGE: DataType = DataType::FixedSizeBinary(32);
+
+    /// A field of this type.
+    pub fn field(name: impl Into<String>, nullable: bool) -> Field {
+        Field::new(name, Self::STORAGE, nullable).with_extension_type(Self)
+    }
+
+    /// Whether a field has this type.
+    pub fn marks(field: &Field) -> bool {
+        field.extension_type_name() == Some(Self::NAME) && *field.data_type() == Self::STORAGE
+    }
+}
+
+impl ExtensionType for UInt256 {
+    const NAME: &'static str = "vxc.uint256";
+    type Metadata = ();
+
+    fn metadata(&self) -> &() {
+        &()
+    }
+
+    /// Empty rather than absent, as other Arrow libraries write it.
+    fn serialize_metadata(&self) -> Option<String> {
+        Some(String::new())
+    }
+
+    fn deserialize_metadata(_: Option<&str>) -> Result<(), ArrowError> {
+        Ok(())
+    }
+
+    fn supports_data_type(&self, data_type: &DataType) -> Result<(), ArrowError> {
+        if *data_type == Self::STORAGE {
+            return Ok(());
+        }
+        let message = format!("{} is stored as {}, not {data_type}", Self::NAME, Self::STORAGE);
+        Err(ArrowError::InvalidArgumentError(message))
+    }
+
+    fn try_new(data_type: &DataType, (): ()) -> Result<Self, ArrowError> {
+        Self.supports_data_type(data_type).map(|()| Self)
+    }
+}
