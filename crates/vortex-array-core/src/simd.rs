@@ -109,7 +109,7 @@ impl Level {
 
     /// The bits of `word` under `mask`, packed into the low end.
     #[inline(always)]
-    pub(crate) fn extract_bits(self, word: u64, mask: u64) -> u64 {
+    pub fn extract_bits(self, word: u64, mask: u64) -> u64 {
         match self.0 {
             Instructions::Portable => {
                 set_bits(mask).enumerate().fold(0, |out, (to, from)| out | (word >> from & 1) << to)
@@ -122,7 +122,7 @@ impl Level {
 
     /// The low bits of `word`, spread over the places that `mask` sets.
     #[inline(always)]
-    pub(crate) fn deposit_bits(self, word: u64, mask: u64) -> u64 {
+    pub fn deposit_bits(self, word: u64, mask: u64) -> u64 {
         match self.0 {
             Instructions::Portable => {
                 set_bits(mask).enumerate().fold(0, |out, (from, to)| out | (word >> from & 1) << to)

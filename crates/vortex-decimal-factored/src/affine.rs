@@ -10,7 +10,7 @@ use vortex_array_core::{
 };
 
 use crate::metadata_generated::{AffineMetadata, AffineMetadataArgs};
-use crate::{check_decimal, integer_dtype, table};
+use crate::{check_decimal, integer_dtype};
 
 const MULTIPLES: &str = "multiples";
 
@@ -67,11 +67,11 @@ impl VTable for Affine {
     }
 
     fn serialize(array: ArrayView<'_, Self>) -> Result<Serialized> {
-        Ok(Serialized::of(&array).with_metadata(table(|builder| {
+        Ok(Serialized::of(&array).with_flatbuffer(|builder| {
             let base = Some(builder.create_vector(&shortest_bytes(array.data().base)));
             let factor = Some(builder.create_vector(&shortest_bytes(array.data().factor)));
             AffineMetadata::create(builder, &AffineMetadataArgs { base, factor })
-        })))
+        }))
     }
 
     fn deserialize(node: &Deserializer<'_>) -> Result<Array> {

@@ -9,7 +9,7 @@ use vortex_array_core::{
 };
 
 use crate::metadata_generated::{DifferencesMetadata, DifferencesMetadataArgs};
-use crate::{check_decimal, integer_dtype, table};
+use crate::{check_decimal, integer_dtype};
 
 const ANCHORS: &str = "anchors";
 const STEPS: &str = "steps";
@@ -100,7 +100,7 @@ impl VTable for Differences {
     fn serialize(array: ArrayView<'_, Self>) -> Result<Serialized> {
         let metadata = DifferencesMetadataArgs { block_rows: BLOCK as u32 };
         Ok(Serialized::of(&array)
-            .with_metadata(table(|builder| DifferencesMetadata::create(builder, &metadata))))
+            .with_flatbuffer(|builder| DifferencesMetadata::create(builder, &metadata)))
     }
 
     fn deserialize(node: &Deserializer<'_>) -> Result<Array> {

@@ -7,7 +7,6 @@ mod interleaved;
 #[allow(clippy::all, clippy::undocumented_unsafe_blocks, unsafe_code, unreachable_pub, unused)]
 mod metadata_generated;
 
-use flatbuffers::{FlatBufferBuilder, WIPOffset};
 use vortex_array_core::{DType, DecimalType, Nullability, Result, Session, ensure};
 
 pub use crate::affine::Affine;
@@ -29,12 +28,4 @@ pub fn integer_dtype(nullability: Nullability) -> DType {
 fn check_decimal(dtype: &DType) -> Result<()> {
     ensure!(matches!(dtype, DType::Decimal(..)), "{dtype} is no decimal");
     Ok(())
-}
-
-/// The bytes of the table that `build` creates.
-fn table<T>(build: impl FnOnce(&mut FlatBufferBuilder<'static>) -> WIPOffset<T>) -> Vec<u8> {
-    let mut builder = FlatBufferBuilder::new();
-    let root = build(&mut builder);
-    builder.finish_minimal(root);
-    builder.finished_data().to_vec()
 }

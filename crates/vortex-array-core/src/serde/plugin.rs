@@ -1,6 +1,7 @@
 //! The seam between one in-memory encoding and its wire formats.
 
 use bytes::Bytes;
+use flatbuffers::{FlatBufferBuilder, WIPOffset};
 
 use super::NodeBuffer;
 use crate::{Array, ArrayId, Deserializer, Error, Permitted, Result, VTable, Width};
@@ -78,6 +79,17 @@ impl Serialized {
     /// Sets the metadata to a protobuf message.
     pub fn with_protobuf(self, message: &impl prost::Message) -> Self {
         self.with_metadata(message.encode_to_vec())
+    }
+
+    /// Sets the metadata to the FlatBuffers table that `build` creates.
+    pub fn with_flatbuffer<T>(
+        self,
+        build: impl FnOnce(&mut FlatBufferBuilder<'static>) -> WIPOffset<T>,
+    ) -> Self {
+        let mut builder = FlatBufferBuilder::new();
+        let root = build(&mut builder);
+        builder.finish_minimal(root);
+        self.with_metadata(builder.finished_data().to_vec())
     }
 
     /// Adds a buffer whose values have the given width.

@@ -14,7 +14,7 @@ use vortex_array_core::{
 
 use self::streams::{Merger, deal};
 use crate::metadata_generated::{InterleavedMetadata, InterleavedMetadataArgs};
-use crate::{check_decimal, integer_dtype, table};
+use crate::{check_decimal, integer_dtype};
 
 const TAGS: &str = "tags";
 const STARTS: &str = "starts";
@@ -128,13 +128,13 @@ impl VTable for Interleaved {
     fn serialize(array: ArrayView<'_, Self>) -> Result<Serialized> {
         let starts_type = slot_ptype(&array, STARTS)? as u8;
         let lengths: Vec<_> = array.slots().all(STREAM).map(|stream| stream.len() as u64).collect();
-        Ok(Serialized::of(&array).with_metadata(table(|builder| {
+        Ok(Serialized::of(&array).with_flatbuffer(|builder| {
             let stream_lengths = Some(builder.create_vector(&lengths));
             InterleavedMetadata::create(
                 builder,
                 &InterleavedMetadataArgs { stream_lengths, starts_type },
             )
-        })))
+        }))
     }
 
     fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
