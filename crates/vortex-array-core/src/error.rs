@@ -1,6 +1,9 @@
 //! The one error type of the workspace.
 
-use std::fmt::Display;
+use std::error::Error as StdError;
+use std::fmt::{self, Display};
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -23,22 +26,37 @@ pub enum ErrorKind {
     Io(std::io::ErrorKind),
 }
 
-/// A message that names the cause, and an [`ErrorKind`].
+/// A message that names the cause, and an [`ErrorKind`]. Where another error was the cause, as that
+/// of a failed read, it is the [`source`](StdError::source).
 #[derive(Clone, Debug, thiserror::Error)]
-#[error("{}", .0.message)]
+#[error(transparent)]
 pub struct Error(Box<Details>);
 
 #[derive(Clone, Debug)]
 struct Details {
     kind: ErrorKind,
     message: String,
+    /// It is only ever read, so it need not cost the error its unwind safety.
+    source: Option<Arc<AssertUnwindSafe<Box<dyn StdError + Send + Sync>>>>,
+}
+
+impl Display for Details {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl StdError for Details {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        Some(&*self.source.as_ref()?.0)
+    }
 }
 
 impl Error {
     /// Creates an error of any kind.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self(Box::new(Details { kind, message: message.to_string() }))
+        Self(Box::new(Details { kind, message: message.to_string(), source: None }))
     }
 
     /// Creates an error of kind [`ErrorKind::Invalid`].
@@ -58,14 +76,22 @@ impl Error {
 
     /// Says where the error happened, in front of the message.
     #[must_use]
-    pub fn context(self, place: impl Display) -> Self {
-        Self::new(self.kind(), format_args!("{place}: {self}"))
+    pub fn context(mut self, place: impl Display) -> Self {
+        self.0.message = format!("{place}: {self}");
+        self
+    }
+
+    /// Keeps the error that caused this one, as its [`source`](StdError::source).
+    #[must_use]
+    pub fn with_source(mut self, source: impl Into<Box<dyn StdError + Send + Sync>>) -> Self {
+        self.0.source = Some(AssertUnwindSafe(source.into()).into());
+        self
     }
 }
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        Self::new(ErrorKind::Io(error.kind()), error)
+        Self::new(ErrorKind::Io(error.kind()), &error).with_source(error)
     }
 }
 

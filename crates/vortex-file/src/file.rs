@@ -1,33 +1,44 @@
-//! An open file.
+//! Opening a file.
 
 use std::fmt;
 use std::fs::File;
 use std::path::Path;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use arrow_schema::SchemaRef;
 use bytes::Bytes;
-use vortex_array_core::serde::ArrayNode;
-use vortex_array_core::{Array, DType, Error, Field, Result, Session, bail};
+use rayon::ThreadPool;
+use vortex_array_core::{DType, Field, Result, Session, ensure};
 
-use crate::format::checksums::damaged;
-use crate::format::footer::Footer;
-use crate::format::layout::{Layout, Layouts, Place, Role};
-use crate::format::tail::{self, Checksums};
-use crate::format::{dtype, file_stats, schema};
+use crate::format::tail::{self, Checksums, Parts, Tail};
+use crate::open_file::OpenFile;
 use crate::pipeline::Workers;
-use crate::source::read_exactly;
-use crate::stats::Stats;
-use crate::{Scan, Source};
+use crate::scan::Scan;
+use crate::segment::SegmentCache;
+use crate::source::{Source, read_exactly};
+use crate::stats::ColumnStatistics;
 
-/// The settings of a [`VortexFile`].
+const DEFAULT_CACHE_BYTES: u64 = 256 << 20;
+
+/// The settings of a [`VortexFile`]. Files that are opened with clones of them share their threads.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ReadOptions {
     session: Option<Session>,
     skip_checksums: bool,
     threads: usize,
+    /// The threads, once a file has needed them.
+    workers: Arc<OnceLock<Result<Workers>>>,
+    cache_bytes: Option<u64>,
+}
+
+/// What [`ReadOptions::open_tail`] made of the last bytes of a file.
+#[derive(Clone, Debug)]
+pub enum Opening {
+    /// They were enough.
+    Open(VortexFile),
+    /// It must be called again, with the bytes from this offset to the end.
+    NeedsFrom(u64),
 }
 
 impl ReadOptions {
@@ -50,7 +61,18 @@ impl ReadOptions {
     /// The threads that read and decode. One is the caller's alone, and zero, the default, is the
     /// ambient rayon pool.
     pub fn with_threads(self, threads: usize) -> Self {
-        Self { threads, ..self }
+        Self { threads, workers: Arc::default(), ..self }
+    }
+
+    /// Reads and decodes on this pool, in place of [`with_threads`](Self::with_threads).
+    pub fn with_pool(self, pool: Arc<ThreadPool>) -> Self {
+        Self { workers: Arc::new(Ok(pool.into()).into()), ..self }
+    }
+
+    /// How many bytes of checked and parsed segments a file keeps, by default 256 MiB. Only scans
+    /// that pick a few rows from a segment add it.
+    pub fn with_cache_bytes(self, bytes: u64) -> Self {
+        Self { cache_bytes: Some(bytes), ..self }
     }
 
     /// Opens the file at a path, and reads its tail.
@@ -69,9 +91,11 @@ impl ReadOptions {
     ///
     /// As [`open`](Self::open).
     pub fn open_bytes(self, bytes: impl Into<Bytes>) -> Result<VortexFile> {
-        let mut inner = self.read_tail(Box::new(bytes.into()))?;
-        inner.checked = inner.footer.segments.iter().map(|_| AtomicBool::new(false)).collect();
-        Ok(VortexFile(inner.into()))
+        let bytes = bytes.into();
+        match self.open_tail(bytes.len() as u64, bytes.clone(), bytes)? {
+            Opening::Open(file) => Ok(file),
+            Opening::NeedsFrom(_) => unreachable!("no bytes come before the first"),
+        }
     }
 
     /// Opens a file behind any source of byte ranges.
@@ -80,40 +104,67 @@ impl ReadOptions {
     ///
     /// As [`open`](Self::open).
     pub fn open_source(self, source: impl Source) -> Result<VortexFile> {
-        Ok(VortexFile(self.read_tail(Box::new(source))?.into()))
+        let (session, size, mut last) = (self.session(), source.size()?, Bytes::new());
+        loop {
+            match tail::decode(&last, size, !self.skip_checksums, session.limits())? {
+                Tail::NeedsFrom(start) => {
+                    let before = read_exactly(&source, start..size - last.len() as u64)?;
+                    last = [&before[..], &last].concat().into();
+                }
+                Tail::Whole(parts, checksums) => {
+                    return self.assemble(source, size, (*parts, checksums), Bytes::new(), session);
+                }
+            }
+        }
     }
 
-    fn read_tail(self, source: Box<dyn Source>) -> Result<OpenFile> {
-        let session = self.session.unwrap_or_else(vortex_btrblocks::session);
-        let (size, limits) = (source.size()?, session.limits());
-        let (parts, checksums) = tail::read(&*source, size, !self.skip_checksums, limits)?;
-        let dtype = dtype::decode(&parts.dtype, limits)?;
-        let footer = Footer::decode(&parts.footer, size, limits)?;
-        if checksums.as_ref().is_some_and(|sums| sums.segments.len() != footer.segments.len()) {
-            return Err(damaged("the checksums are not one for each segment"));
-        }
-        let columns = schema::columns_of(&dtype);
-        let stats = parts.statistics.map(|bytes| file_stats::decode(&bytes, &columns, limits));
-        Ok(OpenFile {
-            layouts: Layouts::decode(&parts.layout, &dtype, &footer, limits)?,
-            stats: stats.transpose()?.unwrap_or_default(),
-            arrow_schema: parts.arrow_schema,
-            workers: Workers::new(self.threads)?,
-            checked: Vec::new(),
-            source,
-            size,
-            session,
-            dtype,
-            columns,
-            footer,
-            checksums,
+    /// Opens a file of `size` bytes from its last ones, without any I/O. The file keeps `tail`, and
+    /// never asks for a segment that lies within it. `source` is called only by what blocks, such as
+    /// [`Scan::batches`] and [`VortexFile::verify`].
+    ///
+    /// # Errors
+    ///
+    /// If the tail is longer than the file, malformed, damaged, unsupported or past the limits.
+    pub fn open_tail(&self, size: u64, tail: Bytes, source: impl Source) -> Result<Opening> {
+        ensure!(tail.len() as u64 <= size, "{} bytes are the tail of {size}", tail.len());
+        let session = self.session();
+        Ok(match tail::decode(&tail, size, !self.skip_checksums, session.limits())? {
+            Tail::NeedsFrom(start) => Opening::NeedsFrom(start),
+            Tail::Whole(parts, checksums) => {
+                Opening::Open(self.assemble(source, size, (*parts, checksums), tail, session)?)
+            }
         })
+    }
+
+    fn session(&self) -> Session {
+        self.session.clone().unwrap_or_else(vortex_btrblocks::session)
+    }
+
+    fn assemble(
+        &self,
+        source: impl Source,
+        size: u64,
+        tail: (Parts<Bytes>, Option<Checksums>),
+        resident: Bytes,
+        session: Session,
+    ) -> Result<VortexFile> {
+        let cache = SegmentCache::new(self.cache_bytes.unwrap_or(DEFAULT_CACHE_BYTES));
+        let inner = OpenFile::new(Box::new(source), size, tail, resident, session, cache)?.into();
+        let workers = match self.threads {
+            // Which pool is ambient depends on the caller, so that choice is not remembered.
+            0 => self.workers.get().cloned().unwrap_or_else(|| Workers::new(0)),
+            threads => self.workers.get_or_init(|| Workers::new(threads)).clone(),
+        };
+        Ok(VortexFile { inner, workers: workers? })
     }
 }
 
 /// An open file. Clones share it, and any number of scans may run at once.
 #[derive(Clone)]
-pub struct VortexFile(pub(crate) Arc<OpenFile>);
+pub struct VortexFile {
+    pub(crate) inner: Arc<OpenFile>,
+    pub(crate) workers: Workers,
+}
 
 impl VortexFile {
     /// [`ReadOptions::open`] with the defaults.
@@ -125,25 +176,31 @@ impl VortexFile {
         ReadOptions::new().open(path)
     }
 
+    /// The same open file on other threads, as a forked process needs, whose old ones are gone.
+    #[must_use]
+    pub fn with_pool(&self, pool: Arc<ThreadPool>) -> Self {
+        Self { inner: self.inner.clone(), workers: pool.into() }
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> u64 {
-        self.0.layouts.root.rows
+        self.inner.rows()
     }
 
     /// The size of the file in bytes.
     pub fn size(&self) -> u64 {
-        self.0.size
+        self.inner.size
     }
 
     /// The dtype that the file stores.
     pub fn dtype(&self) -> &DType {
-        &self.0.dtype
+        &self.inner.dtype
     }
 
     /// The columns: the fields of a struct, or else one column named `value`. Where a row of the
     /// struct is null, all its columns are.
     pub fn columns(&self) -> &[Field] {
-        &self.0.columns
+        &self.inner.columns
     }
 
     /// The Arrow schema that the file was written with, or else the one that its columns imply.
@@ -152,22 +209,25 @@ impl VortexFile {
     ///
     /// If the kept schema is malformed, or a column has no Arrow type.
     pub fn schema(&self) -> Result<SchemaRef> {
-        let dtype = schema::table_dtype(self.0.columns.clone());
-        let schema = match &self.0.arrow_schema {
-            Some(bytes) => schema::decode(bytes, &dtype, self.0.session.limits()),
-            None => vortex_arrow::schema_from_dtype(&dtype),
+        self.inner.schema()
+    }
+
+    /// What the tail says of each column. It reads nothing.
+    pub fn statistics(&self) -> Vec<ColumnStatistics> {
+        let of_column = |(index, column): (usize, &Field)| {
+            ColumnStatistics::new(self.inner.stats.get(index), &column.dtype)
         };
-        schema.map(Arc::new)
+        self.columns().iter().enumerate().map(of_column).collect()
     }
 
     /// Whether reading checks the bytes against checksums.
     pub fn has_checksums(&self) -> bool {
-        self.0.checksums.is_some()
+        self.inner.checksums.is_some()
     }
 
     /// A scan of all rows and columns, which can then be narrowed.
     pub fn scan(&self) -> Scan {
-        Scan::new(self.clone())
+        Scan::new(self.inner.clone(), self.workers.clone())
     }
 }
 
@@ -175,89 +235,4 @@ impl fmt::Debug for VortexFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "VortexFile({} rows of {})", self.rows(), self.dtype())
     }
-}
-
-pub(crate) struct OpenFile {
-    pub(crate) source: Box<dyn Source>,
-    pub(crate) size: u64,
-    pub(crate) session: Session,
-    pub(crate) workers: Workers,
-    pub(crate) dtype: DType,
-    pub(crate) columns: Vec<Field>,
-    pub(crate) footer: Footer,
-    pub(crate) layouts: Layouts,
-    /// One for each column, or none.
-    pub(crate) stats: Vec<Stats>,
-    pub(crate) checksums: Option<Checksums>,
-    /// Whether each segment has passed its check. It is empty if the source may change.
-    checked: Vec<AtomicBool>,
-    arrow_schema: Option<Bytes>,
-}
-
-impl OpenFile {
-    /// Reads and checks a segment.
-    pub(crate) fn tree(&self, segment: usize) -> Result<ArrayNode> {
-        let range = self.footer.segments[segment].range();
-        let bytes = read_exactly(&*self.source, range.clone())?;
-        let checked = self.checked.get(segment);
-        if let Some(sums) = &self.checksums
-            && !checked.is_some_and(|checked| checked.load(Ordering::Relaxed))
-        {
-            if crc32fast::hash(&bytes) != sums.segments[segment] {
-                return Err(damaged(format_args!("bytes {range:?} do not match their checksum")));
-            }
-            checked.inspect(|checked| checked.store(true, Ordering::Relaxed));
-        }
-        ArrayNode::from_message(&bytes, &self.footer.array_ids, self.session.limits())
-    }
-
-    /// The array of a flat layout.
-    pub(crate) fn array(&self, segment: usize, layout: &Layout) -> Result<Array> {
-        self.session.deserialize(&self.tree(segment)?, &layout.dtype, length(layout.rows))
-    }
-
-    /// Each segment that is in use, with its flat layout.
-    pub(crate) fn segments(&self) -> impl Iterator<Item = (usize, &Arc<Layout>)> {
-        let layouts = self.layouts.by_segment.iter().enumerate();
-        layouts.filter_map(|(segment, layout)| Some((segment, layout.as_ref()?)))
-    }
-
-    /// The position of the only column with a name.
-    pub(crate) fn column_named(&self, name: &str) -> Result<usize> {
-        let names = self.columns.iter().map(|column| &*column.name);
-        let mut found = names.clone().enumerate().filter(|(_, known)| *known == name);
-        match (found.next(), found.next()) {
-            (Some((index, _)), None) => Ok(index),
-            (Some(_), Some(_)) => bail!("several columns are named {name:?}"),
-            (None, _) => {
-                let wanted = name.to_lowercase();
-                match names.min_by_key(|known| strsim::osa_distance(&known.to_lowercase(), &wanted))
-                {
-                    Some(nearest) => {
-                        bail!("there is no column {name:?}; the nearest is {nearest:?}")
-                    }
-                    None => bail!("there is no column {name:?}"),
-                }
-            }
-        }
-    }
-
-    /// Names the column and the rows of a place in front of an error.
-    pub(crate) fn locate(&self, error: Error, place: &Place) -> Error {
-        let what = match place.role {
-            Role::Dictionary => "the dictionary of ",
-            Role::ZoneMap => "the zone map of ",
-            _ => "",
-        };
-        let error = error.context(format_args!("{what}rows {:?}", place.rows));
-        match place.column {
-            Some(column) => error.context(format_args!("column {:?}", self.columns[column].name)),
-            None => error,
-        }
-    }
-}
-
-/// A count of rows as the length of an array. One too large for that is refused further on.
-pub(crate) fn length(rows: u64) -> usize {
-    usize::try_from(rows).unwrap_or(usize::MAX)
 }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use vortex_array_core::serde::ArrayNode;
 use vortex_array_core::{DType, ErrorKind, Result};
 
-use crate::file::length;
+use crate::open_file::length;
 use crate::{Requirement, Role, VortexFile};
 
 /// The sizes and encodings of all that a file holds.
@@ -57,7 +57,7 @@ impl VortexFile {
     ///
     /// If reading fails, or a segment is damaged or malformed.
     pub fn inspect(&self) -> Result<Inspection> {
-        let file = &*self.0;
+        let file = &*self.inner;
         let columns = file.columns.iter().cloned();
         let columns = columns.map(|c| ColumnInfo {
             name: c.name,
@@ -69,7 +69,7 @@ impl VortexFile {
         let mut needs = file.layouts.needs.clone();
         for (segment, layout) in file.segments() {
             let place = &layout.place;
-            let tree = file.tree(segment).map_err(|error| file.locate(error, place))?;
+            let tree = file.read_tree(segment).map_err(|error| file.locate(error, place))?;
             let forms = match file.session.forms_in(&tree, &layout.dtype, length(layout.rows)) {
                 Err(error) if error.kind() == ErrorKind::Unsupported => Default::default(),
                 forms => forms.map_err(|error| file.locate(error, place))?,

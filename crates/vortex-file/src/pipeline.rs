@@ -57,12 +57,23 @@ impl Workers {
         }
     }
 
-    fn jobs_ahead(&self) -> usize {
+    pub(crate) fn threads(&self) -> usize {
         match self {
             Self::Caller => 1,
-            Self::Ambient => 2 * rayon::current_num_threads(),
-            Self::Pool(pool) => 2 * pool.current_num_threads(),
+            Self::Ambient => rayon::current_num_threads(),
+            Self::Pool(pool) => pool.current_num_threads(),
         }
+    }
+
+    fn jobs_ahead(&self) -> usize {
+        if matches!(self, Self::Caller) { 1 } else { 2 * self.threads() }
+    }
+}
+
+impl From<Arc<ThreadPool>> for Workers {
+    /// The caller would only wait for a pool's single thread, and so does the work itself.
+    fn from(pool: Arc<ThreadPool>) -> Self {
+        if pool.current_num_threads() > 1 { Self::Pool(pool) } else { Self::Caller }
     }
 }
 
@@ -81,6 +92,10 @@ pub(crate) struct Pipeline<T> {
 impl<T: Send + 'static> Pipeline<T> {
     pub(crate) fn new(workers: Workers) -> Self {
         Self { workers, jobs: VecDeque::new(), bytes: 0 }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.jobs.is_empty()
     }
 
     /// Whether a result should be taken before another job starts.

@@ -5,10 +5,10 @@ use std::ops::Range;
 use vortex_array_core::{Error, ErrorKind, Result};
 
 use crate::VortexFile;
-use crate::file::OpenFile;
 use crate::format::checksums::damaged;
 use crate::format::layout::Layout;
 use crate::format::tail::MAGIC;
+use crate::open_file::OpenFile;
 use crate::pipeline::{CHUNK_ROWS, rows_that_fit};
 use crate::source::read_exactly;
 
@@ -43,9 +43,9 @@ impl VortexFile {
     ///
     /// If the source fails. What is wrong with its bytes is in the result.
     pub fn verify(&self) -> Result<Verification> {
-        let file = &*self.0;
+        let file = &*self.inner;
         let segments: Vec<_> = file.segments().collect();
-        let faults = file.workers.map(segments.len(), |index| {
+        let faults = self.workers.map(segments.len(), |index| {
             let (segment, layout) = segments[index];
             let fault = fault_of(decode_segment(file, segment, layout))?;
             Ok(fault.map(|fault| Fault {
@@ -72,15 +72,23 @@ fn fault_of(outcome: Result<()>) -> Result<Option<Fault>> {
 }
 
 fn decode_segment(file: &OpenFile, segment: usize, layout: &Layout) -> Result<()> {
-    let array = file.array(segment, layout)?;
+    let array = file.array(&file.read_tree(segment)?, layout)?;
     if !layout.place.holds_rows() {
         // The file's rows do not bound those of a dictionary or a zone map, so the limit must.
         return array.decode().map(drop);
     }
-    let step = rows_that_fit(array.dtype(), CHUNK_ROWS);
-    (0..array.len())
-        .step_by(step)
-        .try_for_each(|start| array.slice(start..array.len().min(start + step))?.decode().map(drop))
+    let (mut start, mut step) = (0, rows_that_fit(array.dtype(), CHUNK_ROWS));
+    while start < array.len() {
+        let rows = start..array.len().min(start + step);
+        match array.slice(rows.clone())?.decode() {
+            Ok(_) => start = rows.end,
+            Err(error) if error.kind() == ErrorKind::Limit && rows.len() > 1 => {
+                step = rows.len() / 2
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
 }
 
 /// The bytes that no checksum covers are known: the magic at the start, and zeros for padding.

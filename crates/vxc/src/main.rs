@@ -51,7 +51,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            terminal::error(format_args!("{error:#}"));
+            terminal::error(format_args!("{}", with_causes(&error)));
             ExitCode::from(FAILURE)
         }
     }
@@ -70,7 +70,18 @@ fn explain_usage(usage: &clap::Error) -> ExitCode {
     if usage.use_stderr() { ExitCode::from(WRONG_USAGE) } else { ExitCode::SUCCESS }
 }
 
+/// The error and its causes, but for those that a message before them already gives.
+fn with_causes(error: &anyhow::Error) -> String {
+    let causes = error.chain().skip(1).map(ToString::to_string);
+    causes.fold(error.to_string(), |said, cause| match said.ends_with(&cause) {
+        true => said,
+        false => format!("{said}: {cause}"),
+    })
+}
+
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    // A pipe that breaks under a Vortex file or a store is a failure.
+    let causes = error.chain().take_while(|cause| !cause.is::<vortex_array_core::Error>());
+    let mut causes = causes.filter_map(|cause| cause.downcast_ref::<io::Error>());
     causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -8,7 +8,7 @@ use vortex_array_core::{Error, ErrorKind, Result};
 pub(crate) const KEY: &str = "vxc.crc32";
 pub(crate) const MARK: &[u8; 8] = b"vxcCRC32";
 /// What follows the checksums of the segments: the tail's length, its checksum, and the mark.
-const FIXED_BYTES: usize = 2 * size_of::<u32>() + MARK.len();
+pub(crate) const FIXED_BYTES: usize = 2 * size_of::<u32>() + MARK.len();
 
 /// A record whose tail is not [sealed](seal) yet.
 pub(crate) fn unsealed(segments: &[u32]) -> Vec<u8> {

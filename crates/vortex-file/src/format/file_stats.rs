@@ -39,6 +39,8 @@ pub(crate) fn decode(bytes: &[u8], columns: &[Field], limits: &Limits) -> Result
     let stats = facts.iter().zip(columns).map(|(facts, column)| Stats {
         min: bound(facts.min(), &column.dtype),
         max: bound(facts.max(), &column.dtype),
+        min_is_exact: facts.min_is_exact() == 1,
+        max_is_exact: facts.max_is_exact() == 1,
         nulls: facts.nulls(),
         nans: facts.nans(),
     });

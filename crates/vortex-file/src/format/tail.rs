@@ -10,7 +10,6 @@ use super::checksums::{self, damaged};
 use super::file_generated::{self as wire, AttachmentArgs, Locator, LocatorArgs, PostscriptArgs};
 use super::footer::Span;
 use super::{finished, narrow, schema, verified};
-use crate::source::{Source, read_exactly};
 
 pub(crate) const MAGIC: &[u8; 4] = b"VTXF";
 const VERSION: u16 = 1;
@@ -70,29 +69,50 @@ pub(crate) struct Checksums {
     pub(crate) tail_start: u64,
 }
 
-/// Reads the tail of a file of `size` bytes, and checks it if it has checksums and `verify` is set.
-pub(crate) fn read(
-    source: &dyn Source,
-    size: u64,
-    verify: bool,
-    limits: &Limits,
-) -> Result<(Parts<Bytes>, Option<Checksums>)> {
-    let mut end = FileEnd { source, size, start: size, bytes: Bytes::new() };
-    end.reach(size.saturating_sub(FIRST_READ_BYTES))?;
-    let place = postscript_place(&end.bytes, size)?;
-    let mark = end.get(place.start.saturating_sub(checksums::MARK.len() as u64)..place.start)?;
-    let marked = verify && mark[..] == checksums::MARK[..];
-    let postscript = Postscript::decode(&end.get(place.clone())?, size, limits)
+/// What the last bytes of a file came to.
+pub(crate) enum Tail {
+    Whole(Box<Parts<Bytes>>, Option<Checksums>),
+    /// The bytes from this earlier offset on are needed.
+    NeedsFrom(u64),
+}
+
+/// Finds the tail in the `last` bytes of a file of `size`, and checks it if it has checksums and
+/// `verify` is set.
+pub(crate) fn decode(last: &Bytes, size: u64, verify: bool, limits: &Limits) -> Result<Tail> {
+    let start = size - last.len() as u64;
+    let get = |range: Range<u64>| {
+        last.slice((range.start - start) as usize..(range.end - start) as usize)
+    };
+    if start > size.saturating_sub(TRAILER_BYTES) {
+        return Ok(Tail::NeedsFrom(size.saturating_sub(FIRST_READ_BYTES)));
+    }
+    let place = postscript_place(last, size)?;
+    let record_end = place.start.saturating_sub(checksums::FIXED_BYTES as u64)..place.start;
+    if start > record_end.start {
+        return Ok(Tail::NeedsFrom(record_end.start));
+    }
+    let record_end = get(record_end);
+    let marked = verify && record_end.ends_with(checksums::MARK);
+    let Postscript { parts, record } = Postscript::decode(&get(place.clone()), size, limits)
         .map_err(|error| if marked { damaged(error) } else { error })?;
-    let checksums = match postscript.record.filter(|_| verify) {
+    let record = record.filter(|_| verify);
+    let tail_start = match record {
         Some(record) if marked && record.range().end == place.start => {
-            Some(check(&mut end, &postscript.parts, record)?)
+            checked_start(&record_end, size, first_offset(&parts).min(record.offset))?
         }
-        None if !marked => None,
+        None if !marked => first_offset(&parts),
         _ => return Err(damaged("the record of checksums is not whole")),
     };
-    end.reach(first_offset(&postscript.parts))?;
-    Ok((postscript.parts.try_map(|span| end.get(span.range()))?, checksums))
+    if start > tail_start {
+        return Ok(Tail::NeedsFrom(tail_start));
+    }
+    let checksums = record.map(|record| {
+        let at = (record.offset - tail_start) as usize;
+        let segments = checksums::open(&get(tail_start..size), at..at + record.length as usize)?;
+        Result::<_>::Ok(Checksums { segments, tail_start })
+    });
+    let checksums = checksums.transpose()?;
+    Ok(Tail::Whole(parts.try_map(|span| Ok(get(span.range())))?.into(), checksums))
 }
 
 fn first_offset(parts: &Parts<Span>) -> u64 {
@@ -100,16 +120,13 @@ fn first_offset(parts: &Parts<Span>) -> u64 {
     all.chain(parts.statistics).chain(parts.arrow_schema).fold(u64::MAX, |a, b| a.min(b.offset))
 }
 
-fn check(end: &mut FileEnd<'_>, parts: &Parts<Span>, record: Span) -> Result<Checksums> {
-    let length = checksums::tail_length(&end.get(record.range())?);
-    let first = first_offset(parts).min(record.offset);
-    // The two sources must agree, so that damage to one cannot cause a huge read.
-    let tail_start = length.and_then(|length| end.size.checked_sub(length.into()));
-    let tail_start = tail_start.filter(|start| start.next_multiple_of(8) == first);
-    let tail_start = tail_start.ok_or_else(|| damaged("the end of the file has another length"))?;
-    let at = (record.offset - tail_start) as usize;
-    let tail = end.get(tail_start..end.size)?;
-    Ok(Checksums { segments: checksums::open(&tail, at..at + record.length as usize)?, tail_start })
+/// Where the tail starts, by the end of the checksum record. That must agree with the offset of its
+/// `first` part, so that damage to one of them cannot cause a huge read.
+fn checked_start(record_end: &[u8], size: u64, first: u64) -> Result<u64> {
+    let length = checksums::tail_length(record_end);
+    let start = length.and_then(|length| size.checked_sub(length.into()));
+    let start = start.filter(|start| start.next_multiple_of(8) == first);
+    start.ok_or_else(|| damaged("the end of the file has another length"))
 }
 
 fn postscript_place(last_bytes: &[u8], size: u64) -> Result<Range<u64>> {
@@ -126,30 +143,6 @@ fn postscript_place(last_bytes: &[u8], size: u64) -> Result<Range<u64>> {
         bail!("the postscript is longer than the file");
     };
     Ok(start..end)
-}
-
-/// The bytes from some point to the end of a file.
-struct FileEnd<'a> {
-    source: &'a dyn Source,
-    size: u64,
-    start: u64,
-    bytes: Bytes,
-}
-
-impl FileEnd<'_> {
-    fn reach(&mut self, start: u64) -> Result<()> {
-        if start < self.start {
-            let before = read_exactly(self.source, start..self.start)?;
-            self.bytes = [&before[..], &self.bytes].concat().into();
-            self.start = start;
-        }
-        Ok(())
-    }
-
-    fn get(&mut self, range: Range<u64>) -> Result<Bytes> {
-        self.reach(range.start)?;
-        Ok(self.bytes.slice((range.start - self.start) as usize..(range.end - self.start) as usize))
-    }
 }
 
 struct Postscript {

@@ -1,91 +1,88 @@
 //! A predicate, resolved against the columns of a file.
 
+use std::sync::Arc;
+
+use itertools::Itertools;
 use vortex_array_core::{Array, Bitmap, DType, Result};
 
 use super::wanted::Wanted;
-use super::{Literal, Node, Predicate, Test};
-use crate::file::OpenFile;
+use crate::parts::nested_field;
 use crate::stats::Stats;
 
 /// As it has no negation above the columns, it only ever needs to know where a part is true.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Filter {
-    Column(Condition),
+    Column(Arc<Condition>),
     All(Vec<Filter>),
     Any(Vec<Filter>),
 }
 
-/// A test of one column.
+/// A test of one column, or of a field within it.
 #[derive(Debug)]
 pub(crate) struct Condition {
     pub(crate) column: usize,
-    dtype: DType,
+    /// The position of each field on the way down from the column.
+    pub(super) path: Vec<usize>,
+    pub(super) dtype: DType,
     /// `None` stands for the nulls.
-    wanted: Option<Wanted>,
-    negated: bool,
+    pub(super) wanted: Option<Wanted>,
+    pub(super) negated: bool,
+}
+
+/// For which rows statistics show a condition to be true.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    NoRow,
+    EveryRow,
+    Open,
 }
 
 impl Filter {
-    pub(crate) fn new(predicate: &Predicate, file: &OpenFile) -> Result<Self> {
-        Self::resolve(&predicate.0, file)
+    pub(crate) fn constant(value: bool) -> Self {
+        if value { Self::All(Vec::new()) } else { Self::Any(Vec::new()) }
     }
 
-    fn resolve(node: &Node, file: &OpenFile) -> Result<Self> {
-        let each = |nodes: &[Node]| {
-            nodes.iter().map(|node| Self::resolve(node, file)).collect::<Result<_>>()
-        };
-        match node {
-            Node::All(all) => each(all).map(Self::All),
-            Node::Any(any) => each(any).map(Self::Any),
-            Node::Column { name, test, negated } => {
-                let column = file.column_named(name)?;
-                Self::on_column(column, &file.columns[column].dtype, test, *negated)
-                    .map_err(|error| error.context(format_args!("column {name:?}")))
-            }
+    pub(crate) fn as_constant(&self) -> Option<bool> {
+        match self {
+            Self::All(parts) if parts.is_empty() => Some(true),
+            Self::Any(parts) if parts.is_empty() => Some(false),
+            _ => None,
         }
     }
 
-    fn on_column(column: usize, dtype: &DType, test: &Test, negated: bool) -> Result<Self> {
-        let never = Self::Any(Vec::new());
-        let wanted = match test {
-            Test::IsNull => None,
-            _ if *dtype == DType::Null => return Ok(never),
-            Test::Below { limit: Literal::Null, .. } => return Ok(never),
-            Test::Below { limit, or_equal } => Some(Wanted::below(limit, *or_equal, dtype)?),
-            Test::In(values) => {
-                let wanted =
-                    Wanted::any_of(values.iter().filter(|value| **value != Literal::Null), dtype)?;
-                // No row is known to differ from a null.
-                if negated && values.contains(&Literal::Null) {
-                    return Ok(never);
-                }
-                Some(wanted)
-            }
-        };
-        Ok(Self::Column(Condition { column, dtype: dtype.clone(), wanted, negated }))
-    }
-
-    /// The columns that are tested, with repeats.
+    /// The columns that are tested, ascending.
     pub(crate) fn columns(&self) -> Vec<usize> {
         match self {
             Self::Column(condition) => vec![condition.column],
-            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::columns).collect(),
+            Self::All(parts) | Self::Any(parts) => {
+                parts.iter().flat_map(Self::columns).sorted_unstable().dedup().collect()
+            }
         }
     }
 
-    /// Whether some row may pass, given whether one may pass each condition.
-    pub(crate) fn may_pass(&self, may_pass: &impl Fn(&Condition) -> Result<bool>) -> Result<bool> {
+    /// What is left of the filter, given a verdict on each condition.
+    pub(crate) fn prune(&self, verdict: &impl Fn(&Condition) -> Result<Verdict>) -> Result<Self> {
         let (parts, decisive) = match self {
-            Self::Column(condition) => return may_pass(condition),
+            Self::Column(condition) if !condition.path.is_empty() => return Ok(self.clone()),
+            Self::Column(condition) => {
+                return Ok(match verdict(condition)? {
+                    Verdict::Open => self.clone(),
+                    settled => Self::constant(settled == Verdict::EveryRow),
+                });
+            }
             Self::All(parts) => (parts, false),
             Self::Any(parts) => (parts, true),
         };
+        let mut open = Vec::new();
         for part in parts {
-            if part.may_pass(may_pass)? == decisive {
-                return Ok(decisive);
+            let part = part.prune(verdict)?;
+            match part.as_constant() {
+                Some(value) if value == decisive => return Ok(part),
+                Some(_) => {}
+                None => open.push(part),
             }
         }
-        Ok(!decisive)
+        Ok(if decisive { Self::Any(open) } else { Self::All(open) })
     }
 
     /// Those of the `candidates` that pass, given the rows that pass each condition. Once no row is
@@ -112,8 +109,9 @@ impl Filter {
 }
 
 impl Condition {
-    /// The rows for which the condition is true.
-    pub(crate) fn select(&self, array: &Array) -> Result<Bitmap> {
+    /// The rows of its column for which the condition is true.
+    pub(crate) fn select(&self, column: &Array) -> Result<Bitmap> {
+        let array = &nested_field(column, &self.path)?;
         let valid = array.validity()?.to_bitmap(array.len());
         Ok(match (&self.wanted, self.negated) {
             (None, false) => !&valid,
@@ -123,14 +121,24 @@ impl Condition {
         })
     }
 
-    /// Whether it may be true for one of so many rows with these statistics.
-    pub(crate) fn may_pass(&self, stats: &Stats, rows: u64) -> bool {
-        match (&self.wanted, self.negated) {
-            (None, false) => stats.nulls != Some(0),
-            _ if stats.nulls == Some(rows) => false,
-            (None, true) => true,
-            (Some(wanted), false) => wanted.overlap(stats, &self.dtype).possible,
-            (Some(wanted), true) => !wanted.overlap(stats, &self.dtype).certain,
+    /// The verdict for so many rows with these statistics.
+    pub(crate) fn verdict(&self, stats: &Stats, rows: u64) -> Verdict {
+        let nulls = if self.dtype.is_nullable() { stats.nulls } else { Some(0) };
+        let (none_null, all_null) = (nulls == Some(0), nulls == Some(rows));
+        let (no_row, every_row) = match (&self.wanted, self.negated) {
+            (None, false) => (none_null, all_null),
+            (None, true) => (all_null, none_null),
+            (Some(wanted), negated) => {
+                let overlap = wanted.overlap(stats, &self.dtype);
+                let (none, all) = (!overlap.possible, overlap.certain);
+                let (none, all) = if negated { (all, none) } else { (none, all) };
+                (none || all_null, all && none_null)
+            }
+        };
+        match (no_row, every_row) {
+            (true, _) => Verdict::NoRow,
+            (_, true) => Verdict::EveryRow,
+            _ => Verdict::Open,
         }
     }
 }

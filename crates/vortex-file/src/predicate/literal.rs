@@ -1,5 +1,6 @@
 //! Constants, and their place among the values of a column.
 
+use std::fmt;
 use std::ops::Bound;
 
 use vortex_array_core::compute::Number;
@@ -27,6 +28,60 @@ pub enum Literal {
     Text(String),
     /// For a column of bytes or text.
     Bytes(Vec<u8>),
+    /// `0x1f2e` in SQL text: bytes, or for a uint256 a number.
+    Hex(Hex),
+}
+
+/// A constant in hexadecimal digits. It keeps their spelling, as a column of text may hold that.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Hex(String);
+
+impl Hex {
+    pub(super) fn new(digits: &str) -> Result<Self> {
+        let hex = Self(digits.to_owned());
+        if digits.bytes().all(|digit| digit.is_ascii_hexdigit()) {
+            Ok(hex)
+        } else {
+            Err(hex.no_bytes())
+        }
+    }
+
+    pub(super) fn digits(&self) -> &str {
+        &self.0
+    }
+
+    pub(super) fn bytes(&self) -> Result<Vec<u8>> {
+        hex::decode(&self.0).map_err(|_| self.no_bytes())
+    }
+
+    fn no_bytes(&self) -> Error {
+        Error::invalid(format_args!("{self} is not two hexadecimal digits for each byte"))
+    }
+}
+
+impl fmt::Display for Hex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "0x{}", self.0)
+    }
+}
+
+/// A number as `digits * 10^exponent`, where the digits end in a zero only if they are one.
+pub(super) struct Digits {
+    pub(super) negative: bool,
+    pub(super) digits: String,
+    pub(super) exponent: i64,
+}
+
+impl Digits {
+    pub(super) fn of(number: &Number) -> Self {
+        let text = number.to_string();
+        let (digits, exponent) = text.split_once('e').expect("a number displays its exponent");
+        Self {
+            negative: digits.starts_with('-'),
+            digits: digits.trim_start_matches('-').to_owned(),
+            exponent: exponent.parse().expect("an exponent is an integer"),
+        }
+    }
 }
 
 macro_rules! literal_from {
@@ -64,16 +119,7 @@ impl Position {
 }
 
 impl Literal {
-    /// This constant as a value of a column of text or bytes.
-    pub(super) fn bytes(&self, dtype: &DType) -> Result<Vec<u8>> {
-        match self {
-            Self::Text(text) => Ok(text.clone().into_bytes()),
-            Self::Bytes(bytes) => Ok(bytes.clone()),
-            _ => Err(self.mismatch(dtype)),
-        }
-    }
-
-    /// The position of this constant in any other column. Floats count by their rank.
+    /// The position of this constant in a column that holds no strings. Floats count by their rank.
     pub(super) fn position(&self, dtype: &DType) -> Result<Position> {
         let scale = dtype.decimal().map_or(0, |decimal| decimal.scale());
         match (self, dtype, FloatBits::of(dtype)) {
@@ -94,13 +140,13 @@ impl Literal {
         }
     }
 
-    fn mismatch(&self, dtype: &DType) -> Error {
+    pub(super) fn mismatch(&self, dtype: &DType) -> Error {
         let constant = match self {
             Self::Null => "null".to_owned(),
             Self::Bool(value) => value.to_string(),
             Self::Number(_) => "a number".to_owned(),
             Self::Text(text) => format!("the text {text:?}"),
-            Self::Bytes(_) => "bytes".to_owned(),
+            Self::Bytes(_) | Self::Hex(_) => "bytes".to_owned(),
         };
         Error::invalid(format_args!("{} cannot be compared with {constant}", dtype.non_nullable()))
     }

@@ -2,17 +2,21 @@
 
 use std::cmp::Ordering;
 
+use itertools::Itertools;
 use vortex_array_core::{
     Array, Bitmap, DType, Interval, Plain, Result, Scalar, Values, Word, compute::stream, i256,
     with_word,
 };
 
-use super::Literal;
-use crate::stats::{FloatBits, Stats, is_string};
+use super::bytes::StringKind;
+use super::like::Pattern;
+use super::literal::Literal;
+use crate::stats::{FloatBits, Stats};
 
 /// Up to so many intervals are each tested on the compressed form.
 const FEW: usize = 4;
 
+/// Its lists are in order only after [`normalize`](Self::normalize).
 #[derive(Debug)]
 pub(super) enum Wanted {
     /// Integers, unscaled decimals, booleans or ranks of floats: ascending intervals that are apart.
@@ -21,6 +25,7 @@ pub(super) enum Wanted {
     Strings(Vec<Vec<u8>>),
     /// All strings before this one.
     StringsBefore(Vec<u8>),
+    Like(Pattern),
 }
 
 /// Whether some or all of the valid rows behind some statistics can be wanted.
@@ -30,33 +35,77 @@ pub(super) struct Overlap {
 }
 
 impl Wanted {
+    /// `kind` is given for a column of strings.
     pub(super) fn any_of<'a>(
         values: impl Iterator<Item = &'a Literal>,
         dtype: &DType,
+        kind: Option<StringKind>,
     ) -> Result<Self> {
-        if is_string(dtype) {
-            let mut strings = values.map(|value| value.bytes(dtype)).collect::<Result<Vec<_>>>()?;
-            strings.sort_unstable();
-            return Ok(Self::Strings(strings));
+        if let Some(kind) = kind {
+            let strings = values.map(|value| kind.equal_to(value, dtype)).flatten_ok();
+            return strings.try_collect().map(Self::Strings);
         }
-        let points =
-            values.filter_map(|value| value.position(dtype).map(|at| at.equal).transpose());
-        let mut points = points.collect::<Result<Vec<_>>>()?;
-        points.sort_unstable_by_key(|point| point.min());
-        points.dedup();
-        Ok(Self::Integers(points))
+        let points = values.map(|value| value.position(dtype).map(|at| at.equal)).flatten_ok();
+        points.try_collect().map(Self::Integers)
     }
 
-    pub(super) fn below(limit: &Literal, or_equal: bool, dtype: &DType) -> Result<Self> {
-        if is_string(dtype) {
-            // The string right after another one is that one with a zero byte more.
-            let mut limit = limit.bytes(dtype)?;
-            limit.extend(or_equal.then_some(0));
-            return Ok(Self::StringsBefore(limit));
+    pub(super) fn below(
+        limit: &Literal,
+        or_equal: bool,
+        dtype: &DType,
+        kind: Option<StringKind>,
+    ) -> Result<Self> {
+        if let Some(kind) = kind {
+            return kind.end_of(limit, or_equal, dtype).map(Self::StringsBefore);
         }
         let position = limit.position(dtype)?;
         let parts = position.below.into_iter().chain(position.equal.filter(|_| or_equal));
         Ok(Self::Integers(parts.reduce(Interval::hull).into_iter().collect()))
+    }
+
+    /// Turns what [`below`](Self::below) gave into all other values. Returns whether it could.
+    pub(super) fn turn_below_to_above(&mut self) -> bool {
+        let Self::Integers(intervals) = self else { return false };
+        let first =
+            intervals.pop().map_or(Some(i256::MIN), |below| below.max().checked_add(i256::ONE));
+        intervals.extend(first.map(|first| Interval::new(first, i256::MAX)));
+        true
+    }
+
+    /// Adds the values of another set. Returns whether it could.
+    pub(super) fn unite(&mut self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Integers(all), Self::Integers(more)) => all.extend(more),
+            (Self::Strings(all), Self::Strings(more)) => all.extend(more.iter().cloned()),
+            _ => return false,
+        }
+        true
+    }
+
+    /// Keeps only the values that another set has too. Returns whether it could.
+    pub(super) fn intersect(&mut self, other: &Self) -> bool {
+        let (Self::Integers(all), Self::Integers(other)) = (self, other) else { return false };
+        let [other] = other[..] else { return false };
+        *all = all.iter().filter_map(|interval| interval.intersect(other)).collect();
+        true
+    }
+
+    /// Sorts the values, and joins intervals that touch.
+    pub(super) fn normalize(&mut self) {
+        match self {
+            Self::Integers(intervals) => {
+                intervals.sort_unstable_by_key(|interval| interval.min());
+                intervals.dedup_by(|next, kept| {
+                    let touch = next.min() <= kept.max().saturating_add(i256::ONE);
+                    if touch {
+                        *kept = kept.hull(*next);
+                    }
+                    touch
+                });
+            }
+            Self::Strings(strings) => strings.sort_unstable(),
+            Self::StringsBefore(_) | Self::Like(_) => {}
+        }
     }
 
     /// The rows whose value is wanted. The bit of a null row is arbitrary.
@@ -73,6 +122,7 @@ impl Wanted {
                 strings(&|row| all.binary_search_by(|one| one[..].cmp(row)).is_ok())
             }
             Self::StringsBefore(limit) => strings(&|row| row < &limit[..]),
+            Self::Like(pattern) => strings(&|row| pattern.matches(row)),
         }
     }
 
@@ -96,6 +146,14 @@ impl Wanted {
                 possible: min < &limit[..],
                 certain: max.is_some_and(|max| max < &limit[..]),
             },
+            Self::Like(pattern) => {
+                let prefix = pattern.prefix();
+                let starts_early = min < prefix || min.starts_with(prefix);
+                Overlap {
+                    possible: starts_early && max.is_none_or(|max| max >= prefix),
+                    certain: false,
+                }
+            }
         }
     }
 }

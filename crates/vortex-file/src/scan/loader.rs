@@ -1,116 +1,111 @@
-//! Turns ranges of layouts into arrays, reading each segment once.
+//! Turns the segments that were supplied for a run of rows into arrays.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
 use vortex_array_core::arrays::Struct;
-use vortex_array_core::{Array, DType, Error, ErrorKind, Plain, Result, Slots, Validity};
-
+use vortex_array_core::{Array, Error, Plain, Result, Slots};
 use vortex_encodings::Dict;
 
-use crate::file::{OpenFile, length};
-use crate::format::layout::{Kind, Layout, Place, Role, overlapping};
-use crate::predicate::Condition;
+use super::walk::{self, Part, Zones};
+use crate::format::layout::{Kind, Layout, overlapping};
+use crate::open_file::{OpenFile, length};
+use crate::parts::{dictionary_parts, field_of, into_fields};
+use crate::segment::Segment;
 
-/// An array that is loaded once, and the row after the last that needs it.
-type Entry = (Arc<OnceLock<Result<Array>>>, u64);
-
-/// What a pass over ascending rows has loaded and may still need.
+/// All that a run of rows may need. It shares with the run before it what both do, so a segment is
+/// asked for and parsed once, and is freed with the last run that holds it.
 pub(super) struct Loader {
-    pub(super) file: Arc<OpenFile>,
-    loaded: Mutex<HashMap<(usize, Form), Entry>>,
-    /// The size of the decoded dictionaries among what is loaded.
-    dictionary_bytes: AtomicUsize,
+    file: Arc<OpenFile>,
+    /// By their index, which is their order in the file.
+    segments: BTreeMap<usize, Arc<Segment>>,
+    /// By the key of their layout.
+    derived: HashMap<usize, Arc<Derived>>,
+    /// The size of the decoded dictionaries that the scan holds.
+    dictionary_bytes: Arc<AtomicUsize>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-enum Form {
-    Stored,
-    Decoded,
-    /// These rows of a struct that is stored whole, taken apart for all columns to share.
-    Fields(Range<u64>),
+/// An array that is made of others, the first time that it is needed.
+#[derive(Default)]
+struct Derived {
+    array: OnceLock<Result<Array>>,
+    charge: OnceLock<Charge>,
+}
+
+/// Bytes that count toward a total for as long as this lives.
+struct Charge(Arc<AtomicUsize>, usize);
+
+impl Charge {
+    fn new(total: &Arc<AtomicUsize>, bytes: usize) -> Self {
+        total.fetch_add(bytes, Ordering::Relaxed);
+        Self(total.clone(), bytes)
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.0.fetch_sub(self.1, Ordering::Relaxed);
+    }
 }
 
 impl Loader {
-    pub(super) fn new(file: Arc<OpenFile>) -> Self {
-        Self { file, loaded: Mutex::default(), dictionary_bytes: AtomicUsize::new(0) }
-    }
-
-    /// Forgets what only rows before this one need.
-    pub(super) fn release_before(&self, row: u64) {
-        for ((_, form), (cell, _)) in self.loaded().extract_if(|_, (_, end)| *end <= row) {
-            if let (Form::Decoded, Some(Ok(values))) = (form, cell.get()) {
-                self.dictionary_bytes.fetch_sub(values.nbytes(), Ordering::Relaxed);
+    /// A loader of some rows of the columns `read`, and of the zones of the columns `tested`.
+    pub(super) fn new(
+        file: &Arc<OpenFile>,
+        rows: &Range<u64>,
+        (read, tested): (&[usize], &[usize]),
+        previous: Option<&Self>,
+    ) -> Self {
+        let (mut segments, mut derived) = (BTreeMap::new(), HashMap::new());
+        let mut hold = |part: Part<'_>| match part {
+            Part::Segment(index) => {
+                let held = previous.and_then(|previous| previous.segments.get(&index));
+                let segment = || held.cloned().unwrap_or_else(|| file.segment(index));
+                segments.entry(index).or_insert_with(segment);
             }
-        }
-    }
-
-    /// The field of the root layout that is a column, unless the root is the only one.
-    fn field_of(&self, column: usize) -> Option<usize> {
-        matches!(self.file.dtype, DType::Struct(..)).then_some(column)
-    }
-
-    /// How many rows of a column from `row` on lie in the same segments.
-    pub(super) fn run_from(&self, column: usize, row: u64) -> u64 {
-        self.file.layouts.root.run_from(row, self.field_of(column))
-    }
-
-    /// Some rows of a column, as compressed as they are stored.
-    pub(super) fn column(&self, column: usize, rows: Range<u64>) -> Result<Array> {
-        self.read(&self.file.layouts.root, rows, self.field_of(column))
-    }
-
-    /// Names a column and some rows in front of an error.
-    pub(super) fn locate(&self, error: Error, column: usize, rows: Range<u64>) -> Error {
-        self.file.locate(error, &Place { column: Some(column), rows, role: Role::Data })
-    }
-
-    /// Whether the statistics leave it open that one of these rows passes a condition.
-    pub(super) fn may_pass(&self, condition: &Condition, rows: Range<u64>) -> Result<bool> {
-        let (root, field) = (&self.file.layouts.root, self.field_of(condition.column));
-        // The statistics of a field know nothing of the nulls of the struct around it.
-        if field.is_some() && root.dtype.is_nullable() {
-            return Ok(true);
-        }
-        let whole = self.file.stats.get(condition.column);
-        Ok(whole.is_none_or(|stats| condition.may_pass(stats, root.rows))
-            && self.zones_allow(root, rows, field, condition)?)
-    }
-
-    /// The rows lie in one chunk.
-    fn zones_allow(
-        &self,
-        layout: &Layout,
-        rows: Range<u64>,
-        field: Option<usize>,
-        condition: &Condition,
-    ) -> Result<bool> {
-        match (&layout.kind, field) {
-            (Kind::Chunked(chunks), _) => overlapping(chunks, rows)
-                .next()
-                .map_or(Ok(true), |(chunk, rows)| self.zones_allow(chunk, rows, field, condition)),
-            (Kind::Struct { fields, .. }, Some(field)) => {
-                self.zones_allow(&fields[field], rows, None, condition)
+            Part::Shared(layout) => {
+                let held = previous.and_then(|previous| previous.derived.get(&layout.key));
+                derived.entry(layout.key).or_insert_with(|| held.cloned().unwrap_or_default());
             }
-            (Kind::Zoned { data, map, table }, _) => {
-                let step = u64::from(map.zone_rows);
-                if field.is_none() && step > 0 && table.rows == layout.rows.div_ceil(step) {
-                    let zones = rows.start / step..rows.end.div_ceil(step);
-                    let found = self.read(table, zones.clone(), None)?.decode();
-                    let found = found.map_err(|error| self.file.locate(error, &table.place))?;
-                    let passes = |(zone, row): (u64, _)| {
-                        condition.may_pass(&map.zone(row), step.min(layout.rows - zone * step))
-                    };
-                    if !zones.zip(found.scalars()).any(passes) {
-                        return Ok(false);
-                    }
-                }
-                self.zones_allow(data, rows, field, condition)
-            }
-            _ => Ok(true),
+            Part::Rows(layout) => drop(derived.entry(layout.key).or_default()),
+        };
+        read.iter().for_each(|&column| walk::column_parts(file, column, rows.clone(), &mut hold));
+        for zones in tested.iter().flat_map(|&column| walk::zones(file, column, rows.clone())) {
+            walk::parts(zones.table, zones.zones, None, &mut hold);
         }
+        let dictionary_bytes = previous.map(|previous| previous.dictionary_bytes.clone());
+        let dictionary_bytes = dictionary_bytes.unwrap_or_default();
+        Self { file: file.clone(), segments, derived, dictionary_bytes }
+    }
+
+    pub(super) fn segments(&self) -> impl Iterator<Item = &Arc<Segment>> {
+        self.segments.values()
+    }
+
+    pub(super) fn segment(&self, index: usize) -> &Arc<Segment> {
+        &self.segments[&index]
+    }
+
+    /// Gives a reply to each segment that lies within it.
+    pub(super) fn supply(&self, offset: u64, reply: &Bytes) {
+        let first = self.file.footer.segments.partition_point(|span| span.offset < offset);
+        let end = offset.saturating_add(reply.len() as u64);
+        let within = self.segments.range(first..).map(|(_, segment)| segment);
+        within.take_while(|it| it.range.end <= end).for_each(|it| it.supply(offset, reply));
+    }
+
+    /// All the rows of the run in a column, as compressed as they are stored.
+    pub(super) fn column(&self, column: usize, run: Range<u64>) -> Result<Array> {
+        self.read(&self.file.layouts.root, run, self.file.field_of(column))
+    }
+
+    /// Some rows of a zone table.
+    pub(super) fn zones(&self, zones: &Zones<'_>) -> Result<Plain> {
+        let found = self.read(zones.table, zones.zones.clone(), None)?.decode();
+        found.map_err(|error| self.file.locate(error, &zones.table.place))
     }
 
     /// Some rows of a layout, or of one field of its struct.
@@ -127,34 +122,24 @@ impl Loader {
             (Kind::Struct { validity, fields }, _) => {
                 let slots = Slots::new().with_validity(validity.as_ref().map(child).transpose()?);
                 if let Some(field) = field {
-                    return column_of(&layout.dtype, &slots, child(&fields[field])?).map_err(here);
+                    return field_of(&layout.dtype, &slots, child(&fields[field])?).map_err(here);
                 }
                 let fields = fields.iter().map(child).collect::<Result<Vec<_>>>()?;
-                let len = length(rows.end - rows.start);
-                Array::new::<Struct>(
-                    layout.dtype.clone(),
-                    len,
-                    (),
-                    slots.with_all(Struct::FIELD, fields),
-                )
+                let (len, slots) = (rows.end - rows.start, slots.with_all(Struct::FIELD, fields));
+                Array::new::<Struct>(layout.dtype.clone(), length(len), (), slots)
             }
             (_, Some(field)) => {
-                let whole = self.once(layout, Form::Fields(rows.clone()), || {
-                    into_fields(self.read(layout, rows, None)?).map_err(here)
-                })?;
+                let take_apart = || into_fields(self.read(layout, rows, None)?).map_err(here);
+                let whole = self.derived[&layout.key].array.get_or_init(take_apart).clone()?;
                 let child =
                     whole.slots().all(Struct::FIELD).nth(field).expect("a slot for each field");
-                column_of(&layout.dtype, whole.slots(), child.clone())
+                field_of(&layout.dtype, whole.slots(), child.clone())
             }
-            (Kind::Flat { segment }, None) => self
-                .once(layout, Form::Stored, || self.file.array(*segment, layout))
-                .and_then(|array| array.slice(length(rows.start)..length(rows.end))),
+            (Kind::Flat { segment }, None) => self.segments[segment]
+                .array(|bytes| self.file.array(&self.file.tree(*segment, bytes)?, layout))
+                .and_then(|array| slice(&array, length(rows.start)..length(rows.end))),
             (Kind::Dict { values, codes }, None) => {
-                let values = self.once(values, Form::Decoded, || {
-                    let stored = self.read(values, 0..values.rows, None)?;
-                    self.decode_dictionary(&stored).map_err(here)
-                })?;
-                Dict::array(child(codes)?, values)
+                Dict::array(child(codes)?, self.dictionary(layout, values)?)
             }
             (Kind::Unknown(id), None) => {
                 Err(Error::unsupported(format_args!("unknown layout {id:?}")))
@@ -164,14 +149,22 @@ impl Loader {
     }
 
     /// All dictionaries that are in use together are held to the limit on decoded bytes.
-    fn decode_dictionary(&self, stored: &Array) -> Result<Array> {
-        self.check_decoded(self.dictionary_bytes.load(Ordering::Relaxed))?;
-        let values = stored.decode()?.into_array()?;
-        self.dictionary_bytes.fetch_add(values.nbytes(), Ordering::Relaxed);
-        Ok(values)
+    fn dictionary(&self, layout: &Layout, values: &Layout) -> Result<Array> {
+        let derived = &self.derived[&values.key];
+        let decode = |stored: Array| {
+            self.file.check_decoded(self.dictionary_bytes.load(Ordering::Relaxed))?;
+            let values = stored.decode()?.into_array()?;
+            derived.charge.get_or_init(|| Charge::new(&self.dictionary_bytes, values.nbytes()));
+            Ok(values)
+        };
+        let load = || {
+            let stored = self.read(values, 0..values.rows, None)?;
+            decode(stored).map_err(|error| self.file.locate(error, &layout.place))
+        };
+        derived.array.get_or_init(load).clone()
     }
 
-    /// Scans never cross chunks, so only dictionaries and zone tables come in several parts.
+    /// Runs never cross chunks, so only what is read whole comes in several parts.
     fn join(&self, layout: &Layout, parts: Vec<Array>) -> Result<Array> {
         if let [only] = &parts[..] {
             return Ok(only.clone());
@@ -180,59 +173,21 @@ impl Loader {
         let parts = parts.iter().map(|part| {
             let part = part.decode()?;
             bytes += part.nbytes();
-            self.check_decoded(bytes).map(|()| part)
+            self.file.check_decoded(bytes).map(|()| part)
         });
         let joined = parts
             .collect::<Result<Vec<_>>>()
             .and_then(|parts| Plain::concat(&layout.dtype, &parts));
         joined.and_then(Plain::into_array).map_err(|error| self.file.locate(error, &layout.place))
     }
+}
 
-    /// Fails if so many bytes are more than may be decoded together.
-    pub(super) fn check_decoded(&self, bytes: usize) -> Result<()> {
-        let limit = self.file.session.limits().max_decoded_bytes;
-        if bytes > limit {
-            let message = format_args!("decoding needs more than the limit of {limit} bytes");
-            return Err(Error::new(ErrorKind::Limit, message));
+/// Some rows of an array. Those of a dictionary are a dictionary still, for whoever wants its codes.
+pub(super) fn slice(array: &Array, rows: Range<usize>) -> Result<Array> {
+    match dictionary_parts(array) {
+        Some((codes, values)) if rows.len() < array.len() => {
+            Dict::array(codes.slice(rows)?, values.clone())
         }
-        Ok(())
+        _ => array.slice(rows),
     }
-
-    fn once(
-        &self,
-        layout: &Layout,
-        form: Form,
-        load: impl FnOnce() -> Result<Array>,
-    ) -> Result<Array> {
-        let end = match &form {
-            Form::Fields(rows) => layout.place.rows.start + rows.end,
-            Form::Stored | Form::Decoded => layout.place.rows.end,
-        };
-        let fresh = || (Arc::default(), end);
-        let cell = self.loaded().entry((layout.key, form)).or_insert_with(fresh).0.clone();
-        cell.get_or_init(load).clone()
-    }
-
-    fn loaded(&self) -> MutexGuard<'_, HashMap<(usize, Form), Entry>> {
-        self.loaded.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// Rows of a struct in any encoding, as an array with a slot for each field.
-fn into_fields(array: Array) -> Result<Array> {
-    if array.view::<Struct>().is_some() { Ok(array) } else { array.decode()?.into_array() }
-}
-
-/// A field as a column: null wherever the struct that has these slots is.
-fn column_of(parent: &DType, slots: &Slots, field: Array) -> Result<Array> {
-    if !parent.is_nullable() {
-        return Ok(field);
-    }
-    let rows = field.decode()?;
-    let validity = match slots.get(Slots::VALIDITY) {
-        Some(valid) => Validity::from(valid.decode()?.bits()?.clone()),
-        None => Validity::ALL_VALID,
-    };
-    let dtype = rows.dtype().with_nullability(parent.nullability());
-    rows.retyped(dtype, validity.and(rows.validity()))?.into_array()
 }

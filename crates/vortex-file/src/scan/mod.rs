@@ -1,43 +1,85 @@
 //! Reading some columns of some rows.
 
+mod batches;
+mod driver;
 mod loader;
-mod pass;
+mod query;
 mod reorder;
+mod run;
+mod selected;
+mod split;
 #[cfg(test)]
 mod tests;
+mod walk;
+mod waves;
 
+use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use vortex_array_core::arrays::Struct;
-use vortex_array_core::{Array, DType, Error, Result, Slots, Sum, compute, ensure};
+use vortex_array_core::{DType, Error, Plain, Result, Sum, compute, ensure, i256};
+use vortex_arrow::UInt256;
 
-use self::pass::{Pass, Query, Selected};
+pub use self::batches::{Arrays, Batches};
+pub use self::driver::Results;
+use self::query::{Query, Stop};
+pub use self::selected::Selected;
+use self::split::Output;
+pub use self::split::{Split, Splits, Step};
 use crate::format::schema::table_dtype;
-use crate::predicate::Filter;
-use crate::{Predicate, VortexFile};
+use crate::names;
+use crate::open_file::OpenFile;
+use crate::pipeline::Workers;
+use crate::predicate::{Filter, Predicate, Verdict};
 
 /// A choice of columns and rows of a file. Nothing is read until it is run, with
-/// [`batches`](Self::batches), [`arrays`](Self::arrays) or [`sum`](Self::sum).
-#[derive(Clone, Debug)]
+/// [`batches`](Self::batches), [`arrays`](Self::arrays), [`sum`](Self::sum) or
+/// [`count`](Self::count), which block, or by a driver of its [`splits`](Self::splits).
+#[derive(Clone)]
 #[must_use]
 pub struct Scan {
-    file: VortexFile,
-    columns: Option<Vec<String>>,
+    file: Arc<OpenFile>,
+    workers: Workers,
+    columns: Columns,
     predicate: Option<Predicate>,
     rows: Option<Vec<Range<u64>>>,
+    within: Range<u64>,
+    limit: Option<u64>,
+    stop: Option<Stop>,
+}
+
+#[derive(Clone, Debug)]
+enum Columns {
+    All,
+    Named(Vec<String>),
+    At(Vec<usize>),
 }
 
 impl Scan {
-    pub(crate) fn new(file: VortexFile) -> Self {
-        Self { file, columns: None, predicate: None, rows: None }
+    pub(crate) fn new(file: Arc<OpenFile>, workers: Workers) -> Self {
+        let (columns, within) = (Columns::All, 0..u64::MAX);
+        Self {
+            file,
+            workers,
+            columns,
+            predicate: None,
+            rows: None,
+            within,
+            limit: None,
+            stop: None,
+        }
     }
 
     /// Yields only these columns, in this order.
     pub fn with_columns(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
-        Self { columns: Some(names.into_iter().map(Into::into).collect()), ..self }
+        Self { columns: Columns::Named(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// [`with_columns`](Self::with_columns) by their positions in the file.
+    pub fn with_column_indices(self, indices: impl IntoIterator<Item = usize>) -> Self {
+        Self { columns: Columns::At(indices.into_iter().collect()), ..self }
     }
 
     /// Keeps only the rows for which a predicate is true. It may test any column of the file.
@@ -55,6 +97,37 @@ impl Scan {
         self.with_ranges(indices.into_iter().map(|row| row..row.saturating_add(1)))
     }
 
+    /// Looks only at those of the chosen rows that lie in a range, such as [`Split::rows`].
+    pub fn within(self, rows: Range<u64>) -> Self {
+        Self { within: rows, ..self }
+    }
+
+    /// Yields only the first so many of the rows that pass, and stops reading once it has them.
+    pub fn with_limit(self, rows: u64) -> Self {
+        Self { limit: Some(rows), ..self }
+    }
+
+    /// Ends the scan once `stop` returns true, with an error of the I/O kind `Interrupted`. It is
+    /// asked for each chunk, whether or not a row passes, on the caller's thread and on others.
+    pub fn with_stop(self, stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        Self { stop: Some(Arc::new(stop)), ..self }
+    }
+
+    /// Works on the caller's thread alone, whatever threads the file has.
+    pub fn on_this_thread(self) -> Self {
+        Self { workers: Workers::Caller, ..self }
+    }
+
+    /// The schema of the batches.
+    ///
+    /// # Errors
+    ///
+    /// If a column does not exist, or has no Arrow type.
+    pub fn schema(&self) -> Result<SchemaRef> {
+        let columns = self.column_indices()?;
+        Ok(Arc::new(self.file.schema()?.project(&columns).map_err(Error::invalid)?))
+    }
+
     /// The rows as Arrow batches.
     ///
     /// # Errors
@@ -62,18 +135,7 @@ impl Scan {
     /// If a column or a row does not exist, a constant does not suit its column, or a column has
     /// no Arrow type.
     pub fn batches(&self) -> Result<Batches> {
-        let query = self.query()?;
-        let schema = Arc::new(self.file.schema()?.project(&query.columns).map_err(Error::invalid)?);
-        let target = schema.clone();
-        let results = self.run(query, move |selected| {
-            let columns = selected.map_columns(|index, array| {
-                vortex_arrow::to_arrow(&selected.decode(&array)?, target.field(index).data_type())
-            })?;
-            let options = RecordBatchOptions::new().with_row_count(Some(selected.count));
-            RecordBatch::try_new_with_options(target.clone(), columns, &options)
-                .map_err(Error::invalid)
-        })?;
-        Ok(Batches { schema, results })
+        Ok(Batches { results: self.splits()?.run(), schema: self.schema()? })
     }
 
     /// The rows as struct arrays with a field for each column. The fields are still compressed
@@ -83,136 +145,167 @@ impl Scan {
     ///
     /// If a column or a row does not exist, or a constant does not suit its column.
     pub fn arrays(&self) -> Result<Arrays> {
-        let query = self.query()?;
-        let dtype = query.dtype.clone();
-        let results = self.run(query, |selected| {
-            let fields = selected.map_columns(|_, array| match selected.mask {
-                Some(_) => selected.decode(&array)?.into_array(),
-                None => Ok(array),
-            })?;
-            let slots = Slots::new().with_all(Struct::FIELD, fields);
-            Array::new::<Struct>(selected.query.dtype.clone(), selected.count, (), slots)
-        })?;
-        Ok(Arrays { dtype, results })
+        let splits = self.plan(Output { finish: Box::new(batches::to_struct), decodes: true })?;
+        Ok(Arrays { dtype: splits.query.dtype.clone(), results: splits.run() })
     }
 
-    /// The exact sum of a column of integers or unscaled decimals over the chosen rows, computed on
-    /// the compressed form. Like SQL's, it is `None` if there is no value to add.
+    /// The splits that give the [`batches`](Self::batches), for a driver of your own.
+    ///
+    /// # Errors
+    ///
+    /// As [`batches`](Self::batches).
+    pub fn splits(&self) -> Result<Splits<RecordBatch>> {
+        let schema = self.schema()?;
+        let finish = Box::new(move |selected: &Selected| batches::to_batch(selected, &schema));
+        self.plan(Output { finish, decodes: true })
+    }
+
+    /// Splits that give whatever `finish` makes of the kept rows while they are still compressed,
+    /// such as partial totals. It is called once for any row, on the thread that steps the split.
+    ///
+    /// # Errors
+    ///
+    /// As [`arrays`](Self::arrays).
+    pub fn splits_with<T>(
+        &self,
+        finish: impl Fn(&Selected) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<Splits<T>> {
+        self.plan(Output { finish: Box::new(finish), decodes: false })
+    }
+
+    /// The number of rows that the scan yields. It reads no more than the predicate needs.
+    ///
+    /// # Errors
+    ///
+    /// As [`arrays`](Self::arrays), or if reading fails.
+    pub fn count(&self) -> Result<u64> {
+        let scan = self.clone().with_column_indices([]);
+        if scan.query()?.filter.as_constant() == Some(true) {
+            let lengths = scan.ranges()?.into_iter().map(|range| range.end - range.start);
+            return Ok(lengths.fold(0, u64::saturating_add).min(self.limit.unwrap_or(u64::MAX)));
+        }
+        scan.splits_with(|selected| Ok(selected.count() as u64))?.run().sum()
+    }
+
+    /// The exact sum of a column of integers, uint256 or unscaled decimals over the chosen rows,
+    /// computed on the compressed form. Like SQL's, it is `None` if there is no value to add.
     ///
     /// # Errors
     ///
     /// As [`arrays`](Self::arrays), if the column has another type, or if reading fails.
     pub fn sum(&self, column: &str) -> Result<Option<Sum>> {
-        let query = self.clone().with_columns([column]).query()?;
-        let dtype = &self.file.columns()[query.columns[0]].dtype;
+        let index = names::column_named(&self.file.columns, column)?;
+        let dtype = &self.file.columns[index].dtype;
+        let is_uint256 = matches!(dtype, DType::Binary(_))
+            && self.file.kept_schema()?.is_some_and(|schema| UInt256::marks(schema.field(index)));
         let exact = matches!(dtype, DType::Decimal(..))
             || matches!(dtype, DType::Primitive(..)) && dtype.is_integer();
         ensure!(
-            exact,
+            exact || is_uint256,
             "column {column:?} is {}, and only integers and decimals have an exact sum",
             dtype.non_nullable()
         );
-        let sums = self.run(query, |selected| {
-            selected.map_columns(|_, array| compute::sum(&array, selected.mask.as_ref()))
+        let sums = self.clone().with_column_indices([index]).splits_with(move |selected| {
+            selected.with_column(0, |array| match is_uint256 {
+                true => sum_of_uint256(&selected.kept(&array)?),
+                false => compute::sum(&array, selected.mask()),
+            })
         })?;
-        itertools::process_results(sums, |sums| sums.flatten().flatten().reduce(|a, b| a + b))
+        itertools::process_results(sums.run(), |sums| sums.flatten().reduce(|a, b| a + b))
     }
 
     /// Decodes the chosen rows, only to see whether they can be.
     pub(crate) fn decode_all(&self) -> Result<()> {
-        let decode =
-            |selected: &Selected<'_>| selected.map_columns(|_, array| array.decode().map(drop));
-        self.run(self.query()?, decode)?.try_for_each(|result| result.map(drop))
+        let decode = |selected: &Selected| {
+            selected.map_columns(|_, array| array.decode().map(drop)).map(drop)
+        };
+        self.plan(Output { finish: Box::new(decode), decodes: true })?.run().collect()
+    }
+
+    fn plan<T>(&self, output: Output<T>) -> Result<Splits<T>> {
+        let (query, mut ranges, mut limit) = (self.query()?, self.ranges()?, self.limit);
+        match (query.filter.as_constant(), limit) {
+            (Some(false), _) | (_, Some(0)) => ranges.clear(),
+            (Some(true), Some(mut left)) => {
+                limit = None;
+                ranges.retain_mut(|range| {
+                    range.end = range.end.min(range.start.saturating_add(left));
+                    left -= range.end - range.start;
+                    !range.is_empty()
+                });
+            }
+            _ => {}
+        }
+        Ok(Splits::new(query, ranges, limit, output))
     }
 
     fn query(&self) -> Result<Query> {
-        let file = self.file.0.clone();
-        let columns: Vec<_> = match &self.columns {
-            Some(names) => {
-                names.iter().map(|name| file.column_named(name)).collect::<Result<_>>()?
-            }
-            None => (0..file.columns.len()).collect(),
-        };
+        let (file, columns) = (self.file.clone(), self.column_indices()?);
         let dtype = table_dtype(columns.iter().map(|&column| file.columns[column].clone()));
-        let filter = self.predicate.as_ref().map(|predicate| Filter::new(predicate, &file));
-        Ok(Query { filter: filter.transpose()?, file, columns, dtype })
+        let filter = match &self.predicate {
+            Some(predicate) => predicate.resolve(&file.columns, file.kept_schema()?.as_deref())?,
+            None => Filter::constant(true),
+        };
+        let filter = filter.prune(&|condition| {
+            let stats = file.stats.get(condition.column);
+            Ok(stats.map_or(Verdict::Open, |stats| condition.verdict(stats, file.rows())))
+        })?;
+        let (workers, stop) = (self.workers.clone(), self.stop.clone());
+        Ok(Query { file, workers, columns, dtype, filter, stop })
+    }
+
+    fn column_indices(&self) -> Result<Vec<usize>> {
+        let (columns, count) = (&self.file.columns, self.file.columns.len());
+        match &self.columns {
+            Columns::All => Ok((0..count).collect()),
+            Columns::Named(all) => {
+                all.iter().map(|name| names::column_named(columns, name)).collect()
+            }
+            Columns::At(indices) => {
+                let last = indices.iter().copied().max().unwrap_or(0);
+                let exist = indices.is_empty() || last < count;
+                ensure!(exist, "there is no column {last}, as the file has {count} columns");
+                Ok(indices.clone())
+            }
+        }
     }
 
     fn ranges(&self) -> Result<Vec<Range<u64>>> {
         let total = self.file.rows();
         let mut ranges = self.rows.clone().unwrap_or_else(|| std::iter::once(0..total).collect());
-        for range in &ranges {
+        for range in &mut ranges {
             ensure!(range.start <= range.end, "rows {range:?} end before they start");
             let missing = range.start.max(total);
             ensure!(range.end <= total, "there is no row {missing}, as the file has {total} rows");
+            *range = range.start.max(self.within.start)..range.end.min(self.within.end);
         }
         ranges.retain(|range| !range.is_empty());
         Ok(ranges)
     }
+}
 
-    fn run<T: Send + 'static>(
-        &self,
-        query: Query,
-        finish: impl Fn(&Selected<'_>) -> Result<T> + Send + Sync + 'static,
-    ) -> Result<Results<T>> {
-        let (ranges, query, finish) = (self.ranges()?, Arc::new(query), Arc::new(finish));
-        Ok(Results(Some(if ranges.is_sorted_by(|earlier, later| earlier.end <= later.start) {
-            Box::new(Pass::new(query, ranges, finish))
-        } else {
-            Box::new(reorder::reordered(query, ranges, finish))
-        })))
+impl fmt::Debug for Scan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scan")
+            .field("columns", &self.columns)
+            .field("predicate", &self.predicate)
+            .field("rows", &self.rows)
+            .field("within", &self.within)
+            .field("limit", &self.limit)
+            .finish_non_exhaustive()
     }
 }
 
-/// Results that end after the first error, so that no later row can pass for the next one.
-struct Results<T>(Option<Box<dyn Iterator<Item = Result<T>> + Send>>);
-
-impl<T> Iterator for Results<T> {
-    type Item = Result<T>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.0.as_mut()?.next().inspect(|result| drop(self.0.take_if(|_| result.is_err())))
+/// Adds each 64-bit limb apart, so that no carry is needed until the end.
+fn sum_of_uint256(rows: &Plain) -> Result<Option<Sum>> {
+    let (valid, mut limbs) = (rows.validity(), [0_u128; 4]);
+    for (_, bytes) in rows.strings()?.iter().enumerate().filter(|(row, _)| valid.is_valid(*row)) {
+        ensure!(bytes.len() == 32, "a uint256 has {} bytes, not 32", bytes.len());
+        for (total, limb) in limbs.iter_mut().zip(bytes.as_chunks().0) {
+            *total += u128::from(u64::from_be_bytes(*limb));
+        }
     }
-}
-
-/// The Arrow batches of a [`Scan`], none of them empty. They end after an error.
-pub struct Batches {
-    schema: SchemaRef,
-    results: Results<RecordBatch>,
-}
-
-impl Batches {
-    /// The schema of each batch.
-    pub fn schema(&self) -> SchemaRef {
-        self.schema.clone()
-    }
-}
-
-impl Iterator for Batches {
-    type Item = Result<RecordBatch>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.results.next()
-    }
-}
-
-/// The struct arrays of a [`Scan`], none of them empty. They end after an error.
-pub struct Arrays {
-    dtype: DType,
-    results: Results<Array>,
-}
-
-impl Arrays {
-    /// The dtype of each array.
-    pub fn dtype(&self) -> &DType {
-        &self.dtype
-    }
-}
-
-impl Iterator for Arrays {
-    type Item = Result<Array>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.results.next()
-    }
+    let base = Sum::from(i256::ONE << 64_u32);
+    let add = |total: Sum, limb: u128| total * base + Sum::from(i256::from(limb));
+    Ok((valid.null_count() < rows.len()).then(|| limbs.into_iter().fold(Sum::default(), add)))
 }

@@ -1,10 +1,12 @@
 //! What is known of some rows without reading them.
 
+mod column;
 mod floats;
 mod tally;
 
 use vortex_array_core::{DType, PType, Scalar};
 
+pub use self::column::{ColumnStatistics, Extreme};
 pub(crate) use self::floats::FloatBits;
 pub(crate) use self::tally::Tally;
 
@@ -18,6 +20,9 @@ pub(crate) struct Stats {
     pub(crate) min: Option<Scalar>,
     /// At least the largest value, NaNs apart.
     pub(crate) max: Option<Scalar>,
+    /// Whether the file that was read says that a row has the very value of the bound.
+    pub(crate) min_is_exact: bool,
+    pub(crate) max_is_exact: bool,
     pub(crate) nulls: Option<u64>,
     pub(crate) nans: Option<u64>,
 }

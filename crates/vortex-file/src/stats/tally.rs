@@ -85,7 +85,8 @@ impl Tally {
             }
             _ => (None, None),
         };
-        Stats { min, max, nulls: Some(self.nulls), nans: is_float(dtype).then_some(self.nans) }
+        let nans = is_float(dtype).then_some(self.nans);
+        Stats { min, max, nulls: Some(self.nulls), nans, ..Stats::default() }
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod atomic;
 mod damage;
+mod predicates;
 mod scan;
+mod splits;
 mod support;
 mod write;

@@ -1,8 +1,6 @@
 //! The flags that choose rows.
 
 mod rows;
-mod sql;
-mod tokens;
 
 use clap::Args;
 use vortex_file::{Predicate, Scan, VortexFile};
@@ -14,9 +12,10 @@ use self::rows::RowRange;
 pub(crate) struct Selection {
     /// Keep the rows for which a SQL condition is true
     ///
-    /// It has comparisons, BETWEEN, IN, IS NULL, AND, OR and NOT. Text, dates and timestamps go in
-    /// single quotes, unusual names in double quotes, and bytes are written 0x1f2e.
-    #[arg(long = "where", value_name = "EXPR", value_parser = sql::parse, allow_hyphen_values = true)]
+    /// It has comparisons, BETWEEN, IN, LIKE, IS NULL, IS TRUE, IS FALSE, AND, OR and NOT. Text,
+    /// dates and timestamps go in single quotes, and unusual names in double quotes. Bytes are
+    /// written 0x1f2e, and a field of a struct fee.amount.
+    #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
     predicate: Option<Predicate>,
     /// Look only at these rows of the file, in this order, as in 7,3,3,10..20
     ///

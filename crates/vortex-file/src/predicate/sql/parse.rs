@@ -1,27 +1,36 @@
-//! Parses the SQL condition of `--where`.
+//! Parses the SQL condition of a `WHERE` clause.
 //!
 //! ```text
 //! condition = all {OR all}        all = term {AND term}
-//! term      = NOT term | "(" condition ")" | value COMPARISON column | column [test]
-//! test      = COMPARISON value | IS [NOT] NULL
-//!           | [NOT] BETWEEN value AND value | [NOT] IN "(" value {"," value} ")"
+//! term      = NOT term | "(" condition ")" | TRUE | FALSE
+//!           | value COMPARISON column | column [test]
+//! test      = COMPARISON value | IS [NOT] (NULL | TRUE | FALSE)
+//!           | [NOT] LIKE text [ESCAPE text]
+//!           | [NOT] BETWEEN value AND value | [NOT] IN "(" [value {"," value}] ")"
 //! ```
 
-use anyhow::{Error, Result, anyhow, ensure};
+use std::str::FromStr;
+
 use vortex_array_core::compute::Comparison;
-use vortex_file::{Literal, Predicate};
+use vortex_array_core::{Error, Result, bail, ensure};
 
 use super::tokens::{Token, tokens};
+use crate::predicate::literal::Literal;
+use crate::predicate::tree::Predicate;
 
 const MAX_DEPTH: usize = 64;
 const KEYWORDS: [&str; 9] = ["and", "between", "false", "in", "is", "not", "null", "or", "true"];
 
-pub(super) fn parse(text: &str) -> Result<Predicate> {
-    let tokens = tokens(text)?;
-    let mut parser = Parser { rest: &tokens };
-    let condition = parser.condition(0)?;
-    ensure!(parser.rest.is_empty(), parser.expected("AND, OR or the end"));
-    Ok(condition)
+impl FromStr for Predicate {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let tokens = tokens(text)?;
+        let mut parser = Parser { rest: &tokens };
+        let condition = parser.condition(0)?;
+        ensure!(parser.rest.is_empty(), "{}", parser.expected("AND, OR or the end"));
+        Ok(condition)
+    }
 }
 
 struct Parser<'a> {
@@ -52,12 +61,15 @@ impl Parser<'_> {
         }
         if self.skip(&Token::Open) {
             let inner = self.condition(depth + 1)?;
-            ensure!(self.skip(&Token::Close), self.expected("a closing parenthesis"));
+            ensure!(self.skip(&Token::Close), "{}", self.expected("a closing parenthesis"));
             return Ok(inner);
         }
         if let Some(value) = self.literal() {
-            let comparison = self.comparison().ok_or_else(|| self.expected("a comparison"))?;
-            return Ok(Predicate::compare(self.column()?, mirrored(comparison), value));
+            return match (self.comparison(), value) {
+                (Some(it), value) => Ok(Predicate::compare(self.column()?, mirrored(it), value)),
+                (None, Literal::Bool(value)) => Ok(Predicate::constant(value)),
+                (None, _) => Err(self.expected("a comparison")),
+            };
         }
         let column = self.column()?;
         self.test(column)
@@ -68,29 +80,69 @@ impl Parser<'_> {
             return Ok(Predicate::compare(column, comparison, self.value()?));
         }
         let (is, negated) = (self.skip_word("is"), self.skip_word("not"));
-        let test = if is {
-            ensure!(self.skip_word("null"), self.expected("NULL"));
+        let test = if is && self.skip_word("true") {
+            Predicate::is_true(column)
+        } else if is && self.skip_word("false") {
+            Predicate::is_false(column)
+        } else if is {
+            ensure!(self.skip_word("null"), "{}", self.expected("NULL, TRUE or FALSE"));
             Predicate::is_null(column)
+        } else if self.skip_word("like") {
+            Predicate::like(column, self.pattern()?)
         } else if self.skip_word("between") {
             let low = self.value()?;
-            ensure!(self.skip_word("and"), self.expected("AND"));
+            ensure!(self.skip_word("and"), "{}", self.expected("AND"));
             Predicate::between(column, low, self.value()?)
         } else if self.skip_word("in") {
             Predicate::is_in(column, self.values()?)
         } else {
-            ensure!(!negated, self.expected("BETWEEN or IN"));
+            ensure!(!negated, "{}", self.expected("BETWEEN, IN or LIKE"));
             Predicate::compare(column, Comparison::Equal, true)
         };
         Ok(if negated { !test } else { test })
     }
 
+    /// A pattern, in which a backslash takes the place of any other escape character.
+    fn pattern(&mut self) -> Result<String> {
+        let pattern = self.text()?;
+        if !self.skip_word("escape") {
+            return Ok(pattern);
+        }
+        let escape = self.text()?;
+        ensure!(escape.chars().count() <= 1, "ESCAPE takes one character, not {escape:?}");
+        let (mut rewritten, mut characters) = (String::new(), pattern.chars());
+        while let Some(character) = characters.next() {
+            if escape.starts_with(character) {
+                let Some(escaped) = characters.next() else {
+                    bail!("the pattern {pattern:?} ends in its escape character");
+                };
+                rewritten.extend(['\\', escaped]);
+            } else {
+                rewritten
+                    .extend((character == '\\').then_some('\\').into_iter().chain([character]));
+            }
+        }
+        Ok(rewritten)
+    }
+
+    fn text(&mut self) -> Result<String> {
+        let text = self.take(|token| match token {
+            Token::Literal(Literal::Text(text)) => Some(text.clone()),
+            _ => None,
+        });
+        text.ok_or_else(|| self.expected("text in single quotes"))
+    }
+
     fn values(&mut self) -> Result<Vec<Literal>> {
-        ensure!(self.skip(&Token::Open), self.expected("a list in parentheses"));
+        ensure!(self.skip(&Token::Open), "{}", self.expected("a list in parentheses"));
+        if self.skip(&Token::Close) {
+            return Ok(Vec::new());
+        }
         let mut values = vec![self.value()?];
         while self.skip(&Token::Comma) {
             values.push(self.value()?);
         }
-        ensure!(self.skip(&Token::Close), self.expected("a comma or a closing parenthesis"));
+        ensure!(self.skip(&Token::Close), "{}", self.expected("a comma or a closing parenthesis"));
         Ok(values)
     }
 
@@ -143,8 +195,8 @@ impl Parser<'_> {
 
     fn expected(&self, what: &str) -> Error {
         match self.rest.first() {
-            Some((_, text)) => anyhow!("expected {what} at: {text}"),
-            None => anyhow!("expected {what} at the end"),
+            Some((_, text)) => Error::invalid(format_args!("expected {what} at: {text}")),
+            None => Error::invalid(format_args!("expected {what} at the end")),
         }
     }
 }
@@ -168,12 +220,21 @@ fn mirrored(comparison: Comparison) -> Comparison {
 mod tests {
     use super::*;
 
+    fn parse(text: &str) -> Result<Predicate> {
+        text.parse()
+    }
+
     #[test]
     fn spellings_of_one_condition_parse_alike() {
         for (one, other) in [
             ("a = 1 OR b = 2 And not c", "a == 1 or (b=2 and (not (c = TRUE)))"),
             ("a between -1 and 2e+3 and b", "(a >= -1 and a <= 2e+3) and b"),
             ("a not in (1, null)", "not (a in (1.0, NULL))"),
+            ("a is not true", "a <> true or a is null"),
+            ("a IS FALSE", "a = false and a is not null"),
+            (r"a not like '!%\_' escape '!'", r"not a like '\%\\_'"),
+            ("like like 'a'", r#""like" like 'a'"#),
+            ("fee.`net amount` > 1", r#""fee.net amount" > 1"#),
             ("a is not null", "not `a` is null"),
             ("5 < a or 5 >= a or 5 != a", "a > 5 or a <= 5 or a <> 5"),
             ("date > date '2024-01-31'", r#""date" > '2024-01-31'"#),
@@ -189,6 +250,17 @@ mod tests {
     }
 
     #[test]
+    fn what_is_displayed_parses_alike() {
+        for text in [
+            r#""a ""b" <= -0.005 and ("c" not in ('it''s', null, 0xaB) or "d" is not null)"#,
+            r#""a" > 1200 or "a" <> 1e100 or "b" not like '\%_' or "c" in ()"#,
+            "false",
+        ] {
+            assert_eq!(parse(text).unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
     fn errors_say_where_and_what() {
         let deep = "(".repeat(100_000);
         for (text, message) in [
@@ -198,9 +270,9 @@ mod tests {
             ("a = 'x", "no closing quote for: 'x"),
             ("a = 1 && b", "unexpected '&' at: && b"),
             ("day = 2024-01-31", "2024-01-31 is no number; text and dates go in single quotes"),
-            ("a = 0xabc", "0xabc is not two hexadecimal digits for each byte"),
-            ("(a is 1)", "expected NULL at: 1)"),
-            ("a not = 1", "expected BETWEEN or IN at: = 1"),
+            ("a = 0xag", "0xag is not two hexadecimal digits for each byte"),
+            ("(a is 1)", "expected NULL, TRUE or FALSE at: 1)"),
+            ("a not = 1", "expected BETWEEN, IN or LIKE at: = 1"),
             (&deep, "the condition is nested more than 64 deep"),
         ] {
             assert_eq!(parse(text).unwrap_err().to_string(), message);

@@ -1,14 +1,15 @@
 //! The words of a SQL condition.
 
-use anyhow::{Context, Result, bail};
 use vortex_array_core::compute::Comparison;
-use vortex_file::Literal;
+use vortex_array_core::{Result, bail};
+
+use crate::predicate::literal::{Hex, Literal};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Token {
     /// A keyword or a bare name.
     Word(String),
-    /// A name in double quotes or backticks.
+    /// A name in double quotes or backticks, or several names with dots between them.
     Name(String),
     /// A number, bytes, or text in single quotes.
     Literal(Literal),
@@ -49,29 +50,44 @@ fn token(first: char, text: &str) -> Result<(Token, usize)> {
     if let Some((symbol, token)) = SYMBOLS.iter().find(|(symbol, _)| text.starts_with(symbol)) {
         return Ok((token.clone(), symbol.len()));
     }
-    let (content, length) = match first {
-        '\'' | '"' | '`' => quoted(text, first)?,
-        '0'..='9' | '.' | '-' | '+' => run(text, &['.', '-', '+']),
-        _ if first.is_alphabetic() || first == '_' => run(text, &[]),
+    match first {
+        '\'' => quoted(text, first).map(|(text, length)| (Token::Literal(text.into()), length)),
+        '0'..='9' | '.' | '-' | '+' => {
+            let (content, length) = run(text, &['.', '-', '+']);
+            Ok((Token::Literal(number_or_hex(&content)?), length))
+        }
+        _ if starts_name(first) => name(text),
         _ => bail!("unexpected {first:?} at: {text}"),
-    };
-    let token = match first {
-        '\'' => Token::Literal(content.into()),
-        '"' | '`' => Token::Name(content),
-        '0'..='9' | '.' | '-' | '+' => Token::Literal(number_or_bytes(&content)?),
-        _ => Token::Word(content),
-    };
-    Ok((token, length))
+    }
 }
 
-fn number_or_bytes(text: &str) -> Result<Literal> {
-    if let Some(digits) = text.strip_prefix("0x") {
-        let bytes = hex::decode(digits).ok().map(Literal::Bytes);
-        return bytes
-            .with_context(|| format!("{text} is not two hexadecimal digits for each byte"));
+fn starts_name(first: char) -> bool {
+    first.is_alphabetic() || matches!(first, '_' | '"' | '`')
+}
+
+/// A word, or the names of a column and of the fields within it.
+fn name(text: &str) -> Result<(Token, usize)> {
+    let (mut name, mut rest) = (String::new(), text);
+    loop {
+        let quote = rest.chars().next().filter(|first| matches!(first, '"' | '`'));
+        let (part, length) = quote.map_or_else(|| Ok(run(rest, &[])), |it| quoted(rest, it))?;
+        let is_word = quote.is_none() && rest.len() == text.len();
+        name.push_str(&part);
+        rest = &rest[length..];
+        match rest.strip_prefix('.').filter(|after| after.starts_with(starts_name)) {
+            Some(after) => (name, rest) = (name + ".", after),
+            None if is_word => return Ok((Token::Word(name), length)),
+            None => return Ok((Token::Name(name), text.len() - rest.len())),
+        }
     }
-    let number = text.parse().ok().map(Literal::Number);
-    number.with_context(|| format!("{text} is no number; text and dates go in single quotes"))
+}
+
+fn number_or_hex(text: &str) -> Result<Literal> {
+    match (text.strip_prefix("0x"), text.parse()) {
+        (Some(digits), _) => Hex::new(digits).map(Literal::Hex),
+        (None, Ok(number)) => Ok(Literal::Number(number)),
+        (None, Err(_)) => bail!("{text} is no number; text and dates go in single quotes"),
+    }
 }
 
 fn run(text: &str, extra: &[char]) -> (String, usize) {
@@ -84,8 +100,9 @@ fn run(text: &str, extra: &[char]) -> (String, usize) {
 fn quoted(text: &str, quote: char) -> Result<(String, usize)> {
     let (mut content, mut rest) = (String::new(), text);
     loop {
-        let (part, after) =
-            rest[1..].split_once(quote).with_context(|| format!("no closing quote for: {text}"))?;
+        let Some((part, after)) = rest[1..].split_once(quote) else {
+            bail!("no closing quote for: {text}");
+        };
         content.push_str(part);
         if !after.starts_with(quote) {
             return Ok((content, text.len() - after.len()));

@@ -1,0 +1,5 @@
+//! Predicates as SQL text.
+
+mod parse;
+mod print;
+mod tokens;

@@ -1,0 +1,77 @@
+//! What a scan yields: Arrow batches, or arrays.
+
+use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader};
+use arrow_schema::{ArrowError, SchemaRef};
+use vortex_array_core::arrays::Struct;
+use vortex_array_core::{Array, DType, Error, Result, Slots};
+
+use super::driver::Results;
+use super::selected::Selected;
+
+/// The Arrow batches of a [`Scan`](crate::Scan), none of them empty. They end after an error.
+pub struct Batches {
+    pub(super) schema: SchemaRef,
+    pub(super) results: Results<RecordBatch>,
+}
+
+impl Batches {
+    /// The schema of each batch.
+    pub fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    /// The batches as Arrow's own reader, whose [`ArrowError::ExternalError`] holds any error.
+    pub fn into_reader(self) -> impl RecordBatchReader + Send {
+        let external = |error: Error| ArrowError::ExternalError(error.into());
+        RecordBatchIterator::new(
+            self.results.map(move |batch| batch.map_err(external)),
+            self.schema,
+        )
+    }
+}
+
+impl Iterator for Batches {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.results.next()
+    }
+}
+
+pub(super) fn to_batch(selected: &Selected, schema: &SchemaRef) -> Result<RecordBatch> {
+    let columns = selected.map_columns(|index, array| {
+        vortex_arrow::to_arrow(&selected.kept(&array)?, schema.field(index).data_type())
+    })?;
+    let options = RecordBatchOptions::new().with_row_count(Some(selected.count()));
+    RecordBatch::try_new_with_options(schema.clone(), columns, &options).map_err(Error::invalid)
+}
+
+/// The struct arrays of a [`Scan`](crate::Scan), none of them empty. They end after an error.
+pub struct Arrays {
+    pub(super) dtype: DType,
+    pub(super) results: Results<Array>,
+}
+
+impl Arrays {
+    /// The dtype of each array.
+    pub fn dtype(&self) -> &DType {
+        &self.dtype
+    }
+}
+
+impl Iterator for Arrays {
+    type Item = Result<Array>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.results.next()
+    }
+}
+
+pub(super) fn to_struct(selected: &Selected) -> Result<Array> {
+    let fields = selected.map_columns(|_, array| match selected.mask() {
+        Some(_) => selected.kept(&array)?.into_array(),
+        None => Ok(array),
+    })?;
+    let slots = Slots::new().with_all(Struct::FIELD, fields);
+    Array::new::<Struct>(selected.dtype().clone(), selected.count(), (), slots)
+}

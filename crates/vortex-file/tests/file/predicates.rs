@@ -1,0 +1,183 @@
+//! What predicates mean for each kind of column.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::*;
+use arrow_schema::{DataType, Field, Schema};
+use ethnum::u256;
+use vortex_array_core::Result;
+use vortex_array_core::compute::Comparison::Equal;
+use vortex_arrow::UInt256;
+use vortex_file::Predicate;
+
+use crate::support::*;
+
+/// A column `x` beside the number of each row.
+fn numbered(field: Field, x: ArrayRef) -> RecordBatch {
+    let ids = Arc::new(Int64Array::from_iter_values(0..x.len() as i64));
+    let schema = Schema::new(vec![Field::new("id", DataType::Int64, false), field]);
+    RecordBatch::try_new(schema.into(), vec![ids, x]).unwrap()
+}
+
+fn column(x: impl Array + 'static) -> RecordBatch {
+    numbered(Field::new("x", x.data_type().clone(), true), Arc::new(x))
+}
+
+/// The rows that pass, which must be the same with zone maps of single rows, without, and in memory.
+fn passing(batch: &RecordBatch, text: &str) -> Result<Vec<i64>> {
+    let predicate: Predicate = text.parse()?;
+    let [by_row, at_once] = [1, 100].map(|rows| {
+        let scan = open(write(chunks_of(rows), batch)).scan().with_columns(["id"]);
+        let found = read(&scan.with_predicate(predicate.to_string().parse()?))?;
+        Result::<_>::Ok(found.column(0).as_primitive::<Int64Type>().values().to_vec())
+    });
+    let (by_row, in_memory) = (by_row?, predicate.evaluate(batch)?);
+    assert_eq!(by_row, at_once?, "{text}");
+    assert!(in_memory.values().set_indices().map(|row| row as i64).eq(by_row.clone()), "{text}");
+    Ok(by_row)
+}
+
+fn check(batch: &RecordBatch, cases: &[(&str, &[i64])], refused: &[(&str, &str)]) {
+    for (text, expected) in cases {
+        assert_eq!(passing(batch, text).unwrap(), *expected, "{text}");
+    }
+    for (text, wanted) in refused {
+        let message = passing(batch, text).unwrap_err().to_string();
+        assert!(message.contains(wanted), "{text}: {message}");
+    }
+}
+
+fn fixed<const N: usize>(
+    values: impl IntoIterator<Item = Option<[u8; N]>>,
+) -> FixedSizeBinaryArray {
+    FixedSizeBinaryArray::try_from_sparse_iter_with_size(values.into_iter(), N as i32).unwrap()
+}
+
+#[test]
+fn hexadecimal_constants_find_their_row_or_show_the_spelling() {
+    let texts = column(StringArray::from(vec!["0xab", "0x1234", "cash", "0xAbC"]));
+    let cases: [(_, &[_]); 5] = [
+        ("x = 0xab", &[0]),
+        ("x in (0x1234, 0xAbC)", &[1, 3]),
+        ("x <> 0xab", &[1, 2, 3]),
+        ("x = 0x63617368", &[2]),
+        ("x >= 0x63", &[2]),
+    ];
+    check(&texts, &cases, &[("x < 0xab", "single quotes: '0xab'")]);
+    let error = Predicate::compare("x", Equal, &[0xab_u8][..]).evaluate(&texts).unwrap_err();
+    assert!(error.to_string().ends_with("'0xab'"));
+
+    let bytes = column(BinaryArray::from(vec![&[0xab][..], b"0xcd", b"cash"]));
+    let cases: [(_, &[_]); 4] =
+        [("x = '0xAB'", &[0]), (r"x = '\xab'", &[0]), ("x = '0xcd'", &[1]), ("x = 'cash'", &[2])];
+    let refused = [("x > '0xab'", "without quotes: 0xab"), ("x = 0xabc", "two hexadecimal digits")];
+    check(&bytes, &cases, &refused);
+}
+
+#[test]
+fn a_uuid_is_found_by_its_text() {
+    let uuid = 0x123e4567_e89b_12d3_a456_426614174000_u128;
+    let cases: [(_, &[_]); 3] = [
+        ("x = '123E4567-e89b-12d3-a456-426614174000'", &[1]),
+        ("x = '123e4567e89b12d3a456426614174000'", &[1]),
+        ("x < '123e4567-e89b-12d3-a456-426614174000'", &[0]),
+    ];
+    let refused = [("x = '123e4567'", "each value has 16 bytes"), ("x = 0x12", "32 hexadecimal")];
+    check(&column(fixed([Some([0; 16]), Some(uuid.to_be_bytes()), None])), &cases, &refused);
+}
+
+#[test]
+fn uint256_is_a_number() {
+    let values = [Some(u256::ZERO), Some(u256::new(256)), None, Some(u256::MAX), Some(u256::MAX)];
+    let bytes = fixed(values.map(|value| value.map(u256::to_be_bytes)));
+    let batch = numbered(UInt256::field("x", true), Arc::new(bytes));
+    let max = format!("x = {}", u256::MAX);
+    let cases: [(_, &[_]); 11] = [
+        (&*max, &[3, 4]),
+        ("x in (0x100, 0)", &[0, 1]),
+        ("x = '256' and x = '0x0100'", &[1]),
+        ("x > 0xff", &[1, 3, 4]),
+        ("x <= 256", &[0, 1]),
+        ("x < 256", &[0]),
+        ("x < 256.5 and x > 0.001", &[1]),
+        ("x = 256.5 or x = -1 or x = 1e78 or x < -0.5", &[]),
+        ("x > -1", &[0, 1, 3, 4]),
+        ("x < 1.2e77", &[0, 1, 3, 4]),
+        ("x >= 1e2000000000", &[]),
+    ];
+    check(&batch, &cases, &[("x = 'lots'", "not a number"), ("x like '1%'", "LIKE is for text")]);
+
+    let (file, source) = Counting::open(write(chunks_of(1), &batch));
+    let total = "231584178474632390847141970017375815706539969331281128078915168015826259280126";
+    assert_eq!(file.scan().sum("x").unwrap().unwrap().to_string(), total);
+    assert_eq!(file.scan().with_indices([2]).sum("x").unwrap(), None);
+    let zone_map = file.inspect().unwrap().columns[1].segments.last().unwrap().bytes.clone();
+    source.take();
+    assert_eq!(file.scan().with_predicate("x > 255".parse().unwrap()).count().unwrap(), 3);
+    assert_eq!(source.take(), zone_map.end - zone_map.start);
+}
+
+#[test]
+fn is_true_and_is_false_are_never_unknown() {
+    let cases: [(_, &[_]); 5] = [
+        ("x is true", &[0]),
+        ("x is not true", &[1, 2]),
+        ("x is false", &[1]),
+        ("not x is false", &[0, 2]),
+        ("not x", &[1]),
+    ];
+    let batch = column(BooleanArray::from(vec![Some(true), Some(false), None]));
+    check(&batch, &cases, &[("id is true", "cannot be compared with true")]);
+}
+
+#[test]
+fn like_matches_whole_texts() {
+    let texts = [Some("fee"), Some("fée paid"), None, Some("5% fee"), Some("")];
+    let cases: [(_, &[_]); 6] = [
+        ("x like 'f_e%'", &[0, 1]),
+        ("x like '%fee'", &[0, 3]),
+        ("x not like 'fe%'", &[1, 3, 4]),
+        (r"x like '%\%%'", &[3]),
+        ("x like '%'", &[0, 1, 3, 4]),
+        ("x like ''", &[4]),
+    ];
+    check(&column(StringArray::from_iter(texts)), &cases, &[("id like '1'", "not for i64")]);
+}
+
+#[test]
+fn fields_of_structs_are_tested() {
+    let within = |name: &str, field: ArrayRef, valid: [bool; 4]| {
+        let fields = vec![Field::new(name, field.data_type().clone(), true)];
+        StructArray::new(fields.into(), vec![field], Some(Vec::from(valid).into()))
+    };
+    let amounts = decimals([Some(150), Some(250), Some(350), None], 9, 2);
+    let fee = within("net.amount", amounts, [true, false, true, true]);
+    let batch = column(within("fee", Arc::new(fee), [true, true, false, true]));
+    let cases: [(_, &[_]); 3] = [
+        ("x.fee.net.amount > 1", &[0]),
+        (r#"x.fee."net.amount" is null"#, &[1, 2, 3]),
+        ("x.fee is not null", &[0, 3]),
+    ];
+    check(&batch, &cases, &[("x.fees = 1", r#""x.fees"; the nearest is "x.fee""#)]);
+}
+
+#[test]
+fn terms_on_known_columns_are_settled() {
+    let row = table([
+        ("day", Arc::new(Date32Array::from(vec![1]))),
+        ("missing", Arc::new(Int64Array::new_null(1))),
+    ]);
+    let settled = |text: &str| text.parse::<Predicate>().unwrap().settle(&row);
+    for (text, left) in [
+        ("day = '1970-01-02' and a > 1", r#""a" > 1"#),
+        ("day > '1970-01-02' and a > 1", "false"),
+        ("missing is null or a > 1", "true"),
+        ("not (missing = 1 and a > 1)", r#""a" <= 1"#),
+    ] {
+        assert_eq!(settled(text).unwrap().to_string(), left);
+    }
+    assert!(settled("missing is null or day = 5").is_err());
+    assert_eq!("b = 1 and (a = 1 or b = 2)".parse::<Predicate>().unwrap().columns(), ["b", "a"]);
+}
