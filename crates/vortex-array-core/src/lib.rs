@@ -8,6 +8,8 @@ pub mod arrays;
 mod bitmap;
 mod buffer;
 pub mod compute;
+#[cfg(feature = "conformance")]
+pub mod conformance;
 mod dtype;
 pub mod edition;
 mod erased;
@@ -27,6 +29,8 @@ mod vtable;
 pub mod word;
 
 pub use ethnum::i256;
+// Signatures name these, so a plugin needs the very same versions.
+pub use {bytes, flatbuffers, prost};
 
 pub use crate::array::{Array, ArrayId};
 pub use crate::bitmap::Bitmap;

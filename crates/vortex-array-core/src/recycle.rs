@@ -59,6 +59,10 @@ impl<T: Native> Buffer<T> {
     pub fn filled<E>(len: usize, fill: impl FnOnce(&mut [T]) -> Result<(), E>) -> Result<Self, E> {
         let bytes = len.saturating_mul(size_of::<T>());
         let mut memory = Lent(take(bytes));
+        #[cfg(feature = "conformance")]
+        if let Some(poison) = POISON.get() {
+            cast_mut(&mut memory.0).fill(poison);
+        }
         fill(cast_mut(&mut cast_mut::<Unit, u8>(&mut memory.0)[..bytes]))?;
         let bytes = Bytes::from_owner(memory).slice(..bytes);
         Ok(Self::from_bytes(bytes).expect("the bytes are those of whole values"))
@@ -75,6 +79,20 @@ fn take(bytes: usize) -> Vec<Unit> {
         }
     }
     vec![0; units]
+}
+
+#[cfg(feature = "conformance")]
+thread_local! {
+    static POISON: std::cell::Cell<Option<u8>> = const { std::cell::Cell::new(None) };
+}
+
+/// Runs `work` with every buffer that this thread fills holding one byte beforehand.
+#[cfg(feature = "conformance")]
+pub(crate) fn poisoned<R>(poison: u8, work: impl FnOnce() -> R) -> R {
+    POISON.set(Some(poison));
+    let result = work();
+    POISON.set(None);
+    result
 }
 
 #[cfg(test)]

@@ -11,9 +11,10 @@ use vortex_array_core::edition::{self, Member};
 use vortex_array_core::serde::ArrayNode;
 use vortex_array_core::{
     Array, ArrayId, ArrayPlugin, ArrayView, DType, DecimalType, Deserializer, Edition, Error,
-    ErrorKind, Limits, PType, Permitted, Plain, Reader, Result, Serialized, Session, Slots, VTable,
-    Validity, Word, bail, ensure,
+    ErrorKind, Interval, Limits, PType, Permitted, Plain, Reader, Result, Serialized, Session,
+    Slots, VTable, Validity, Word, bail, conformance, ensure, i256, prost,
 };
+use vortex_btrblocks::schemes::BitPackingScheme;
 use vortex_btrblocks::{BtrBlocksCompressorBuilder, Cascade, Input, Output, Scheme, SchemeId};
 use vortex_decimal_byte_parts::{DecimalByteParts, DecimalBytePartsArray, DecimalBytePartsPlugin};
 
@@ -63,6 +64,7 @@ impl VTable for Scaled {
         Self::restore(node, 10_i64.checked_pow(exponent.into()))
     }
 
+    // The quotients hold the nulls. Step 7 shows an encoding that holds them itself.
     fn validity(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Validity> {
         array.slot(QUOTIENTS)?.slice(rows)?.validity()
     }
@@ -318,12 +320,115 @@ fn byte_parts_need_their_plugin() -> Result<()> {
     Ok(())
 }
 
+// Step 7: decimals, and a validity child.
+//
+// This encoding keeps decimals as 32-bit steps from their smallest value. Its child has no nulls, so
+// the array needs a validity child of its own.
+
+/// `row = least + step`
+struct Stepped;
+
+const STEPS: &str = "steps";
+
+/// The metadata, through the `prost` that the core re-exports.
+#[derive(Clone, PartialEq, prost::Message)]
+#[prost(prost_path = "vortex_array_core::prost")]
+struct SteppedMetadata {
+    #[prost(sint64, tag = "1")]
+    least: i64,
+}
+
+impl VTable for Stepped {
+    const ID: ArrayId = ArrayId::new("acme.stepped");
+    type Data = i64;
+
+    // The core checks the validity slot, and the default `validity` reads it.
+    fn validate(array: ArrayView<'_, Self>) -> Result<()> {
+        ensure!(matches!(array.dtype(), DType::Decimal(..)), "{} is no decimal", array.dtype());
+        array.check_slot(STEPS, &PType::U32.into(), array.len()).map(drop)
+    }
+
+    fn serialize(array: ArrayView<'_, Self>) -> Result<Serialized> {
+        Ok(Serialized::of(&array).with_protobuf(&SteppedMetadata { least: *array.data() }))
+    }
+
+    // The validity child comes last, and only if some row is null.
+    fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
+        let slots = Slots::new().with(STEPS, node.child(0, &PType::U32.into(), node.rows())?);
+        let SteppedMetadata { least } = node.protobuf()?;
+        node.build::<Self>(least, slots.with_validity(node.validity_after(1)?))
+    }
+
+    // A decimal is read in any width, and a narrow word gets the low bits.
+    fn reader<W: Word>(array: ArrayView<'_, Self>) -> Result<Option<Reader<W>>> {
+        let (least, mut steps) = (array.data().resize::<W>(), array.slot(STEPS)?.reader::<W>()?);
+        Ok(Some(Reader::new(move |start, out| {
+            steps.read(start, out)?;
+            out.iter_mut().for_each(|value| *value = value.wrapping_add(least));
+            Ok(())
+        })))
+    }
+
+    // Values may exceed their precision, so without this a `decimal(18,2)` would decode as `i256`.
+    fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {
+        array.slots().get(STEPS)?.bounds().map(|step| Some(step + i256::from(*array.data())))
+    }
+}
+
+#[derive(Debug)]
+struct SteppedScheme;
+
+impl Scheme for SteppedScheme {
+    fn id(&self) -> SchemeId {
+        SchemeId::new("acme.stepped")
+    }
+
+    fn produces(&self) -> Vec<Output> {
+        vec![Stepped::ID.into()]
+    }
+
+    fn matches(&self, dtype: &DType) -> bool {
+        matches!(dtype, DType::Decimal(..))
+    }
+
+    fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
+        let (rows, range) = (input.rows(), input.range());
+        if range.signed_bits() > 64 || range.span_bits() > 32 {
+            return Ok(None);
+        }
+        // Decimals arrive in the narrowest width that holds their values, whatever the precision.
+        let (values, least) = (rows.words()?.to_buffer::<i64>(false), range.min().as_i64());
+        let steps = Plain::primitive(values.iter().map(|value| (value - least) as u32).collect());
+        let slots = Slots::new().with(STEPS, cascade.compress(steps)?);
+        let slots = slots.with_validity(cascade.validity(rows)?);
+        Array::new::<Stepped>(rows.dtype().clone(), rows.len(), least, slots).map(Some)
+    }
+}
+
+// Step 8: the conformance suite, from the core's cargo feature `conformance`.
+//
+// One call holds every operation against plain rows, on columns of many shapes, and damages the
+// serialized form. It takes any function that encodes, such as a compressor.
+
+fn the_encoding_conforms() -> Result<()> {
+    let session = vortex_btrblocks::session();
+    session.arrays().register(Stepped);
+    let builder = BtrBlocksCompressorBuilder::empty().with_scheme(SteppedScheme);
+    let compressor = builder.with_scheme(BitPackingScheme).build()?;
+    let dtype = DType::Decimal(DecimalType::new(18, 2)?, true.into());
+    conformance::check_encoding(&session, &[dtype], |rows| {
+        Ok(Some(compressor.compress(rows)?).filter(|array| array.id() == Stepped::ID))
+    });
+    Ok(())
+}
+
 fn main() -> Result<()> {
     the_first_release_round_trips()?;
     the_fixture_holds(&Release::first())?;
     old_and_new_readers_live_together()?;
     the_fixture_holds(&Release::second())?;
-    byte_parts_need_their_plugin()
+    byte_parts_need_their_plugin()?;
+    the_encoding_conforms()
 }
 
 #[test]

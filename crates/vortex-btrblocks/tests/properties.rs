@@ -4,7 +4,7 @@ mod common;
 
 use std::collections::BTreeSet;
 
-use common::{columns, seeded};
+use common::{columns, seeded, short_extreme_columns};
 use proptest::prelude::*;
 use vortex_array_core::serde::ArrayNode;
 use vortex_array_core::{ArrayId, Limits, Permitted, Plain, Session, edition};
@@ -30,7 +30,7 @@ proptest! {
 
     #[test]
     fn rows_come_back_and_only_permitted_ids_are_written(
-        column in columns(),
+        column in prop_oneof![3 => columns(), 1 => short_extreme_columns()],
         permitted in permitted_sets(),
         compact in prop::bool::weighted(0.2),
     ) {

@@ -40,6 +40,7 @@ impl From<DType> for TableType {
 }
 
 /// The settings of a [`Writer`].
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct WriteOptions {
     pub(super) edition: &'static Edition,

@@ -1,0 +1,195 @@
+//! Every operation of an array, against plain rows and big-integer arithmetic.
+
+use std::fmt::Debug;
+use std::ops::Range;
+
+use num_bigint::BigInt;
+
+use super::dice::Dice;
+use super::{in_case, serialize};
+use crate::compute::{self, Comparison, Number};
+use crate::serde::ArrayNode;
+use crate::{Array, BLOCK, Bitmap, Plain, Scalar, Session, Values, Word, i256, recycle, with_word};
+
+/// Checks that an array holds `rows`, as it comes back from its serialized bytes, whole and sliced.
+///
+/// That covers decoding, validity, take and filter for any dtype, readers of every width for numbers,
+/// and bounds, comparisons, sums and extremes for integers and decimals. No output may depend on what
+/// its memory held before, not even under a null.
+///
+/// # Panics
+///
+/// If a check fails.
+#[track_caller]
+pub fn check_array(session: &Session, array: &Array, rows: &Plain) {
+    in_case(format_args!("{array:?}"), || {
+        assert_rows("decoding before serializing", &array.decode().unwrap(), rows);
+        let mut ids = Vec::new();
+        let message = serialize(session, array).to_message(&mut ids).unwrap().to_bytes();
+        let node = ArrayNode::from_message(&message, &ids, session.limits()).unwrap();
+        let array = session.deserialize(&node, rows.dtype(), rows.len()).unwrap();
+
+        let mut dice = Dice((message.len() + rows.len()) as u64);
+        let starts = [dice.below(rows.len() / 2 + 1), rows.len().min(BLOCK)];
+        let start = dice.pick(&starts);
+        for range in [0..rows.len(), start..start + dice.below(rows.len() - start + 1)] {
+            in_case(format_args!("rows {range:?}"), || {
+                let array = array.slice(range.clone()).unwrap();
+                check_operations(&array, &rows.slice(range.clone()).unwrap(), &mut dice);
+            });
+        }
+    });
+}
+
+fn check_operations(array: &Array, rows: &Plain, dice: &mut Dice) {
+    let odds = dice.pick(&[2, 700]);
+    let mask: Bitmap = (0..rows.len()).map(|_| dice.below(odds) == 0).collect();
+    check_selections(array, rows, &mask, dice);
+    check_recycled_memory(array);
+    if array.dtype().is_number() {
+        let other_width = dice.pick(&crate::Width::ALL);
+        for width in [array.width(), other_width] {
+            with_word!(width, W => check_reader::<W>(array, rows, dice));
+        }
+    }
+    if array.is_exact() {
+        let integer =
+            |scalar| if let Scalar::Int(value) = scalar { Some(big(value)) } else { None };
+        let values: Vec<_> = rows.scalars().map(integer).collect();
+        check_aggregates(array, &values, None);
+        check_aggregates(array, &values, Some(&mask));
+        check_comparisons(array, &values, dice);
+    }
+}
+
+fn check_selections(array: &Array, rows: &Plain, mask: &Bitmap, dice: &mut Dice) {
+    assert_rows("decoding", &array.decode().unwrap(), rows);
+    assert_eq!(array.validity().unwrap(), *rows.validity(), "the validity is wrong");
+    assert_rows("filtering", &array.filter(mask).unwrap(), &rows.filter(mask).unwrap());
+    assert!(array.take(&[rows.len()]).is_err(), "a row past the end was taken");
+    for count in [1, 3, rows.len() / 2].into_iter().filter(|_| !rows.is_empty()) {
+        let indices: Vec<_> = (0..count).map(|_| dice.below(rows.len())).collect();
+        assert_rows("taking", &array.take(&indices).unwrap(), &rows.take(&indices).unwrap());
+    }
+}
+
+/// Decodes into memory that is full of one byte, and then of another.
+fn check_recycled_memory(array: &Array) {
+    let [first, second] = [0x55, 0xaa].map(|poison| {
+        let mut bytes = Vec::new();
+        append_memory(&recycle::poisoned(poison, || array.decode()).unwrap(), &mut bytes);
+        bytes
+    });
+    assert!(first == second, "decoded rows hold bytes of recycled memory");
+}
+
+/// All that lies behind the rows, which their equality ignores under nulls.
+fn append_memory(rows: &Plain, bytes: &mut Vec<u8>) {
+    match rows.values() {
+        Values::Null => {}
+        Values::Bool(bits) => bytes.extend(bits.bytes()),
+        Values::Numbers(words) => bytes.extend_from_slice(words.bytes()),
+        Values::Strings(strings) => bytes.extend_from_slice(strings.bytes()),
+        Values::Struct(fields) => fields.iter().for_each(|field| append_memory(field, bytes)),
+        Values::List(_, elements) | Values::FixedSizeList(elements) => {
+            append_memory(elements, bytes);
+        }
+    }
+}
+
+/// Reads to and fro through one reader, as a parent encoding does.
+fn check_reader<W: Word>(array: &Array, rows: &Plain, dice: &mut Dice) {
+    let expected = rows.words().unwrap().to_buffer::<W>(rows.dtype().is_unsigned());
+    let mut reader = array.reader::<W>().unwrap();
+    let mut check = |range: Range<usize>| {
+        let [first, second] = [W::ZERO, !W::ZERO].map(|poison| {
+            let mut out = vec![poison; range.len()];
+            reader.read(range.start, &mut out).map(|()| out).unwrap()
+        });
+        for (row, (first, second)) in range.zip(first.into_iter().zip(second)) {
+            if rows.validity().is_valid(row) {
+                assert_eq!([first, second], [expected[row]; 2], "a reader is wrong at row {row}");
+            }
+            let unwritten = (first, second) == (W::ZERO, !W::ZERO);
+            assert!(!unwritten, "a reader leaves row {row} as it found it");
+        }
+    };
+    for most in [1, 70, rows.len(), 1] {
+        let start = dice.below(rows.len() + 1);
+        check(start..rows.len().min(start + most));
+    }
+}
+
+fn check_aggregates(array: &Array, values: &[Option<BigInt>], mask: Option<&Bitmap>) {
+    let counted = values.iter().enumerate().filter(|(row, _)| mask.is_none_or(|m| m.get(*row)));
+    let counted: Vec<_> = counted.filter_map(|(_, value)| value.as_ref()).collect();
+    let sum = (!counted.is_empty()).then(|| counted.iter().copied().sum::<BigInt>().to_string());
+    let found = compute::sum(array, mask).unwrap();
+    assert_eq!(found.map(|sum| sum.to_string()), sum, "the sum is wrong");
+
+    let extremes = counted.iter().min().zip(counted.iter().max());
+    let extremes = extremes.map(|(&min, &max)| (min.clone(), max.clone()));
+    let found = compute::min_max(array, mask).unwrap();
+    let ends = found.map(|found| (big(found.min()), big(found.max())));
+    assert_eq!(ends, extremes, "the extremes are wrong");
+    assert!(found.is_none_or(|found| array.bounds().covers(found)), "a value is out of `bounds`");
+}
+
+fn check_comparisons(array: &Array, values: &[Option<BigInt>], dice: &mut Dice) {
+    // Constants have one digit more than the column, and lie on, beside or far from its values.
+    let scale = array.dtype().decimal().map_or(0, |decimal| i32::from(decimal.scale()));
+    let number = |tenths: &BigInt| format!("{tenths}e{}", -1 - scale).parse::<Number>().unwrap();
+    let mut constant = || -> BigInt {
+        let near = values.get(dice.below(values.len() + 1)).cloned().flatten();
+        near.unwrap_or_else(|| big(dice.signed(256)) << dice.below(3)) * 10
+            + dice.pick(&[0, 0, 0, -5, 10])
+    };
+    let tenths: Vec<_> = values.iter().map(|value| value.as_ref().map(|v| v * 10)).collect();
+    let check = |what: String, found: Plain, test: &dyn Fn(&BigInt) -> bool| {
+        let expected =
+            tenths.iter().map(|v| v.as_ref().map(test).map_or(Scalar::Null, Scalar::Bool));
+        assert_same(&what, found.scalars(), expected);
+    };
+
+    type Test = fn(&BigInt, &BigInt) -> bool;
+    let tests: [(Comparison, Test); 6] = [
+        (Comparison::Equal, BigInt::eq),
+        (Comparison::NotEqual, BigInt::ne),
+        (Comparison::Less, BigInt::lt),
+        (Comparison::LessOrEqual, BigInt::le),
+        (Comparison::Greater, BigInt::gt),
+        (Comparison::GreaterOrEqual, BigInt::ge),
+    ];
+    for (comparison, test) in tests {
+        let constant = constant();
+        let found = compute::compare(array, comparison, &number(&constant)).unwrap();
+        let what = format!("{comparison:?} {}", number(&constant));
+        check(what, found, &|value| test(value, &constant));
+    }
+    let (low, high) = (constant(), constant());
+    for (low, high) in [(&low, &high), (&high, &low)] {
+        let found = compute::between(array, &number(low), &number(high)).unwrap();
+        let what = format!("between {} and {}", number(low), number(high));
+        check(what, found, &|value| low <= value && value <= high);
+    }
+}
+
+fn big(value: i256) -> BigInt {
+    BigInt::from_signed_bytes_le(&value.to_le_bytes())
+}
+
+fn assert_rows(what: &str, found: &Plain, expected: &Plain) {
+    assert_eq!(found.dtype(), expected.dtype(), "{what} gives another dtype");
+    assert_same(what, found.scalars(), expected.scalars());
+}
+
+fn assert_same<T: Debug + PartialEq>(
+    what: &str,
+    found: impl ExactSizeIterator<Item = T>,
+    expected: impl ExactSizeIterator<Item = T>,
+) {
+    assert_eq!(found.len(), expected.len(), "{what} gives another number of rows");
+    for (row, (found, expected)) in found.zip(expected).enumerate() {
+        assert!(found == expected, "{what} gives {found:?} at row {row}, not {expected:?}");
+    }
+}
