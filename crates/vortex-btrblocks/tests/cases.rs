@@ -2,9 +2,11 @@
 
 use vortex_array_core::compute::{self, Comparison};
 use vortex_array_core::{
-    Array, DType, DecimalType, Edition, Plain, Scalar, Validity, edition, i256,
+    Array, DType, DecimalType, Edition, ErrorKind, Field, PType, Plain, Scalar, Validity, edition,
+    i256,
 };
 use vortex_btrblocks::{BtrBlocksCompressorBuilder, session};
+use vortex_decimal_byte_parts::DecimalBytePartsArray;
 use vortex_encodings::Chunked;
 
 fn decimals<W: vortex_array_core::Word>(precision: u8, scale: i8, values: &[Option<W>]) -> Plain {
@@ -19,12 +21,21 @@ fn compress(rows: &Plain, edition: &Edition) -> Array {
     builder.build().unwrap().compress(rows).unwrap()
 }
 
-/// The rows as they are, and as the start of a column long enough for each edition to compress.
+/// The rows as they are, cut into parts, and at the start of two columns that are long enough for
+/// each edition to compress: one repeats them, and the other has distinct values of over 64 bits.
 fn forms(rows: &Plain) -> Vec<Array> {
-    let long = rows.take(&(0..4096).map(|row| row % rows.len()).collect::<Vec<_>>()).unwrap();
+    let repeated = rows.take(&(0..4096).map(|row| row % rows.len()).collect::<Vec<_>>()).unwrap();
+    let wide: Vec<_> =
+        (0..4096_i128).map(|row| (row % 3) << 64 | (row * row * 7919 % 65_521)).collect();
+    let wide = Plain::numbers(rows.dtype().clone(), wide, Validity::ALL_VALID).unwrap();
+    let wide = Plain::concat(rows.dtype(), &[rows.clone(), wide]).unwrap();
+    let parts = DecimalBytePartsArray::encode(&wide).unwrap();
+    assert!(parts.lower_parts().count() > 0);
+
     let compressed =
-        Edition::all().iter().map(|edition| compress(&long, edition).slice(0..rows.len()).unwrap());
-    compressed.chain([rows.clone().into_array().unwrap()]).collect()
+        Edition::all().iter().flat_map(|e| [compress(&repeated, e), compress(&wide, e)]);
+    let long = compressed.chain([parts.into()]).map(|array| array.slice(0..rows.len()).unwrap());
+    long.chain([rows.clone().into_array().unwrap()]).collect()
 }
 
 fn assert_matches(rows: &Plain, comparison: Comparison, constant: &str, expected: &[Option<bool>]) {
@@ -117,4 +128,35 @@ fn a_core_edition_never_gets_lower_parts() {
     let permitted = edition::CORE_2026_08_3.permitted();
     let array = compress(&decimals::<i128>(38, 0, &values), &edition::CORE_2026_08_3);
     assert_eq!(&*session().serialize(&array, &permitted).unwrap().id, "vortex.decimal");
+}
+
+#[test]
+fn distances_between_the_ends_of_256_bits_do_not_wrap() {
+    let values = [-i256::ONE, i256::MIN, i256::MAX - 1, -i256::ONE, i256::MIN];
+    let rows = decimals(76, 0, &values.map(Some));
+    for edition in Edition::all() {
+        assert_eq!(compress(&rows, edition).decode().unwrap(), rows, "{}", edition.name());
+    }
+}
+
+#[test]
+fn a_sequence_needs_its_length_and_its_span_to_fit_the_type() {
+    let id = |values: Vec<i8>| compress(&Plain::primitive(values), &edition::CORE_2025_06_0).id();
+    assert_eq!(id((-100..=27).collect()).as_str(), "vortex.sequence");
+    assert_ne!(id((-100..=28).collect()).as_str(), "vortex.sequence");
+    assert_ne!(id((-100..=100).step_by(4).collect()).as_str(), "vortex.sequence");
+}
+
+#[test]
+fn serializing_refuses_a_form_that_the_edition_lacks() {
+    let dtype = DType::Struct([Field::new("x", PType::I32.into())].into(), true.into());
+    let array = Plain::from_scalars(&dtype, &[Scalar::Null]).unwrap().into_array().unwrap();
+    let error = session().serialize(&array, &edition::CORE_2025_05_0.permitted()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::NotPermitted);
+    assert_eq!(
+        error.to_string(),
+        "edition core2025.05.0 does not permit vortex.struct+validity; the first edition that does \
+         is core2025.06.0"
+    );
+    assert!(session().serialize(&array, &edition::CORE_2025_06_0.permitted()).is_ok());
 }

@@ -40,8 +40,6 @@ fn compressed(builder: Builder, edition: &Edition, rows: &Plain) -> Array {
     let compressor = builder.retain_allowed_encodings(&permitted).build().unwrap();
     let round_trip = |rows: &Plain| {
         let node = session.serialize(&compressor.compress(rows).unwrap(), &permitted).unwrap();
-        let forms = session.forms_in(&node, rows.dtype(), rows.len()).unwrap();
-        assert!(forms.into_iter().all(|form| permitted.contains(form)));
         let array = session.deserialize(&node, rows.dtype(), rows.len()).unwrap();
         assert!(array.decode().unwrap() == *rows, "{array:?}");
         array

@@ -105,6 +105,19 @@ fn the_other_dtypes_and_damaged_arrays() {
     check_encoding(&session(), &dtypes, |rows| compressor.compress(rows).map(Some));
 }
 
+#[test]
+#[cfg(all(feature = "pco", feature = "zstd"))]
+fn the_encodings_that_store_only_valid_rows() {
+    use vortex_encodings::{Pco, Zstd};
+    let dtypes = [PType::I32.into(), DType::Utf8(false.into())];
+    check_encoding(&session(), &dtypes[..1], |rows| {
+        Pco::encode(rows, &mut |_, valid| valid.into_array()).map(Some)
+    });
+    check_encoding(&session(), &dtypes, |rows| {
+        Zstd::encode(rows, 1, &mut |_, valid| valid.into_array()).map(Some)
+    });
+}
+
 /// The editions that differ in what they do to numbers.
 fn editions() -> impl Strategy<Value = Permitted> {
     prop::sample::select(&Edition::all()[7..]).prop_map(Edition::permitted)

@@ -2,14 +2,13 @@
 
 mod common;
 
-use std::collections::BTreeSet;
-
 use common::{columns, seeded, short_extreme_columns};
 use proptest::prelude::*;
 use vortex_array_core::serde::ArrayNode;
-use vortex_array_core::{ArrayId, Limits, Permitted, Plain, Session, edition};
+use vortex_array_core::{Limits, Permitted, Plain, Session, edition};
 use vortex_btrblocks::{BtrBlocksCompressorBuilder, session};
 
+/// Serializing fails if a scheme made an ID or a form that is not permitted.
 fn write(rows: &Plain, builder: BtrBlocksCompressorBuilder, permitted: &Permitted) -> ArrayNode {
     let array =
         builder.retain_allowed_encodings(permitted).build().unwrap().compress(rows).unwrap();
@@ -29,7 +28,7 @@ proptest! {
     #![proptest_config(seeded(300))]
 
     #[test]
-    fn rows_come_back_and_only_permitted_ids_are_written(
+    fn any_set_of_ids_is_enough_to_write_rows_and_get_them_back(
         column in prop_oneof![3 => columns(), 1 => short_extreme_columns()],
         permitted in permitted_sets(),
         compact in prop::bool::weighted(0.2),
@@ -39,9 +38,6 @@ proptest! {
         let message = node.to_message(&mut ids).unwrap().to_bytes();
         let node = ArrayNode::from_message(&message, &ids, &Limits::default()).unwrap();
 
-        let allowed: BTreeSet<ArrayId> = permitted.iter().collect();
-        prop_assert!(ids.iter().all(|id| allowed.contains(&**id)), "{ids:?}");
-        prop_assert!(session().forms_in(&node, rows.dtype(), rows.len()).unwrap().is_subset(&allowed));
         let array = session().deserialize(&node, rows.dtype(), rows.len()).unwrap();
         prop_assert!(array.decode().unwrap() == rows, "{array:?}");
     }

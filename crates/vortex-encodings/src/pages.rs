@@ -66,8 +66,9 @@ impl Pages {
             }
             if let Some(Ranks { valid, .. }) = &ranks {
                 for row in (0..out.len()).rev() {
-                    filled -= usize::from(valid.get(start + row));
-                    out[row] = out[filled];
+                    let is_valid = valid.get(start + row);
+                    filled -= usize::from(is_valid);
+                    out[row] = if is_valid { out[filled] } else { W::ZERO };
                 }
             }
             Ok(())

@@ -32,16 +32,17 @@ impl Scheme for SequenceScheme {
     }
 }
 
-/// The base and the step. Old readers need the step to fit the dtype too.
+/// The base and the step. Old readers compute in the dtype itself, so each term of
+/// `base + step * (len - 1)` has to fit it.
 fn progression(rows: &Plain) -> Result<Option<(i256, i256)>> {
     let (words, unsigned) = (rows.words()?, rows.dtype().is_unsigned());
+    let Some(room) = rows.dtype().ptype().map(Interval::of_ptype) else { return Ok(None) };
     Ok(with_word!(words.width(), W => {
         let values @ [first, second, ..] = words.as_slice::<W>() else { return Ok(None) };
         let (base, wrapped) = (first.extend::<i256>(unsigned), second.wrapping_sub(*first));
-        let step = wrapped.extend::<i256>(unsigned);
-        let last = base + step * i256::from(values.len() as u64 - 1);
+        let (step, steps) = (wrapped.extend::<i256>(unsigned), i256::from(values.len() as u64 - 1));
         let suits = rows.validity().bitmap().is_none()
-            && rows.dtype().ptype().is_some_and(|ptype| Interval::of_ptype(ptype).contains(last))
+            && [steps, step * steps, base + step * steps].into_iter().all(|term| room.contains(term))
             && values.array_windows().all(|[before, value]| value.wrapping_sub(*before) == wrapped);
         suits.then_some((base, step))
     }))

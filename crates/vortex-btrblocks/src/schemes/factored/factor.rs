@@ -52,8 +52,11 @@ impl Factor {
 
     /// The multiple of each value in `range`, and, unless they all are multiples, which ones are.
     pub(super) fn divide(self, values: &Words, range: Interval) -> (Words, Option<Bitmap>) {
-        let distances =
-            Interval::new(range.min().wrapping_sub(self.base), range.max().wrapping_sub(self.base));
+        // A distance that overflows lies outside this interval, so its value counts as no multiple.
+        let distances = Interval::new(
+            range.min().saturating_sub(self.base),
+            range.max().saturating_sub(self.base),
+        );
         let (low, high) = (distances.min(), distances.max());
         let first = low.div_euclid(self.factor) + i128::from(low.rem_euclid(self.factor) != 0);
         let multiples = Interval::new(first, high.div_euclid(self.factor));
