@@ -237,6 +237,12 @@ impl Array {
         self.take(&mask.ones().collect::<Vec<_>>())
     }
 
+    /// Integer codes and the values that they index, if the rows are stored so. A row is null if its
+    /// code or its value is. The codes have not been checked, and the values need not be distinct.
+    pub fn dictionary(&self) -> Result<Option<(Self, Self)>> {
+        self.encoding().dictionary(self, 0..self.len())
+    }
+
     /// The value at a row. Fails if the row is out of bounds.
     pub fn scalar_at(&self, row: usize) -> Result<Scalar> {
         self.take(&[row])?.scalar_at(0)

@@ -33,6 +33,8 @@ pub mod form {
     pub const ZSTD_VALIDITY: ArrayId = ArrayId::new("vortex.zstd+validity");
     /// Pco's format 4.
     pub const PCO_FORMAT_4: ArrayId = ArrayId::new("vortex.pco+format_4");
+    /// A struct layout of a file with a validity child, which only other writers emit.
+    pub const STRUCT_LAYOUT_VALIDITY: ArrayId = ArrayId::new("vortex.struct layout+validity");
 }
 
 /// What the IDs of an edition name. Each kind is a namespace of its own.
@@ -170,7 +172,8 @@ impl Permitted {
             Some(edition) => format!("edition {edition} does not permit {id}"),
             None => format!("{id} is not among the permitted IDs"),
         };
-        if let Some(first) = Edition::first_with(Member::Array, id.as_str()) {
+        let first_with = |member| Edition::first_with(member, id.as_str());
+        if let Some(first) = first_with(Member::Array).or_else(|| first_with(Member::Form)) {
             message += &format!("; the first edition that does is {}", first.name);
         }
         Err(Error::new(ErrorKind::NotPermitted, message))

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::ops::Range;
 
+use crate::compute::StringTest;
 use crate::{
     Array, ArrayId, ArrayView, Bitmap, Interval, Plain, Result, Sum, VTable, Validity, Width,
     with_word,
@@ -11,6 +12,7 @@ use crate::{
 /// The methods of [`VTable`], in a form that can be called without knowing the encoding.
 pub(crate) trait Encoding: Any + Send + Sync {
     fn id(&self) -> ArrayId;
+    fn forms(&self, array: &Array) -> Result<Vec<ArrayId>>;
     fn nbytes(&self, array: &Array) -> usize;
     fn validity(&self, array: &Array, rows: Range<usize>) -> Result<Validity>;
     /// A boxed `Reader` of the word of that width.
@@ -18,7 +20,14 @@ pub(crate) trait Encoding: Any + Send + Sync {
     fn decode(&self, array: &Array, rows: Range<usize>) -> Result<Plain>;
     fn slice(&self, array: &Array, rows: Range<usize>) -> Result<Option<Array>>;
     fn take(&self, array: &Array, indices: &[usize]) -> Result<Plain>;
+    fn dictionary(&self, array: &Array, rows: Range<usize>) -> Result<Option<(Array, Array)>>;
     fn bounds(&self, array: &Array) -> Option<Interval>;
+    fn select_strings(
+        &self,
+        array: &Array,
+        rows: Range<usize>,
+        test: StringTest<'_>,
+    ) -> Result<Bitmap>;
     fn select(&self, array: &Array, rows: Range<usize>, wanted: Interval) -> Result<Bitmap>;
     fn sum(&self, array: &Array, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Sum>;
     fn min_max(
@@ -40,6 +49,10 @@ impl<V: VTable> Erased<V> {
 impl<V: VTable> Encoding for Erased<V> {
     fn id(&self) -> ArrayId {
         V::ID
+    }
+
+    fn forms(&self, array: &Array) -> Result<Vec<ArrayId>> {
+        V::forms(self.view(array))
     }
 
     fn nbytes(&self, array: &Array) -> usize {
@@ -64,6 +77,19 @@ impl<V: VTable> Encoding for Erased<V> {
 
     fn take(&self, array: &Array, indices: &[usize]) -> Result<Plain> {
         V::take(self.view(array), indices)
+    }
+
+    fn dictionary(&self, array: &Array, rows: Range<usize>) -> Result<Option<(Array, Array)>> {
+        V::dictionary(self.view(array), rows)
+    }
+
+    fn select_strings(
+        &self,
+        array: &Array,
+        rows: Range<usize>,
+        test: StringTest<'_>,
+    ) -> Result<Bitmap> {
+        V::select_strings(self.view(array), rows, test)
     }
 
     fn bounds(&self, array: &Array) -> Option<Interval> {

@@ -1,5 +1,6 @@
 //! The encodings that a program can read and write.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Arc, PoisonError, RwLock};
@@ -42,18 +43,43 @@ impl Session {
         &self.arrays
     }
 
-    /// Puts an array into its wire format, with none but the permitted IDs.
+    /// Puts an array into its wire format, with none but the permitted IDs and
+    /// [forms](crate::edition::form).
     ///
     /// # Errors
     ///
-    /// If an encoding has no plugin, or needs an ID that is not permitted.
+    /// If an encoding has no plugin, or needs an ID or a form that is not permitted.
     pub fn serialize(&self, array: &Array, permitted: &Permitted) -> Result<ArrayNode> {
+        self.serialize_node(array, permitted, &mut BTreeSet::new())
+    }
+
+    /// Like [`serialize`](Self::serialize), and also returns the forms in use.
+    pub fn serialize_with_forms(
+        &self,
+        array: &Array,
+        permitted: &Permitted,
+    ) -> Result<(ArrayNode, BTreeSet<ArrayId>)> {
+        let mut forms = BTreeSet::new();
+        Ok((self.serialize_node(array, permitted, &mut forms)?, forms))
+    }
+
+    fn serialize_node(
+        &self,
+        array: &Array,
+        permitted: &Permitted,
+        forms: &mut BTreeSet<ArrayId>,
+    ) -> Result<ArrayNode> {
         if array.view::<Slice>().is_some() {
-            return self.serialize(&array.decode()?.into_array()?, permitted);
+            return self.serialize_node(&array.decode()?.into_array()?, permitted, forms);
         }
         let serialized = self.arrays.writer_of(array.id())?.serialize(array, permitted)?;
         permitted.check(serialized.id)?;
-        let children = serialized.children.iter().map(|child| self.serialize(child, permitted));
+        for form in array.encoding().forms(array)? {
+            permitted.check(form)?;
+            forms.insert(form);
+        }
+        let children = serialized.children.iter();
+        let children = children.map(|child| self.serialize_node(child, permitted, forms));
         Ok(ArrayNode {
             id: serialized.id.as_str().into(),
             metadata: serialized.metadata.into(),
@@ -68,7 +94,7 @@ impl Session {
     ///
     /// If an ID has no plugin, a node is malformed, or the tree is past the limits.
     pub fn deserialize(&self, node: &ArrayNode, dtype: &DType, len: usize) -> Result<Array> {
-        Deserializer::run(self, node, dtype, len).map(|(array, _)| array)
+        Deserializer::run(self, node, dtype, len, None)
     }
 
     /// The [forms](crate::edition::form) that a reader of this array has to know, besides its IDs.
@@ -79,7 +105,8 @@ impl Session {
         dtype: &DType,
         len: usize,
     ) -> Result<BTreeSet<ArrayId>> {
-        Deserializer::run(self, node, dtype, len).map(|(_, forms)| forms)
+        let forms = RefCell::default();
+        Deserializer::run(self, node, dtype, len, Some(&forms)).map(|_| forms.take())
     }
 }
 

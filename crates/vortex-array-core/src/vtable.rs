@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::ops::{Deref, Range};
 
-use crate::compute::stream;
+use crate::compute::{StringTest, stream};
 use crate::{
     Array, ArrayId, Bitmap, Deserializer, Interval, Plain, Reader, Result, Serialized, Slots, Sum,
     Validity, Word,
@@ -32,6 +32,12 @@ pub trait VTable: Sized + Send + Sync + 'static {
 
     /// The array that a node of the wire format stands for.
     fn deserialize(node: &Deserializer<'_>) -> Result<Array>;
+
+    /// The [forms](crate::edition::form) that a reader of this array has to know besides its ID,
+    /// without those of its children. The session refuses to serialize one that is not permitted.
+    fn forms(_array: ArrayView<'_, Self>) -> Result<Vec<ArrayId>> {
+        Ok(Vec::new())
+    }
 
     /// The bytes of the array's own data, without its children.
     fn nbytes(_array: ArrayView<'_, Self>) -> usize {
@@ -68,6 +74,15 @@ pub trait VTable: Sized + Send + Sync + 'static {
         stream::take(&array, indices)
     }
 
+    /// The codes of the rows and the values that they index, if the encoding is a dictionary. See
+    /// [`Array::dictionary`].
+    fn dictionary(
+        _array: ArrayView<'_, Self>,
+        _rows: Range<usize>,
+    ) -> Result<Option<(Array, Array)>> {
+        Ok(None)
+    }
+
     /// An interval that holds every valid integer or unscaled decimal, if a narrower one than the
     /// dtype's is known without decoding. It decides how wide decimals are decoded.
     fn bounds(_array: ArrayView<'_, Self>) -> Option<Interval> {
@@ -78,6 +93,15 @@ pub trait VTable: Sized + Send + Sync + 'static {
     /// of a null row is arbitrary.
     fn select(array: ArrayView<'_, Self>, rows: Range<usize>, wanted: Interval) -> Result<Bitmap> {
         stream::select(&array, rows, wanted)
+    }
+
+    /// The rows of text or byte strings that pass a test. The bit of a null row is arbitrary.
+    fn select_strings(
+        array: ArrayView<'_, Self>,
+        rows: Range<usize>,
+        test: StringTest<'_>,
+    ) -> Result<Bitmap> {
+        stream::select_strings(&array, rows, test)
     }
 
     /// The sum of the rows whose bit in `mask` is set, or of all without one. Those rows are valid.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use vortex_array_core::compute::StringTest;
 use vortex_array_core::{
     Array, ArrayId, ArrayView, Bitmap, DType, Deserializer, Interval, PType, Plain, Reader, Result,
     Serialized, Slots, Sum, VTable, Validity, Word, ensure,
@@ -101,6 +102,14 @@ impl VTable for Chunked {
 
     fn select(array: ArrayView<'_, Self>, rows: Range<usize>, wanted: Interval) -> Result<Bitmap> {
         Ok(Bitmap::concat(&map_pieces(&array, rows, |_, piece| piece.select(Some(wanted)))?))
+    }
+
+    fn select_strings(
+        array: ArrayView<'_, Self>,
+        rows: Range<usize>,
+        test: StringTest<'_>,
+    ) -> Result<Bitmap> {
+        Ok(Bitmap::concat(&map_pieces(&array, rows, |_, piece| piece.select_strings(test))?))
     }
 
     fn sum(array: ArrayView<'_, Self>, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Sum> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use vortex_array_core::compute::stream;
+use vortex_array_core::compute::{StringTest, stream};
 use vortex_array_core::{
     Array, ArrayId, ArrayView, Bitmap, DType, Deserializer, Interval, Plain, Reader, Result,
     Scalar, Serialized, Slots, Sum, VTable, Validity, Width, Word, i256, vectorized,
@@ -70,6 +70,14 @@ impl VTable for Constant {
 
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {
         Some(Interval::point(array.data().to_word()))
+    }
+
+    fn select_strings(
+        array: ArrayView<'_, Self>,
+        rows: Range<usize>,
+        test: StringTest<'_>,
+    ) -> Result<Bitmap> {
+        Ok(Bitmap::filled(stream::select_strings(&array, 0..1, test)?.get(0), rows.len()))
     }
 
     fn sum(array: ArrayView<'_, Self>, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Sum> {

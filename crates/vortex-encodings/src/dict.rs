@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use vortex_array_core::arrays::slot_ptype;
-use vortex_array_core::compute::stream;
+use vortex_array_core::compute::{StringTest, stream};
+use vortex_array_core::edition::form;
 use vortex_array_core::{
     Array, ArrayId, ArrayView, BLOCK, Bitmap, DType, Deserializer, Interval, PType, Plain, Reader,
     Result, Scalar, Serialized, Slots, Sum, VTable, Validity, Word, ensure, i256,
@@ -66,6 +67,12 @@ impl VTable for Dict {
         }))
     }
 
+    fn forms(array: ArrayView<'_, Self>) -> Result<Vec<ArrayId>> {
+        let null_decimals =
+            array.dtype().decimal().is_some() && array.slot(CODES)?.validity()?.null_count() > 0;
+        Ok(Vec::from_iter(null_decimals.then_some(form::NULL_DECIMAL_CODES)))
+    }
+
     fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
         let DictMetadata { value_count, codes_ptype, nullable_codes } = node.protobuf()?;
         let nullability = nullable_codes.map_or(node.dtype().nullability(), Into::into);
@@ -117,27 +124,29 @@ impl VTable for Dict {
         look_up(&array, &array.slot(CODES)?.take(indices)?)
     }
 
+    fn dictionary(
+        array: ArrayView<'_, Self>,
+        rows: Range<usize>,
+    ) -> Result<Option<(Array, Array)>> {
+        Ok(Some((array.slot(CODES)?.slice(rows)?, array.slot(VALUES)?.clone())))
+    }
+
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {
         array.slots().get(VALUES).map(Array::bounds)
     }
 
     fn select(array: ArrayView<'_, Self>, rows: Range<usize>, wanted: Interval) -> Result<Bitmap> {
         let hits = array.slot(VALUES)?.select(Some(wanted))?;
-        let codes = array.slot(CODES)?.slice(rows)?;
-        let (first, count) = (hits.ones().next().unwrap_or(0), hits.count_ones());
-        if hits.slice(first..first + count).count_ones() == count {
-            let first = i256::from(first as u64);
-            return codes.select(Interval::non_empty(first, first + count as i128 - 1));
-        }
-        let (hits, mut words) = (hits.words(), vec![0_u64; codes.len().div_ceil(64)]);
-        let hit = |code: usize| hits.get(code / 64).map_or(0, |word| word >> (code % 64) & 1);
-        stream::for_each_block(&codes, 0..codes.len(), None, |offset, block: &[i64], _| {
-            for (word, codes) in words[offset / 64..].iter_mut().zip(block.chunks(64)) {
-                *word = codes.iter().rfold(0, |word, &code| word * 2 + hit(code as usize));
-            }
-            Ok(())
-        })?;
-        Ok(Bitmap::from_words(words, codes.len()))
+        select_codes(&array.slot(CODES)?.slice(rows)?, &hits)
+    }
+
+    fn select_strings(
+        array: ArrayView<'_, Self>,
+        rows: Range<usize>,
+        test: StringTest<'_>,
+    ) -> Result<Bitmap> {
+        let hits = array.slot(VALUES)?.select_strings(test)?;
+        select_codes(&array.slot(CODES)?.slice(rows)?, &hits)
     }
 
     fn sum(array: ArrayView<'_, Self>, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Sum> {
@@ -151,6 +160,24 @@ impl VTable for Dict {
     ) -> Result<Option<Interval>> {
         weights::min_max(array.slot(VALUES)?, &uses(&array, rows, mask)?)
     }
+}
+
+/// The rows whose code is one of the `hits`.
+fn select_codes(codes: &Array, hits: &Bitmap) -> Result<Bitmap> {
+    let (first, count) = (hits.ones().next().unwrap_or(0), hits.count_ones());
+    if hits.slice(first..first + count).count_ones() == count {
+        let first = i256::from(first as u64);
+        return codes.select(Interval::non_empty(first, first + count as i128 - 1));
+    }
+    let (hits, mut words) = (hits.words(), vec![0_u64; codes.len().div_ceil(64)]);
+    let hit = |code: usize| hits.get(code / 64).map_or(0, |word| word >> (code % 64) & 1);
+    stream::for_each_block(codes, 0..codes.len(), None, |offset, block: &[i64], _| {
+        for (word, codes) in words[offset / 64..].iter_mut().zip(block.chunks(64)) {
+            *word = codes.iter().rfold(0, |word, &code| word * 2 + hit(code as usize));
+        }
+        Ok(())
+    })?;
+    Ok(Bitmap::from_words(words, codes.len()))
 }
 
 /// The codes as indices, with zero in place of a null's, and their validity.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use vortex_array_core::compute::StringTest;
 use vortex_array_core::{
     Array, ArrayId, ArrayView, Bitmap, Deserializer, Interval, Nullability, Plain, Reader, Result,
     Serialized, Slots, Sum, VTable, Word, ensure,
@@ -65,6 +66,14 @@ impl VTable for Masked {
 
     fn select(array: ArrayView<'_, Self>, rows: Range<usize>, wanted: Interval) -> Result<Bitmap> {
         array.slot(VALUES)?.slice(rows)?.select(Some(wanted))
+    }
+
+    fn select_strings(
+        array: ArrayView<'_, Self>,
+        rows: Range<usize>,
+        test: StringTest<'_>,
+    ) -> Result<Bitmap> {
+        array.slot(VALUES)?.slice(rows)?.select_strings(test)
     }
 
     fn sum(array: ArrayView<'_, Self>, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Sum> {

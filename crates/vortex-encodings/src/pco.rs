@@ -145,18 +145,20 @@ impl VTable for Pco {
         Ok(buffers.iter().fold(node, |node, buffer| node.with_buffer(buffer.clone(), Width::W8)))
     }
 
+    fn forms(array: ArrayView<'_, Self>) -> Result<Vec<ArrayId>> {
+        let format_4 = array.data().metadata.header[..] > FORMAT_3[..];
+        let validity = array.slots().get(Slots::VALIDITY).map(|_| form::PCO_VALIDITY);
+        Ok(validity.into_iter().chain(format_4.then_some(form::PCO_FORMAT_4)).collect())
+    }
+
     fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
         let metadata = node.protobuf::<Metadata>()?;
-        if metadata.header[..] > FORMAT_3[..] {
-            node.note_form(form::PCO_FORMAT_4);
-        }
         let pages = metadata.chunks.iter().flat_map(|chunk| &chunk.pages);
         let largest = pages.map(|page| page.values as usize).max();
         node.reserve(largest.unwrap_or(0), node.dtype().min_row_bytes())?;
         let buffers = (0..node.buffer_count()).map(|index| node.buffer(index));
         let data = PcoData { metadata, buffers: buffers.collect::<Result<_>>()? };
-        let validity = node.validity_after(0)?.inspect(|_| node.note_form(form::PCO_VALIDITY));
-        node.build::<Self>(data, Slots::new().with_validity(validity))
+        node.build::<Self>(data, Slots::new().with_validity(node.validity_after(0)?))
     }
 
     fn nbytes(array: ArrayView<'_, Self>) -> usize {

@@ -65,14 +65,16 @@ impl VTable for RunEnd {
         }))
     }
 
+    fn forms(array: ArrayView<'_, Self>) -> Result<Vec<ArrayId>> {
+        Ok(match array.dtype() {
+            DType::Bool(_) | DType::Primitive(..) => Vec::new(),
+            other if other.decimal().is_some() => vec![form::WIDE_RUNS, form::DECIMAL_RUNS],
+            _ => vec![form::WIDE_RUNS],
+        })
+    }
+
     fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
         let RunEndMetadata { ends_ptype, run_count, offset } = node.protobuf()?;
-        if !matches!(node.dtype(), DType::Bool(_) | DType::Primitive(..)) {
-            node.note_form(form::WIDE_RUNS);
-        }
-        if node.dtype().decimal().is_some() {
-            node.note_form(form::DECIMAL_RUNS);
-        }
         node.expect_children(2)?;
         node.reserve(run_count as usize, size_of::<usize>())?;
         let slots = Slots::new()

@@ -57,11 +57,12 @@ impl VTable for Sparse {
             .with_buffer(array.data().value.to_protobuf(array.dtype())?.into(), Width::W8))
     }
 
+    fn forms(array: ArrayView<'_, Self>) -> Result<Vec<ArrayId>> {
+        Ok(Vec::from_iter(array.dtype().decimal().map(|_| form::WIDE_RUNS)))
+    }
+
     fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
         let SparseMetadata { patches } = node.protobuf()?;
-        if node.dtype().decimal().is_some() {
-            node.note_form(form::WIDE_RUNS);
-        }
         node.expect_children(patches.child_count())?;
         let fill = Scalar::from_protobuf(&node.buffer(0)?, node.dtype())?;
         Self::array(fill, &patches.restore(node, 0, node.dtype())?, node.rows())

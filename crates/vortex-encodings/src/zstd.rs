@@ -106,6 +106,10 @@ impl VTable for Zstd {
         Ok(buffers.fold(node, |node, buffer| node.with_buffer(buffer.clone(), Width::W8)))
     }
 
+    fn forms(array: ArrayView<'_, Self>) -> Result<Vec<ArrayId>> {
+        Ok(Vec::from_iter(array.slots().get(Slots::VALIDITY).map(|_| form::ZSTD_VALIDITY)))
+    }
+
     fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
         let Metadata { dictionary_size, frames } = node.protobuf()?;
         node.reserve(frames.iter().map(|size| size.bytes as usize).max().unwrap_or(0), 1)?;
@@ -113,8 +117,7 @@ impl VTable for Zstd {
             if dictionary_size == 0 { (Bytes::new(), 0) } else { (node.buffer(0)?, 1) };
         let frames = (first..).zip(frames).map(|(index, size)| Ok((size, node.buffer(index)?)));
         let data = ZstdData { dictionary, frames: frames.collect::<Result<_>>()? };
-        let validity = node.validity_after(0)?.inspect(|_| node.note_form(form::ZSTD_VALIDITY));
-        node.build::<Self>(data, Slots::new().with_validity(validity))
+        node.build::<Self>(data, Slots::new().with_validity(node.validity_after(0)?))
     }
 
     fn nbytes(array: ArrayView<'_, Self>) -> usize {

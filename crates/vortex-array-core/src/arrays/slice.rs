@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use crate::compute::StringTest;
 use crate::plain::check_rows;
 use crate::{
     Array, ArrayId, ArrayView, Bitmap, Deserializer, Error, Interval, Plain, Reader, Result,
@@ -64,12 +65,28 @@ impl VTable for Slice {
         array.slot(WHOLE)?.take(&indices.iter().map(|row| array.data() + row).collect::<Vec<_>>())
     }
 
+    fn dictionary(
+        array: ArrayView<'_, Self>,
+        rows: Range<usize>,
+    ) -> Result<Option<(Array, Array)>> {
+        let whole = array.slot(WHOLE)?;
+        whole.encoding().dictionary(whole, shifted(array, rows))
+    }
+
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {
         array.slots().get(WHOLE).map(Array::bounds)
     }
 
     fn select(array: ArrayView<'_, Self>, rows: Range<usize>, wanted: Interval) -> Result<Bitmap> {
         array.slot(WHOLE)?.select_rows(shifted(array, rows), Some(wanted))
+    }
+
+    fn select_strings(
+        array: ArrayView<'_, Self>,
+        rows: Range<usize>,
+        test: StringTest<'_>,
+    ) -> Result<Bitmap> {
+        array.slot(WHOLE)?.select_strings_in(shifted(array, rows), test)
     }
 
     fn sum(array: ArrayView<'_, Self>, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Sum> {

@@ -37,13 +37,16 @@ impl VTable for Struct {
         Ok(Serialized::of(&array).with_children(children.cloned().collect()))
     }
 
+    fn forms(array: ArrayView<'_, Self>) -> Result<Vec<ArrayId>> {
+        Ok(Vec::from_iter(array.slots().get(Slots::VALIDITY).map(|_| form::NULLABLE_STRUCT)))
+    }
+
     fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
         let fields = fields(node.dtype())?;
         let first = usize::from(node.child_count() > fields.len());
         node.expect_children(first + fields.len())?;
         let mut slots = Slots::new();
         if first == 1 {
-            node.note_form(form::NULLABLE_STRUCT);
             let validity = node.child(0, &DType::Bool(Nullability::NonNullable), node.rows())?;
             slots = slots.with(Slots::VALIDITY, validity);
         }

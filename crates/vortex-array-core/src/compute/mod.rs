@@ -17,12 +17,14 @@ mod interval;
 mod kernels;
 mod number;
 pub mod stream;
+mod strings;
 mod sum;
 
 use std::ops::{Bound, Range};
 
 pub use self::interval::Interval;
 pub use self::number::Number;
+pub use self::strings::StringTest;
 pub use self::sum::Sum;
 use crate::{Array, Bitmap, DType, Plain, Result, Validity, Values, ensure};
 

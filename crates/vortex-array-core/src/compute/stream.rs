@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::StringTest;
 pub use super::kernels::mark_within;
 use super::kernels::{LimbTotals, extremes, order_bias};
 use crate::{
@@ -130,6 +131,11 @@ pub fn select_by_block(
         })?;
     });
     Ok(Bitmap::from_words(words, rows.len()))
+}
+
+/// Tests each decoded string.
+pub fn select_strings(array: &Array, rows: Range<usize>, test: StringTest<'_>) -> Result<Bitmap> {
+    Ok(test.apply(array.decode_rows(rows)?.strings()?))
 }
 
 /// Adds the decoded values.

@@ -41,6 +41,7 @@ fn run_operations(array: &Array) {
     let last = array.len().saturating_sub(1);
     let _ = (array.decode(), array.take(&[last, 0, last / 2]), array.take(&[last / 2]));
     let _ = array.slice(last / 2..last).and_then(|slice| slice.decode());
+    let _ = array.select_strings(compute::StringTest::Equal(b"0x00"));
     if array.is_exact() {
         let wanted = Interval::new(1.into(), array.bounds().max() >> 1_u32);
         let _ = array.select(Some(wanted));

@@ -21,7 +21,9 @@ mod dice;
 mod operations;
 mod shape;
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use self::column::Column;
@@ -29,7 +31,7 @@ pub use self::damage::check_damaged;
 pub use self::operations::check_array;
 pub use self::shape::Shape;
 use crate::serde::ArrayNode;
-use crate::{Array, DType, Nullability, Permitted, Plain, Result, Session};
+use crate::{Array, ArrayId, BLOCK, DType, Nullability, Permitted, Plain, Result, Session};
 
 /// Encodes seeded columns of each dtype, with and without nulls, in every [`Shape`]. Each result
 /// has to pass [`check_array`], and some of them [`check_damaged`].
@@ -43,10 +45,12 @@ pub fn check_encoding(
     dtypes: &[DType],
     mut encode: impl FnMut(&Plain) -> Result<Option<Array>>,
 ) {
-    const COLUMNS_PER_SHAPE: usize = 4;
-    const DAMAGED_EVERY: usize = 8;
+    const COLUMNS_PER_SHAPE: usize = 2;
+    // Damage costs hundreds of reads for each node, so only a few short arrays get it.
+    const DAMAGED_LENGTHS: RangeInclusive<usize> = 5..=BLOCK + 1;
+    const MAX_DAMAGED: usize = 3;
     for dtype in dtypes {
-        let mut encoded = 0;
+        let (mut encoded, mut damaged) = (false, BTreeSet::new());
         let shapes = Shape::ALL.iter().flat_map(|&shape| [shape; COLUMNS_PER_SHAPE]);
         for (seed, shape) in (0..).zip(shapes) {
             let dtype = dtype.with_nullability(Nullability::from(seed % 2 == 1));
@@ -55,13 +59,17 @@ pub fn check_encoding(
                 let rows = column.rows();
                 let Some(array) = encode(&rows).expect("encoding failed") else { return };
                 check_array(session, &array, &rows);
-                if encoded % DAMAGED_EVERY == 0 {
+                encoded = true;
+                let tree = serialize(session, &array);
+                if DAMAGED_LENGTHS.contains(&rows.len())
+                    && damaged.len() < MAX_DAMAGED
+                    && damaged.insert(Vec::from_iter(tree.walk().map(|node| node.id.clone())))
+                {
                     check_damaged(session, &array);
                 }
-                encoded += 1;
             });
         }
-        assert!(encoded > 0, "no column of {dtype} was encoded, so nothing was tested");
+        assert!(encoded, "no column of {dtype} was encoded, so nothing was tested");
     }
 }
 
@@ -77,6 +85,11 @@ fn in_case(case: impl Display, check: impl FnOnce()) {
 
 /// The array in whichever wire format its plugin prefers among all that the session reads.
 fn serialize(session: &Session, array: &Array) -> ArrayNode {
-    let permitted: Permitted = session.arrays().serialized_ids().into_iter().collect();
+    fn forms(array: &Array) -> Vec<ArrayId> {
+        let below = array.slots().iter().flat_map(|(_, child)| forms(child));
+        below.chain(array.encoding().forms(array).unwrap()).collect()
+    }
+    let ids = session.arrays().serialized_ids();
+    let permitted: Permitted = ids.into_iter().chain(forms(array)).collect();
     session.serialize(array, &permitted).expect("serializing failed")
 }

@@ -7,15 +7,15 @@ use num_bigint::BigInt;
 
 use super::dice::Dice;
 use super::{in_case, serialize};
-use crate::compute::{self, Comparison, Number};
+use crate::compute::{self, Comparison, Number, StringTest};
 use crate::serde::ArrayNode;
 use crate::{Array, BLOCK, Bitmap, Plain, Scalar, Session, Values, Word, i256, recycle, with_word};
 
 /// Checks that an array holds `rows`, as it comes back from its serialized bytes, whole and sliced.
 ///
-/// That covers decoding, validity, take and filter for any dtype, readers of every width for numbers,
-/// and bounds, comparisons, sums and extremes for integers and decimals. No output may depend on what
-/// its memory held before, not even under a null.
+/// That covers decoding, validity, take and filter for any dtype, tests on strings, readers for
+/// numbers, and bounds, comparisons, sums and extremes for integers and decimals. No output may depend
+/// on what its memory held before, not even under a null.
 ///
 /// # Panics
 ///
@@ -51,6 +51,12 @@ fn check_operations(array: &Array, rows: &Plain, dice: &mut Dice) {
         for width in [array.width(), other_width] {
             with_word!(width, W => check_reader::<W>(array, rows, dice));
         }
+    }
+    if let Values::Strings(strings) = rows.values() {
+        let some_row = strings.iter().nth(dice.below(rows.len() + 1)).unwrap_or(b"absent");
+        check_string_tests(array, rows, some_row);
+        check_string_tests(array, rows, &some_row.to_ascii_uppercase());
+        check_string_tests(array, rows, &some_row[..some_row.len() / 2]);
     }
     if array.is_exact() {
         let integer =
@@ -117,6 +123,20 @@ fn check_reader<W: Word>(array: &Array, rows: &Plain, dice: &mut Dice) {
     for most in [1, 70, rows.len(), 1] {
         let start = dice.below(rows.len() + 1);
         check(start..rows.len().min(start + most));
+    }
+}
+
+fn check_string_tests(array: &Array, rows: &Plain, constant: &[u8]) {
+    let (strings, valid) = (rows.strings().unwrap(), rows.validity().to_bitmap(rows.len()));
+    let (equal, less) = (|row: &[u8]| row == constant, |row: &[u8]| row < constant);
+    let tests: [(_, Bitmap); 2] = [
+        (StringTest::Equal(constant), strings.iter().map(equal).collect()),
+        (StringTest::Passes(&less), strings.iter().map(less).collect()),
+    ];
+    for (test, expected) in tests {
+        let found = &array.select_strings(test).unwrap() & &valid;
+        let what = format!("a test against \"{}\"", constant.escape_ascii());
+        assert_same(&what, found.iter(), (&expected & &valid).iter());
     }
 }
 

@@ -48,6 +48,11 @@ impl Plain {
                 });
                 Values::Struct(fields.collect::<Result<_>>()?)
             }
+            Values::List(offsets, elements) if is_filter_of_long_lists(offsets, indices) => {
+                let lists = indices.iter().map(|&row| elements.slice_in_bounds(offsets.range(row)));
+                let elements = Self::concat(&elements.dtype, &lists.collect::<Vec<_>>())?;
+                Values::List(taken_offsets(offsets, indices, 0, limit)?, elements.into())
+            }
             Values::List(offsets, elements) => {
                 let taken = taken_offsets(offsets, indices, size_of::<usize>(), limit)?;
                 let items: Vec<_> = indices.iter().flat_map(|&row| offsets.range(row)).collect();
@@ -64,6 +69,13 @@ impl Plain {
         let validity = self.validity.take(indices);
         Ok(Self { dtype: self.dtype.clone(), len: indices.len(), values, validity })
     }
+}
+
+/// Long lists are copied whole, as an index for each element may take more memory than the elements.
+/// Without repeats the rows cannot grow.
+fn is_filter_of_long_lists(offsets: &Offsets, indices: &[usize]) -> bool {
+    const LONG_LIST: usize = 256;
+    offsets.span().len() / LONG_LIST >= offsets.len() && indices.is_sorted_by(|a, b| a < b)
 }
 
 fn taken_offsets(

@@ -15,7 +15,8 @@ use crate::{
 /// An untrusted node, with the dtype and the length that its parent gives it.
 pub struct Deserializer<'a> {
     session: &'a Session,
-    forms: &'a RefCell<BTreeSet<ArrayId>>,
+    /// Gathers the forms of the tree, if the caller wants them.
+    forms: Option<&'a RefCell<BTreeSet<ArrayId>>>,
     /// The bytes that all nodes of the tree have [reserved](Self::reserve) so far.
     reserved: &'a Cell<usize>,
     node: &'a ArrayNode,
@@ -33,8 +34,9 @@ impl<'a> Deserializer<'a> {
         node: &ArrayNode,
         dtype: &DType,
         len: usize,
-    ) -> Result<(Array, BTreeSet<ArrayId>)> {
-        let (forms, reserved) = (&RefCell::default(), &Cell::new(0));
+        forms: Option<&RefCell<BTreeSet<ArrayId>>>,
+    ) -> Result<Array> {
+        let reserved = &Cell::new(0);
         let root = Deserializer {
             session,
             forms,
@@ -45,7 +47,7 @@ impl<'a> Deserializer<'a> {
             cascade: 0,
             retrying: false,
         };
-        Ok((root.restore()?, forms.take()))
+        root.restore()
     }
 
     fn restore(&self) -> Result<Array> {
@@ -66,7 +68,11 @@ impl<'a> Deserializer<'a> {
             self.len,
             self.dtype
         );
-        Ok(array.limited_to(limits.max_decoded_bytes))
+        let array = array.limited_to(limits.max_decoded_bytes);
+        if let Some(forms) = self.forms {
+            forms.borrow_mut().extend(array.encoding().forms(&array)?);
+        }
+        Ok(array)
     }
 
     /// The serialized ID.
@@ -172,9 +178,12 @@ impl<'a> Deserializer<'a> {
         limits::check_size(self.reserved.get(), 1, self.session.limits().max_decoded_bytes)
     }
 
-    /// Records that this node has a [form](crate::edition::form) that older readers lack.
+    /// Records a [form](crate::edition::form) that this node has, but that its array would not be
+    /// written in again. [`VTable::forms`] declares all others.
     pub fn note_form(&self, form: ArrayId) {
-        self.forms.borrow_mut().insert(form);
+        if let Some(forms) = self.forms {
+            forms.borrow_mut().insert(form);
+        }
     }
 
     /// [`Array::new`] with this node's dtype and length.

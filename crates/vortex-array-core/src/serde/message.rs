@@ -87,8 +87,9 @@ impl ArrayNode {
         };
         let bytes = &body[start..];
         // Nodes that are shared count each time, so work stays in proportion to the bytes.
+        // One level of a map is three nodes: the map, its lists and their entries.
         let options = VerifierOptions {
-            max_depth: limits.max_nesting.saturating_add(limits.max_cascade).saturating_mul(2),
+            max_depth: limits.max_nesting.saturating_add(limits.max_cascade).saturating_mul(3),
             max_tables: bytes.len() / 4,
             max_apparent_size: bytes.len().saturating_mul(16),
             ignore_missing_null_terminator: false,

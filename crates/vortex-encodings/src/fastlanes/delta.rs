@@ -118,12 +118,13 @@ impl VTable for Delta {
         }))
     }
 
+    fn forms(array: ArrayView<'_, Self>) -> Result<Vec<ArrayId>> {
+        Ok(Vec::from_iter(array.slots().get(Slots::VALIDITY).map(|_| form::DELTA_VALIDITY)))
+    }
+
     fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
         let DeltaMetadata { delta_count, offset, .. } = node.protobuf()?;
         let (ptype, count) = (integer_ptype(node.dtype())?, delta_count as usize);
-        if node.child_count() > 2 {
-            node.note_form(form::DELTA_VALIDITY);
-        }
         let slots = Slots::new()
             .with(BASES, node.child(0, &ptype.into(), count / ptype.width().bits() as usize)?)
             .with(DELTAS, node.child(1, &ptype.into(), count)?)
