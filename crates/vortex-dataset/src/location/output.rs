@@ -1,0 +1,49 @@
+//! Output that appears whole or not at all.
+
+use std::io::{self, IoSlice, Write};
+
+use vortex_array_core::Result;
+use vortex_file::AtomicFile;
+
+/// A file that appears at its [`Location`](crate::Location) only on [`commit`](Self::commit).
+/// Dropping it discards what was written, and leaves whatever was there before.
+#[derive(Debug)]
+pub struct Output(pub(super) Target);
+
+#[derive(Debug)]
+pub(super) enum Target {
+    Local(AtomicFile),
+}
+
+impl Output {
+    /// Makes the bytes durable, and then visible in one step.
+    ///
+    /// # Errors
+    ///
+    /// If the disk or the store fails.
+    pub fn commit(self) -> Result<()> {
+        match self.0 {
+            Target::Local(file) => Ok(file.commit()?),
+        }
+    }
+
+    fn writer(&mut self) -> &mut dyn Write {
+        match &mut self.0 {
+            Target::Local(file) => file,
+        }
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer().write(bytes)
+    }
+
+    fn write_vectored(&mut self, pieces: &[IoSlice<'_>]) -> io::Result<usize> {
+        self.writer().write_vectored(pieces)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer().flush()
+    }
+}

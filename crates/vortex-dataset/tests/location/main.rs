@@ -1,0 +1,3 @@
+//! Locations on disk and in object stores.
+
+mod local;
