@@ -1,0 +1,139 @@
+//! Casts that keep every value, or fail and say which one they cannot keep.
+//!
+//! Nothing is rounded, cut, wrapped or made null. Types are given as fields, since that is where
+//! Arrow marks a [`UInt256`].
+//!
+//! | From | To |
+//! |---|---|
+//! | Integers, decimals, uint256, floats, booleans | Any of those that holds the value. A float stands for the shortest decimal that reads back as it, or for itself if it is whole. |
+//! | Text | Numbers (`-12.5`, `1e18`, `0x1f`), booleans, and ISO 8601 dates and timestamps. A float is the nearest one. |
+//! | 32 big-endian bytes | uint256, and back |
+//! | Dates, timestamps, times, durations | Another unit. A date is its midnight, and a timestamp without a zone may be given UTC. |
+//! | Integers | Timestamps, as a count of their unit |
+//! | Bytes that are UTF-8, and whatever a [`Speller`] spells | Text |
+//! | Lists, maps and structs | The same, item by item. Fields go by name, and an added one is null. |
+//! | Nulls | Anything |
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use arrow_array::{ArrayRef, StringArray};
+//! use arrow_schema::{DataType, Field};
+//! use vortex_dataset::cast;
+//!
+//! let amounts: ArrayRef = Arc::new(StringArray::from(vec!["12.50", "0.125"]));
+//! let text = Field::new("amount", DataType::Utf8, true);
+//! let decimal = |scale| Field::new("amount", DataType::Decimal128(10, scale), true);
+//!
+//! assert!(cast::column(&amounts, &text, &decimal(3), 0).is_ok());
+//! assert_eq!(
+//!     cast::column(&amounts, &text, &decimal(2), 0).unwrap_err().to_string(),
+//!     r#"column "amount": "0.125" in row 1 does not fit decimal(10,2) exactly"#
+//! );
+//! ```
+
+mod leaf;
+mod moments;
+mod nested;
+mod numbers;
+mod numeral;
+mod speller;
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
+use arrow_schema::{DECIMAL128_MAX_PRECISION, DataType, Field, FieldRef, Schema, SchemaRef};
+use vortex_array_core::{Error, Result, ensure};
+use vortex_arrow::UInt256;
+
+use self::leaf::Failure;
+pub use self::leaf::{parse_boolean, type_name};
+pub use self::numeral::Numeral;
+pub use self::speller::Speller;
+
+/// Casts an array of the type of `from` to the type of `to`. `first_row` is the number that an
+/// error gives to the array's first row.
+///
+/// # Errors
+///
+/// If a value does not fit, with its column and row. If no value of the one type can have the
+/// other: an empty array shows that in advance.
+pub fn column(array: &ArrayRef, from: &Field, to: &Field, first_row: u64) -> Result<ArrayRef> {
+    nested::cast(array, from, to).map_err(|failure| {
+        let error = match failure {
+            Failure::Types => Error::unsupported(format_args!(
+                "there is no exact cast from {} to {}",
+                type_name(from),
+                type_name(to)
+            )),
+            Failure::Value { index, text, type_name } => Error::invalid(format_args!(
+                "{text} in row {} does not fit {type_name} exactly",
+                first_row + index as u64
+            )),
+            Failure::Other(error) => error,
+        };
+        error.context(format_args!("column {:?}", from.name()))
+    })
+}
+
+/// Casts each column of a batch to the field of `to` in the same position.
+///
+/// # Errors
+///
+/// As [`column()`], or if the numbers of columns differ.
+pub fn batch(batch: &RecordBatch, to: &SchemaRef, first_row: u64) -> Result<RecordBatch> {
+    let (have, want) = (batch.num_columns(), to.fields().len());
+    ensure!(have == want, "{have} columns cannot be cast to {want}");
+    let fields = batch.schema_ref().fields().iter().zip(to.fields());
+    let columns = batch.columns().iter().zip(fields);
+    let columns = columns.map(|(array, (from, to))| column(array, from, to, first_row));
+    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+    RecordBatch::try_new_with_options(to.clone(), columns.collect::<Result<_>>()?, &options)
+        .map_err(Error::invalid)
+}
+
+/// `field` with the type of `like`, extension included. Its name, nullability and other metadata stay.
+pub fn retyped(field: &Field, like: &Field) -> Field {
+    let mut field = field.clone().with_data_type(like.data_type().clone());
+    for key in [EXTENSION_TYPE_NAME_KEY, EXTENSION_TYPE_METADATA_KEY] {
+        match like.metadata().get(key) {
+            Some(value) => field.metadata_mut().insert(key.to_owned(), value.clone()),
+            None => field.metadata_mut().remove(key),
+        };
+    }
+    field
+}
+
+/// The schema for engines that stop at 128 bits. At any depth, uint256 and decimals of more than
+/// 38 digits are text, and other 256-bit decimals have 128 bits.
+pub fn wide_as_text(schema: &Schema) -> Schema {
+    let fields: Vec<_> = schema.fields().iter().map(narrowed).collect();
+    Schema::new_with_metadata(fields, schema.metadata().clone())
+}
+
+fn narrowed(field: &FieldRef) -> FieldRef {
+    use DataType::*;
+    let values = match field.data_type() {
+        Dictionary(_, values) => values,
+        other => other,
+    };
+    let data_type = match values {
+        _ if UInt256::marks(field) => {
+            return Arc::new(retyped(field, &Field::new("", Utf8, true)));
+        }
+        Decimal256(precision, scale) if *precision <= DECIMAL128_MAX_PRECISION => {
+            Decimal128(*precision, *scale)
+        }
+        Decimal256(..) => Utf8,
+        List(item) => List(narrowed(item)),
+        LargeList(item) => LargeList(narrowed(item)),
+        ListView(item) => ListView(narrowed(item)),
+        LargeListView(item) => LargeListView(narrowed(item)),
+        FixedSizeList(item, size) => FixedSizeList(narrowed(item), *size),
+        Map(entries, sorted) => Map(narrowed(entries), *sorted),
+        Struct(fields) => Struct(fields.iter().map(narrowed).collect()),
+        _ => return field.clone(),
+    };
+    Arc::new(field.as_ref().clone().with_data_type(data_type))
+}

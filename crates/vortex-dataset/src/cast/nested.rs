@@ -1,0 +1,101 @@
+//! Casts of arrays with children, which lead down to the leaves.
+
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{
+    Array, ArrayRef, LargeListArray, ListArray, MapArray, StructArray, UInt64Array, new_null_array,
+};
+use arrow_buffer::OffsetBuffer;
+use arrow_schema::{DataType, Field, FieldRef, Fields};
+use arrow_select::take::take;
+
+use super::leaf::{self, Failure, relayout};
+
+pub(super) fn cast(array: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef, Failure> {
+    use DataType::*;
+    if array.data_type() == to.data_type() {
+        return Ok(array.clone());
+    }
+    let typed =
+        |field: &Field, data_type: &DataType| field.clone().with_data_type(data_type.clone());
+    match (array.data_type(), to.data_type()) {
+        (Null, target) => Ok(new_null_array(target, array.len())),
+        (Dictionary(_, values), target) => {
+            // Other keys for the same values keep their order, unless the keys are too narrow.
+            if matches!(target, Dictionary(_, same) if same == values)
+                && let Ok(rekeyed) = relayout(array, target)
+            {
+                return Ok(rekeyed);
+            }
+            // Values that no row uses need not fit.
+            let dictionary = array.as_any_dictionary();
+            cast(&take(dictionary.values(), dictionary.keys(), None)?, &typed(from, values), to)
+        }
+        (_, target @ Dictionary(_, values)) => {
+            Ok(relayout(&cast(array, from, &typed(to, values))?, target)?)
+        }
+        (Struct(_), Struct(fields)) => structs(array.as_struct(), fields),
+        (Map(source, _), Map(entry, sorted)) => maps(array.as_map(), source, entry, *sorted),
+        (source, target) => match (item(source), item(target)) {
+            (Some(from), Some(to)) => {
+                let lists = relayout(array, &LargeList(from.clone()))?;
+                Ok(relayout(&self::lists(lists.as_list(), from, to)?, target)?)
+            }
+            (None, None) => leaf::cast(array, from, to),
+            (Some(_), None) | (None, Some(_)) => Err(Failure::Types),
+        },
+    }
+}
+
+fn item(data_type: &DataType) -> Option<&FieldRef> {
+    use DataType::*;
+    match data_type {
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) => Some(item),
+        FixedSizeList(item, _) => Some(item),
+        _ => None,
+    }
+}
+
+fn structs(array: &StructArray, to: &Fields) -> Result<ArrayRef, Failure> {
+    if array.fields().iter().any(|field| to.find(field.name()).is_none()) {
+        return Err(Failure::Types);
+    }
+    // What lies under a null struct need not fit.
+    let (_, children) = array.flatten();
+    let child = |to: &FieldRef| match array.fields().find(to.name()) {
+        Some((index, from)) => cast(&children[index], from, to),
+        None => Ok(new_null_array(to.data_type(), array.len())),
+    };
+    let children = to.iter().map(child).collect::<Result<_, _>>()?;
+    let nulls = array.nulls().cloned();
+    Ok(Arc::new(StructArray::try_new_with_length(to.clone(), children, nulls, array.len())?))
+}
+
+fn lists(array: &LargeListArray, from: &Field, to: &FieldRef) -> Result<LargeListArray, Failure> {
+    let offsets = array.value_offsets();
+    let spans = (0..array.len())
+        .map(|row| if array.is_valid(row) { offsets[row]..offsets[row + 1] } else { 0..0 });
+    let used = UInt64Array::from_iter_values(spans.clone().flatten().map(|index| index as u64));
+    let offsets = OffsetBuffer::<i64>::from_lengths(spans.map(Iterator::count));
+    let mut items = cast(&take(array.values(), &used, None)?, from, to);
+    if let Err(Failure::Value { index, .. }) = &mut items {
+        *index = offsets.partition_point(|&offset| offset as usize <= *index) - 1;
+    }
+    Ok(LargeListArray::try_new(to.clone(), offsets, items?, array.nulls().cloned())?)
+}
+
+fn maps(array: &MapArray, from: &Field, to: &FieldRef, sorted: bool) -> Result<ArrayRef, Failure> {
+    let DataType::Struct(names) = to.data_type() else { return Err(Failure::Types) };
+    // Writers disagree on what a key and a value are called.
+    let (fields, children, _) = array.entries().clone().into_parts();
+    let renamed = fields.iter().zip(names).map(|(f, to)| f.as_ref().clone().with_name(to.name()));
+    let entries = StructArray::try_new(renamed.collect(), children, None)?;
+    let from = Arc::new(from.clone().with_data_type(entries.data_type().clone()));
+    let (offsets, nulls) = (array.offsets().clone(), array.nulls().cloned());
+    let list = ListArray::try_new(from.clone(), offsets, Arc::new(entries), nulls)?;
+    let list = lists(relayout(&list, &DataType::LargeList(from.clone()))?.as_list(), &from, to)?;
+    let list = relayout(&list, &DataType::List(to.clone()))?;
+    let (field, offsets, entries, nulls) = list.as_list::<i32>().clone().into_parts();
+    Ok(Arc::new(MapArray::try_new(field, offsets, entries.as_struct().clone(), nulls, sorted)?))
+}

@@ -1,0 +1,156 @@
+//! Values as exact text.
+
+use std::fmt::{Display, Write};
+use std::iter::repeat_n;
+
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{
+    Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type, DecimalType,
+};
+use arrow_cast::display::{ArrayFormatter, FormatOptions};
+use arrow_schema::{DataType, Field};
+use ethnum::u256;
+use vortex_array_core::{Error, Result};
+use vortex_arrow::UInt256;
+
+use super::moments::{civil, nanoseconds};
+
+const SECOND: u64 = 1_000_000_000;
+
+type Spell<'a> = Box<dyn Fn(usize, &mut String) -> Result<()> + 'a>;
+
+/// Spells the values of an array that is not nested.
+///
+/// Decimals and uint256 have all their digits, and bytes are `0x…`. Dates, times and durations are
+/// ISO 8601 over their whole range, and timestamps with a zone are in UTC.
+///
+/// ```
+/// use arrow_array::Date32Array;
+/// use arrow_schema::{DataType, Field};
+/// use vortex_dataset::cast::Speller;
+///
+/// let days = Date32Array::from(vec![19_753, i32::MAX]);
+/// let speller = Speller::new(&days, &Field::new("day", DataType::Date32, false))?;
+/// let mut text = String::new();
+/// speller.push(1, &mut text)?;
+/// assert_eq!(text, "+5881580-07-11");
+/// # Ok::<(), vortex_array_core::Error>(())
+/// ```
+pub struct Speller<'a>(Spell<'a>);
+
+impl<'a> Speller<'a> {
+    /// Prepares to spell `array`, which `field` describes.
+    ///
+    /// # Errors
+    ///
+    /// If the type is nested.
+    pub fn new(array: &'a dyn Array, field: &Field) -> Result<Self> {
+        use DataType::*;
+        let data_type = array.data_type();
+        if let Some(dictionary) = array.as_any_dictionary_opt() {
+            let values = Self::new(dictionary.values(), field)?;
+            let is_empty = dictionary.values().is_empty();
+            let keys = if is_empty { vec![0; array.len()] } else { dictionary.normalized_keys() };
+            return Ok(Self(Box::new(move |row, out| values.push(keys[row], out))));
+        }
+        Ok(Self(match (data_type, nanoseconds(array)) {
+            (Decimal32(_, scale), _) => decimals::<Decimal32Type>(array, *scale),
+            (Decimal64(_, scale), _) => decimals::<Decimal64Type>(array, *scale),
+            (Decimal128(_, scale), _) => decimals::<Decimal128Type>(array, *scale),
+            (Decimal256(_, scale), _) => decimals::<Decimal256Type>(array, *scale),
+            (FixedSizeBinary(32), _) if UInt256::marks(field) => {
+                let (words, _) = array.as_fixed_size_binary().value_data().as_chunks();
+                Box::new(move |row, out| push(out, u256::from_be_bytes(words[row])))
+            }
+            (Date32 | Date64 | Timestamp(..), Some(moments)) => {
+                let has_time = *data_type != Date32;
+                let zone = if matches!(data_type, Timestamp(_, Some(_))) { "Z" } else { "" };
+                Box::new(move |row, out| {
+                    push_moment(moments(row), has_time, out).and_then(|()| push(out, zone))
+                })
+            }
+            (Duration(_), Some(lengths)) => {
+                Box::new(move |row, out| push_duration(lengths(row), out))
+            }
+            _ if data_type.is_nested() => {
+                return Err(Error::unsupported(format_args!("{data_type} has no plain text")));
+            }
+            _ => {
+                let is_binary =
+                    matches!(data_type, Binary | LargeBinary | BinaryView | FixedSizeBinary(_));
+                let formatter = ArrayFormatter::try_new(array, &FormatOptions::new())
+                    .map_err(Error::unsupported)?;
+                Box::new(move |row, out| {
+                    out.push_str(if is_binary { "0x" } else { "" });
+                    formatter.value(row).write(out).map_err(Error::invalid)
+                })
+            }
+        }))
+    }
+
+    /// Appends the text of the value in a row, which must not be null.
+    ///
+    /// # Errors
+    ///
+    /// If it is a time of day that lies outside a day.
+    pub fn push(&self, row: usize, out: &mut String) -> Result<()> {
+        (self.0)(row, out)
+    }
+}
+
+fn push(out: &mut String, text: impl Display) -> Result<()> {
+    write!(out, "{text}").map_err(Error::invalid)
+}
+
+/// Unlike Arrow's formatter, this pays no heed to the precision, which values may exceed.
+fn decimals<T: DecimalType<Native: Display>>(array: &dyn Array, scale: i8) -> Spell<'_> {
+    let values = array.as_primitive::<T>().values();
+    let places = usize::from(scale.unsigned_abs());
+    Box::new(move |row, out| {
+        let start = out.len();
+        push(out, values[row])?;
+        let first_digit = start + usize::from(out[start..].starts_with('-'));
+        if scale > 0 {
+            for _ in out.len() - first_digit..=places {
+                out.insert(first_digit, '0');
+            }
+            out.insert(out.len() - places, '.');
+        } else if &out[first_digit..] != "0" {
+            out.extend(repeat_n('0', places));
+        }
+        Ok(())
+    })
+}
+
+fn push_moment(nanoseconds: i128, has_time: bool, out: &mut String) -> Result<()> {
+    let (year, month, day, time) = civil(nanoseconds);
+    match year {
+        0..=9999 => push(out, format_args!("{year:04}-{month:02}-{day:02}"))?,
+        _ => push(out, format_args!("{year:+05}-{month:02}-{day:02}"))?,
+    }
+    if !has_time {
+        return Ok(());
+    }
+    let (seconds, fraction) = (time as u64 / SECOND, time as u64 % SECOND);
+    let (hour, minute, second) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
+    push(out, format_args!("T{hour:02}:{minute:02}:{second:02}"))?;
+    match fraction {
+        0 => Ok(()),
+        _ if fraction % 1_000_000 == 0 => push(out, format_args!(".{:03}", fraction / 1_000_000)),
+        _ if fraction % 1_000 == 0 => push(out, format_args!(".{:06}", fraction / 1_000)),
+        _ => push(out, format_args!(".{fraction:09}")),
+    }
+}
+
+fn push_duration(nanoseconds: i128, out: &mut String) -> Result<()> {
+    if nanoseconds == 0 {
+        return push(out, "P0D");
+    }
+    let sign = if nanoseconds < 0 { "-" } else { "" };
+    let length = nanoseconds.unsigned_abs();
+    let (seconds, fraction) = (length / u128::from(SECOND), length % u128::from(SECOND));
+    push(out, format_args!("{sign}PT{seconds}.{fraction:09}"))?;
+    out.truncate(out.trim_end_matches('0').trim_end_matches('.').len());
+    push(out, 'S')
+}
