@@ -1,10 +1,10 @@
 //! Output that appears whole or not at all.
 
-use std::fs;
-use std::io::{self, IoSlice, Write};
-use std::path::Path;
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind, IoSlice, Write};
+use std::path::{self, Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
+use tempfile::{Builder, TempPath};
 
 /// A file that takes the place of its path only on [`commit`](Self::commit).
 ///
@@ -24,45 +24,207 @@ use atomic_write_file::AtomicWriteFile;
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[derive(Debug)]
-pub struct AtomicFile(AtomicWriteFile);
+pub struct AtomicFile {
+    file: File,
+    /// Where the file is until the commit, unless it has no name. Dropping this removes it.
+    temporary: Option<TempPath>,
+    folder: PathBuf,
+    target: PathBuf,
+}
 
 impl AtomicFile {
-    /// Starts a file. If it replaces one, it keeps that file's permissions, and any symbolic link
-    /// to it.
+    /// Starts a file. If it replaces one, it keeps that file's permissions. A symbolic link at the
+    /// path stays, and the file goes where the link points.
     ///
     /// # Errors
     ///
     /// If the directory cannot be written, or something other than a regular file is at the path.
     pub fn create(path: impl AsRef<Path>) -> io::Result<Self> {
-        let path = path.as_ref();
-        let target = match fs::metadata(path) {
-            Ok(old) if old.is_file() => fs::canonicalize(path)?,
-            Ok(_) => return Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file")),
-            Err(_) => path.to_owned(),
+        let not_a_file = || io::Error::new(ErrorKind::InvalidInput, "not a regular file");
+        let old = match fs::metadata(&path) {
+            Ok(old) if old.is_file() => Some(old),
+            Ok(_) => return Err(not_a_file()),
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            Err(error) => return Err(error),
         };
-        AtomicWriteFile::open(target).map(Self)
+        let target = link_target(path::absolute(path)?);
+        let folder = target.parent().ok_or_else(not_a_file)?.to_owned();
+        let (file, temporary) = match nameless::create(&folder) {
+            Some(file) => (file, None),
+            None => {
+                let named = beside().make_in(&folder, |path| File::create_new(path))?;
+                let (file, path) = named.into_parts();
+                (file, Some(path))
+            }
+        };
+        if let Some(old) = old {
+            inherit(&file, &old)?;
+        }
+        Ok(Self { file, temporary, folder, target })
+    }
+
+    /// Whether a process that ends without dropping this leaves a temporary file behind.
+    pub fn needs_cleanup(&self) -> bool {
+        self.temporary.is_some()
+    }
+
+    /// Makes the bytes so far durable, which is the slow part of a commit.
+    ///
+    /// # Errors
+    ///
+    /// If the disk fails.
+    pub fn sync(&self) -> io::Result<()> {
+        self.file.sync_all()
     }
 
     /// Makes the bytes durable, and then moves them to the path in one step.
     ///
     /// # Errors
     ///
-    /// If syncing or renaming fails.
+    /// If syncing or renaming fails. No temporary file is left.
     pub fn commit(self) -> io::Result<()> {
-        self.0.commit()
+        let link = |path: &Path| nameless::link(&self.file, path);
+        let temporary = match self.temporary {
+            Some(path) => path,
+            None => {
+                // Syncing first keeps short the time in which a kill would leave a name behind.
+                self.file.sync_all()?;
+                beside().make_in(&self.folder, link)?.into_temp_path()
+            }
+        };
+        // Btrfs syncs only files that have a name.
+        self.file.sync_all()?;
+        temporary.persist(&self.target).map_err(|failure| failure.error)?;
+        // A folder that cannot be opened, as on Windows, cannot be synced.
+        File::open(&self.folder).map_or(Ok(()), |folder| folder.sync_all())
+    }
+}
+
+/// Names for temporary files. They are short, whatever the length of the target's.
+fn beside() -> Builder<'static, 'static> {
+    let mut names = Builder::new();
+    names.prefix(".vxc-");
+    names
+}
+
+/// Where a chain of symbolic links ends, whether or not anything is there.
+fn link_target(path: PathBuf) -> PathBuf {
+    const MAX_LINKS: usize = 64;
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    std::iter::successors(follow(&path), follow).take(MAX_LINKS).last().unwrap_or(path)
+}
+
+fn inherit(file: &File, old: &Metadata) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root may give a file away, and others only to a group of their own.
+        let _ = fchown(file, Some(old.uid()), Some(old.gid()))
+            .or_else(|_| fchown(file, None, Some(old.gid())));
+    }
+    file.set_permissions(old.permissions())
+}
+
+#[cfg(target_os = "linux")]
+mod nameless {
+    use std::os::fd::AsRawFd;
+
+    use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+    use super::{File, Path, io};
+
+    /// `None` where the file system has no such files, or there is no `/proc` to name them by.
+    pub(super) fn create(folder: &Path) -> Option<File> {
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        let file = File::from(rustix::fs::open(folder, flags, Mode::from(0o666)).ok()?);
+        Path::new(&descriptor_path(&file)).exists().then_some(file)
+    }
+
+    pub(super) fn link(file: &File, path: &Path) -> io::Result<()> {
+        Ok(rustix::fs::linkat(CWD, descriptor_path(file), CWD, path, AtFlags::SYMLINK_FOLLOW)?)
+    }
+
+    fn descriptor_path(file: &File) -> String {
+        format!("/proc/self/fd/{}", file.as_raw_fd())
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod nameless {
+    use super::{ErrorKind, File, Path, io};
+
+    pub(super) fn create(_: &Path) -> Option<File> {
+        None
+    }
+
+    pub(super) fn link(_: &File, _: &Path) -> io::Result<()> {
+        Err(ErrorKind::Unsupported.into())
     }
 }
 
 impl Write for AtomicFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes)
+        self.file.write(bytes)
     }
 
     fn write_vectored(&mut self, pieces: &[IoSlice<'_>]) -> io::Result<usize> {
-        self.0.write_vectored(pieces)
+        self.file.write_vectored(pieces)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
+        self.file.flush()
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    use super::*;
+
+    fn write(path: &Path) -> io::Result<()> {
+        let mut file = AtomicFile::create(path)?;
+        file.write_all(b"new")?;
+        file.commit()
+    }
+
+    fn mode(path: &Path) -> u32 {
+        path.metadata().unwrap().permissions().mode() & 0o777
+    }
+
+    #[test]
+    fn links_are_followed_whether_or_not_they_dangle() {
+        let folder = tempfile::tempdir().unwrap();
+        let [first, second, target, usual] = ["a", "b", "c", "d"].map(|n| folder.path().join(n));
+        symlink("b", &first).unwrap();
+        symlink("c", &second).unwrap();
+        fs::write(&usual, "").unwrap();
+        write(&first).unwrap();
+        assert!(first.is_symlink() && second.is_symlink());
+        assert_eq!((fs::read(&target).unwrap(), mode(&target)), (b"new".into(), mode(&usual)));
+
+        fs::set_permissions(&target, fs::Permissions::from_mode(0o604)).unwrap();
+        write(&first).unwrap();
+        assert_eq!((first.is_symlink(), mode(&target)), (true, 0o604));
+
+        fs::remove_file(&target).unwrap();
+        symlink("a", &target).unwrap();
+        assert!(AtomicFile::create(&first).is_err());
+    }
+
+    #[test]
+    fn the_longest_name_is_written_and_a_longer_one_fails_at_once() {
+        let folder = tempfile::tempdir().unwrap();
+        write(&folder.path().join("n".repeat(255))).unwrap();
+        assert!(AtomicFile::create(folder.path().join("n".repeat(256))).is_err());
+    }
+
+    #[test]
+    fn a_failed_rename_leaves_nothing_behind() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = AtomicFile::create(folder.path().join("out")).unwrap();
+        fs::create_dir(folder.path().join("out")).unwrap();
+        assert!(file.commit().is_err());
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
 }

@@ -8,13 +8,14 @@ mod heap;
 mod interrupt;
 mod query;
 mod terminal;
+mod whole_file;
 
 use std::io;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::commands::Command;
+use crate::commands::{Command, WrongUsage};
 
 const FAILURE: u8 = 1;
 const WRONG_USAGE: u8 = 2;
@@ -30,7 +31,7 @@ Examples:
   vxc sum ledger.vortex amount --where \"day >= '2024-01-01'\"
   vxc decompress ledger.vortex - --rows ..10
 
-Formats go by extension: .parquet; .arrow, .arrow_file, .feather, .ipc; .csv, .tsv; .vortex.
+Formats go by extension or --format: .parquet, .arrow, .csv, .tsv, .jsonl, .csv.gz, .vortex.
 The exit code is 0 for success, 1 for a failure and 2 for wrong usage."
 )]
 struct Cli {
@@ -52,7 +53,7 @@ fn main() -> ExitCode {
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             terminal::error(format_args!("{}", with_causes(&error)));
-            ExitCode::from(FAILURE)
+            ExitCode::from(if error.is::<WrongUsage>() { WRONG_USAGE } else { FAILURE })
         }
     }
 }

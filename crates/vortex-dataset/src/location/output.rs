@@ -16,6 +16,24 @@ pub(super) enum Target {
 }
 
 impl Output {
+    /// Whether a process that ends without dropping this leaves something behind.
+    pub fn needs_cleanup(&self) -> bool {
+        match &self.0 {
+            Target::Local(file) => file.needs_cleanup(),
+        }
+    }
+
+    /// Does the slow part of a commit in advance, while the output can still be discarded.
+    ///
+    /// # Errors
+    ///
+    /// If the disk fails.
+    pub fn sync(&self) -> Result<()> {
+        match &self.0 {
+            Target::Local(file) => Ok(file.sync()?),
+        }
+    }
+
     /// Makes the bytes durable, and then visible in one step.
     ///
     /// # Errors

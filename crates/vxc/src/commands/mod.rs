@@ -5,25 +5,26 @@ mod compress;
 mod decompress;
 mod editions;
 mod inspect;
+mod overwrite;
 mod sum;
 mod verify;
 
-use std::path::{Path, PathBuf};
+use std::fmt;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use clap::builder::{PathBufValueParser, RangedU64ValueParser, TypedValueParser};
+use clap::builder::{OsStringValueParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, Subcommand};
+use vortex_dataset::Location;
 use vortex_file::{ReadOptions, Requirement, VortexFile};
 
-use crate::formats::Format;
-
-const STANDARD_OUTPUT: &str = "-";
+use crate::formats::{Format, is_standard_stream};
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Write a table as a Vortex file, or rewrite one for another edition
     Compress(compress::Compress),
-    /// Write the rows of a Vortex file as Parquet, Arrow, CSV or TSV
+    /// Write the rows of a Vortex file in another format, or some of them as a new one
     Decompress(decompress::Decompress),
     /// Print the exact total of a column of decimals or integers
     Sum(sum::Sum),
@@ -65,9 +66,21 @@ impl Threads {
     }
 }
 
-/// Accepts the paths that pass a check, so that any other is wrong usage.
-fn path_where(check: fn(&Path) -> Result<()>) -> impl TypedValueParser<Value = PathBuf> {
-    PathBufValueParser::new().try_map(move |path| check(&path).map(|()| path))
+/// Arguments that do not go together, in a way that their parser cannot see.
+#[derive(Debug)]
+pub(crate) struct WrongUsage(anyhow::Error);
+
+impl fmt::Display for WrongUsage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#}", self.0)
+    }
+}
+
+impl std::error::Error for WrongUsage {}
+
+/// Accepts a path or a URL.
+fn location() -> impl TypedValueParser<Value = Location> {
+    OsStringValueParser::new().try_map(Location::parse)
 }
 
 fn open_vortex(path: &Path, threads: Threads) -> Result<VortexFile> {
@@ -75,7 +88,7 @@ fn open_vortex(path: &Path, threads: Threads) -> Result<VortexFile> {
         ensure!(path.metadata()?.is_file(), "it is not a regular file");
         Ok(ReadOptions::new().with_threads(threads.count()).open(path)?)
     };
-    open().with_context(|| match Format::of(path) {
+    open().with_context(|| match Format::of(&path.into()) {
         Ok(Format::Vortex) | Err(_) => cannot_read(path),
         Ok(_) => format!("{} as a Vortex file (`vxc compress` makes one)", cannot_read(path)),
     })
@@ -85,11 +98,11 @@ fn cannot_read(path: &Path) -> String {
     format!("cannot read {}", path.display())
 }
 
-fn cannot_write(path: &Path) -> String {
-    if path == STANDARD_OUTPUT {
+fn cannot_write(location: &Location) -> String {
+    if is_standard_stream(location) {
         return "cannot write to standard output".to_owned();
     }
-    format!("cannot write {}", path.display())
+    format!("cannot write {location}")
 }
 
 /// Who reads a file, and what keeps older readers out.

@@ -55,21 +55,54 @@ pub(super) fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     Ok(arrow_cast::cast_with_options(array, to, &options)?)
 }
 
-fn with_child_types(parent: &DataType, children: &[ArrayData]) -> DataType {
-    use DataType::*;
-    let child = |field: &FieldRef, index: usize| retyped(field, children[index].data_type());
-    match parent {
-        List(item) => List(child(item, 0)),
-        LargeList(item) => LargeList(child(item, 0)),
-        ListView(item) => ListView(child(item, 0)),
-        LargeListView(item) => LargeListView(child(item, 0)),
-        FixedSizeList(item, size) => FixedSizeList(child(item, 0), *size),
-        Map(entries, sorted) => Map(child(entries, 0), *sorted),
-        Struct(fields) => Struct(fields.iter().zip(0..).map(|(f, i)| child(f, i)).collect()),
-        Dictionary(key, _) => Dictionary(key.clone(), children[0].data_type().clone().into()),
-        RunEndEncoded(ends, values) => RunEndEncoded(ends.clone(), child(values, 1)),
-        other => other.clone(),
+/// `schema` with what `rewrite` makes of each field that has no children, depth first.
+pub(crate) fn map_leaf_fields(schema: &Schema, mut rewrite: impl FnMut(&Field) -> Field) -> Schema {
+    fn visit(field: &FieldRef, rewrite: &mut impl FnMut(&Field) -> Field) -> FieldRef {
+        match map_children(field.data_type(), |child| visit(child, rewrite)) {
+            Some(data_type) => retyped(field, &data_type),
+            None => Arc::new(rewrite(field)),
+        }
     }
+    let fields: Vec<_> = schema.fields().iter().map(|field| visit(field, &mut rewrite)).collect();
+    Schema::new_with_metadata(fields, schema.metadata().clone())
+}
+
+/// The fields that [`map_leaf_fields`] visits.
+pub(super) fn leaf_fields(schema: &Schema) -> Vec<Field> {
+    let mut leaves = Vec::new();
+    map_leaf_fields(schema, |leaf| {
+        leaves.push(leaf.clone());
+        leaf.clone()
+    });
+    leaves
+}
+
+/// `None` for a type that has no fields of its own.
+fn map_children(
+    parent: &DataType,
+    mut child: impl FnMut(&FieldRef) -> FieldRef,
+) -> Option<DataType> {
+    use DataType::*;
+    Some(match parent {
+        List(item) => List(child(item)),
+        LargeList(item) => LargeList(child(item)),
+        ListView(item) => ListView(child(item)),
+        LargeListView(item) => LargeListView(child(item)),
+        FixedSizeList(item, size) => FixedSizeList(child(item), *size),
+        Map(entries, sorted) => Map(child(entries), *sorted),
+        Struct(fields) => Struct(fields.iter().map(child).collect()),
+        RunEndEncoded(ends, values) => RunEndEncoded(child(ends), child(values)),
+        _ => return None,
+    })
+}
+
+fn with_child_types(parent: &DataType, children: &[ArrayData]) -> DataType {
+    if let DataType::Dictionary(key, _) = parent {
+        return DataType::Dictionary(key.clone(), children[0].data_type().clone().into());
+    }
+    let mut types = children.iter().map(ArrayData::data_type);
+    let child = |field: &FieldRef| retyped(field, types.next().unwrap_or(field.data_type()));
+    map_children(parent, child).unwrap_or_else(|| parent.clone())
 }
 
 fn retyped(field: &Field, data_type: &DataType) -> FieldRef {

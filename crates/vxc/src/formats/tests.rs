@@ -1,6 +1,8 @@
 //! Round trips through files, and the helpers that the tests of each format share.
 
 use std::fs;
+use std::path::Path;
+use std::slice;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -11,6 +13,7 @@ use arrow_ipc::CompressionType;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
 use arrow_schema::{DataType, Field, TimeUnit};
 use arrow_select::concat::concat_batches;
+use clap::Parser;
 
 use super::*;
 
@@ -33,15 +36,46 @@ pub(super) fn write(format: Format, batches: &[RecordBatch], csv: CsvOutput) -> 
     Ok(bytes)
 }
 
-/// The whole table, and the warnings about it.
-pub(super) fn read(name: &str, bytes: &[u8], csv: &CsvInput) -> Result<(RecordBatch, Vec<String>)> {
+/// Opens a file with flags that are split as a shell would split them.
+pub(super) fn open(path: &Path, flags: &str) -> Result<Source> {
+    #[derive(Parser)]
+    struct Command {
+        #[command(flatten)]
+        options: InputOptions,
+    }
+    let command = Command::try_parse_from(shlex::split(&format!("vxc {flags}")).unwrap())?;
+    Source::open(&path.into(), &command.options, 1)
+}
+
+/// Hands `look` the open file.
+pub(super) fn with_source<T>(
+    name: &str,
+    bytes: &[u8],
+    flags: &str,
+    look: impl FnOnce(Source, &Path) -> Result<T>,
+) -> Result<T> {
     let directory = tempfile::tempdir()?;
     let path = directory.path().join(name);
     fs::write(&path, bytes)?;
-    let source = Source::open(&path, csv)?;
-    let batches = source.batches.collect::<Result<Vec<_>>>()?;
-    assert!(batches.iter().all(|batch| batch.num_rows() <= 1 << 16));
-    Ok((concat_batches(&source.schema, &batches)?, source.warnings))
+    look(open(&path, flags)?, &path)
+}
+
+/// The whole table, and the warnings about it.
+pub(super) fn read(name: &str, bytes: &[u8], flags: &str) -> Result<(RecordBatch, Vec<String>)> {
+    with_source(name, bytes, flags, |source, _| {
+        let batches = source.batches.collect::<Result<Vec<_>>>()?;
+        assert!(batches.iter().all(|batch| batch.num_rows() <= 1 << 16));
+        Ok((concat_batches(&source.schema, &batches)?, source.warnings.take()))
+    })
+}
+
+/// A table in a text format.
+pub(super) fn printed(format: Format, batch: RecordBatch) -> String {
+    String::from_utf8(write(format, &[batch], CsvOutput::default()).unwrap()).unwrap()
+}
+
+fn format_of(name: &str) -> Result<Format> {
+    Format::of(&Path::new(name).into())
 }
 
 #[track_caller]
@@ -50,9 +84,9 @@ pub(super) fn assert_fails<T>(result: Result<T>, parts: &[&str]) {
     assert!(parts.iter().all(|part| message.contains(part)), "{message}");
 }
 
-fn round_trip(name: &str, batches: &[RecordBatch]) -> Result<RecordBatch> {
-    let bytes = write(Format::of(Path::new(name))?, batches, CsvOutput::default())?;
-    Ok(read(name, &bytes, &CsvInput::default())?.0)
+pub(super) fn round_trip(name: &str, batches: &[RecordBatch]) -> Result<RecordBatch> {
+    let bytes = write(format_of(name)?, batches, CsvOutput::default())?;
+    Ok(read(name, &bytes, "")?.0)
 }
 
 fn sample(rows: i64) -> RecordBatch {
@@ -64,23 +98,25 @@ fn sample(rows: i64) -> RecordBatch {
     batch.with_schema(Arc::new(schema)).unwrap()
 }
 
-fn list_of(items: ArrayRef) -> ArrayRef {
+pub(super) fn list_of(items: ArrayRef) -> ArrayRef {
     let item = Arc::new(Field::new_list_field(items.data_type().clone(), true));
     Arc::new(ListArray::new(item, OffsetBuffer::from_lengths([items.len()]), items, None))
 }
 
 #[test]
 fn the_extension_names_the_format_in_any_case() {
-    assert_eq!(Format::of(Path::new("a.b.FEATHER")).unwrap(), Format::Arrow);
-    assert_eq!(Format::of(Path::new("a.Tsv")).unwrap(), Format::Tsv);
-    assert_fails(Format::of(Path::new("a.xlsx")), &["a.xlsx", ".parquet"]);
+    assert_eq!(format_of("a.b.FEATHER").unwrap(), Format::Arrow);
+    assert_eq!(format_of("a.Tsv.GZ").unwrap(), Format::Tsv);
+    for name in ["a.xlsx", "a.parquet.gz", "csv"] {
+        assert_fails(format_of(name), &[name, "--format"]);
+    }
 }
 
 #[test]
 fn long_and_tiny_batches_keep_values_and_metadata() {
     let whole = sample(70_000);
     let pieces = [(0, 5), (5, 0), (5, 7), (12, 69_988)].map(|(at, rows)| whole.slice(at, rows));
-    for name in ["t.arrow", "t.parquet"] {
+    for name in ["t.arrow", "t.arrows", "t.parquet"] {
         assert_eq!(round_trip(name, &pieces).unwrap(), whole);
         assert_eq!(round_trip(name, &[sample(0)]).unwrap(), sample(0));
     }
@@ -97,7 +133,7 @@ fn compressed_files_and_streams_are_read() {
         file.write(&batch).unwrap();
         stream.write(&batch).unwrap();
         for bytes in [file.into_inner().unwrap(), stream.into_inner().unwrap()] {
-            assert_eq!(read("t.ipc", &bytes, &CsvInput::default()).unwrap().0, batch);
+            assert_eq!(read("t.ipc", &bytes, "").unwrap().0, batch);
         }
     }
 }
@@ -113,7 +149,7 @@ fn misaligned_decimals_are_read() {
             FileWriter::try_new_with_options(vec![], batch.schema_ref(), options.clone()).unwrap();
         file.write(&batch).unwrap();
         let bytes = file.into_inner().unwrap();
-        assert_eq!(read("t.arrow", &bytes, &CsvInput::default()).unwrap().0, batch);
+        assert_eq!(read("t.arrow", &bytes, "").unwrap().0, batch);
     }
 }
 
@@ -122,10 +158,10 @@ fn damaged_files_never_panic() {
     for (name, format) in [("t.arrow", Format::Arrow), ("t.parquet", Format::Parquet)] {
         let bytes = write(format, &[sample(4)], CsvOutput::default()).unwrap();
         for position in (0..bytes.len()).step_by(3) {
-            assert_fails(read(name, &bytes[..position], &CsvInput::default()), &[name]);
+            assert_fails(read(name, &bytes[..position], ""), &[name]);
             let mut damaged = bytes.clone();
             damaged[position] ^= 0x81;
-            if let error @ Err(_) = read(name, &damaged, &CsvInput::default()) {
+            if let error @ Err(_) = read(name, &damaged, "") {
                 assert_fails(error, &[name]);
             }
         }
@@ -189,4 +225,92 @@ fn parquet_holds_seconds_as_milliseconds() {
     assert_eq!(*back.column(0).data_type(), DataType::Timestamp(TimeUnit::Millisecond, None));
     assert_eq!(back, table([("at", Arc::new(TimestampMillisecondArray::from(vec![7000])))]));
     assert_fails(round_trip("t.parquet", &batch(i64::MAX)), &["\"at\""]);
+}
+
+#[test]
+fn repeats_of_long_values_come_in_batches_of_bounded_size() {
+    let values = Arc::new(StringArray::from_iter_values(["a", "b"].map(|c| c.repeat(40_000))));
+    let keys = Int8Array::from_iter_values((0..4000).map(|row| (row % 2) as i8));
+    let words: ArrayRef = Arc::new(DictionaryArray::new(keys, values));
+    let views = leaves::cast(&words, &DataType::Utf8View).unwrap();
+    let item = Arc::new(Field::new_list_field(words.data_type().clone(), true));
+    let lists = ListArray::new(item, OffsetBuffer::from_lengths([1; 4000]), words.clone(), None);
+    for column in [words, views, Arc::new(lists)] {
+        for name in ["t.arrow", "t.arrows", "t.parquet"] {
+            let batch = table([("x", column.clone())]);
+            let bytes = write(format_of(name).unwrap(), &[batch], CsvOutput::default()).unwrap();
+            let lengths = with_source(name, &bytes, "", |source, _| {
+                source.batches.map(|batch| Ok(batch?.num_rows())).collect::<Result<Vec<_>>>()
+            });
+            let lengths = lengths.unwrap();
+            assert_eq!(lengths.iter().sum::<usize>(), 4000);
+            assert!(lengths.iter().all(|rows| rows * 40_000 <= batching::BATCH_BYTES), "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_row_that_no_file_could_hold_is_refused() {
+    let values = Arc::new(StringArray::from(vec!["a".repeat(1 << 20)]));
+    let words = DictionaryArray::new(Int8Array::from(vec![0; 1100]), values);
+    let batch = table([("x", list_of(Arc::new(words)))]);
+    assert_fails(round_trip("t.arrow", &[batch]), &["\"x\"", "the limit is"]);
+}
+
+#[test]
+fn a_big_endian_stream_is_refused() {
+    use arrow_ipc::{Endianness, Message, MessageArgs, MessageHeader, MetadataVersion, SchemaArgs};
+    let mut builder = flatbuffers::FlatBufferBuilder::new();
+    let fields = Some(builder.create_vector::<flatbuffers::WIPOffset<arrow_ipc::Field>>(&[]));
+    let schema = SchemaArgs { endianness: Endianness::Big, fields, ..Default::default() };
+    let header = Some(arrow_ipc::Schema::create(&mut builder, &schema).as_union_value());
+    let (version, header_type) = (MetadataVersion::V5, MessageHeader::Schema);
+    let message = MessageArgs { version, header_type, header, ..Default::default() };
+    let message = Message::create(&mut builder, &message);
+    builder.finish_size_prefixed(message, None);
+    for marker in [&[0xff; 4][..], &[]] {
+        assert_fails(
+            read("t.arrow", &[marker, builder.finished_data()].concat(), ""),
+            &["big-endian"],
+        );
+    }
+}
+
+#[test]
+fn a_second_stream_in_a_file_is_not_dropped() {
+    let stream = write(Format::ArrowStream, &[sample(4)], CsvOutput::default()).unwrap();
+    assert_fails(read("t.arrows", &stream.repeat(2), ""), &["follows the end"]);
+}
+
+#[test]
+fn an_input_that_changes_is_an_error() {
+    for name in ["t.csv", "t.jsonl", "t.parquet", "t.arrows"] {
+        let bytes = write(format_of(name).unwrap(), &[sample(3000)], CsvOutput::default()).unwrap();
+        for length in [bytes.len() - 20, bytes.len() + 20] {
+            let result = with_source(name, &bytes, "", |source, path| {
+                fs::File::options().write(true).open(path)?.set_len(length as u64)?;
+                source.batches.collect::<Result<Vec<_>>>()
+            });
+            assert_fails(result, &[name, "the input changed"]);
+        }
+    }
+}
+
+#[test]
+fn every_format_takes_declared_types() {
+    let batch = table([
+        ("value", Arc::new(StringArray::from(vec!["0xff", "1e77"]))),
+        ("fee", decimals(&[1500, 1255], 9, 3)),
+    ]);
+    for name in ["t.parquet", "t.arrow", "t.jsonl", "t.csv"] {
+        let bytes = write(format_of(name).unwrap(), slice::from_ref(&batch), CsvOutput::default());
+        let bytes = bytes.unwrap();
+        let (cast, _) =
+            read(name, &bytes, "--type value=uint256 --type fee=decimal(50,4)").unwrap();
+        let expected = format!("value,fee\n255,1.5000\n1{},1.2550\n", "0".repeat(77));
+        assert_eq!(printed(Format::Csv, cast), expected, "{name}");
+        let place = if name == "t.csv" { "line 3" } else { "row 1" };
+        assert_fails(read(name, &bytes, "--type fee=decimal(9,2)"), &["\"fee\"", "1.255", place]);
+        assert_fails(read(name, &bytes, "--type fe=int8"), &["\"fe\"", "\"fee\""]);
+    }
 }

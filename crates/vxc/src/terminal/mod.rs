@@ -49,10 +49,15 @@ pub(crate) fn print(result: impl Display) -> Result<()> {
 
 /// Writes JSON to standard output, with the controls escaped that JSON itself would let through.
 pub(crate) fn print_json(value: &serde_json::Value) -> Result<()> {
-    print(respelt(&format!("{value:#}"), |character| match character {
+    print(escaped_json(&format!("{value:#}")))
+}
+
+/// The same JSON, with whatever [steers a terminal](steers_terminal) escaped.
+pub(crate) fn escaped_json(json: &str) -> String {
+    respelt(json, |character| match character {
         '\n' => character.into(),
         _ => format!("\\u{:04x}", u32::from(character)),
-    }))
+    })
 }
 
 /// Writes to standard error. If that is closed, there is nobody left to tell.

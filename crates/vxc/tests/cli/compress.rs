@@ -32,7 +32,19 @@ fn the_summary_counts_the_bytes_of_both_files() {
 #[test]
 fn every_format_carries_the_ledger() {
     let folder = Folder::with_ledger();
-    for name in ["a.parquet", "a.arrow", "a.arrow_file", "a.feather", "a.ipc", "a.tsv", "A.CSV"] {
+    for name in [
+        "a.parquet",
+        "a.arrow",
+        "a.arrow_file",
+        "a.feather",
+        "a.ipc",
+        "a.tsv",
+        "A.CSV",
+        "a.arrows",
+        "a.jsonl",
+        "a.csv.gz",
+        "a.ndjson.zst",
+    ] {
         folder.output(&format!("decompress ledger.vortex {name}"));
         folder.output(&format!("compress {name} again.vortex"));
         let totals = folder.output("decompress again.vortex - --columns id,day,account,amount");
@@ -102,7 +114,7 @@ fn refusals_name_the_file_the_column_and_the_cause() {
         "compress text.parquet out.vortex",
         "compress interval.arrow out.vortex",
         "compress pairs.arrow out.vortex --edition core2025.05.0",
-        "compress ledger.vortex out.vortex --type id=int8",
+        "compress ledger.vortex out.vortex --type day=int8",
         "compress ledger.csv missing/out.vortex",
         "decompress ledger.csv out.csv",
     ]));

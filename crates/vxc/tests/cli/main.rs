@@ -3,7 +3,10 @@
 mod compress;
 mod decimals;
 mod folder;
+mod pipes;
 mod query;
 mod reports;
 mod safety;
+#[cfg(target_os = "linux")]
+mod system;
 mod usage;

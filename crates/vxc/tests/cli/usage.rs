@@ -24,7 +24,7 @@ fn wrong_usage_exits_with_2() {
         "compress a.vortex a.parquet",
         "compress a.csv a.vortex --edition core2026.08",
         "compress a.csv a.vortex --threads 0",
-        "decompress a.vortex b.vortex",
+        "decompress a.vortex b.xlsx",
         "inspekt a.vortex",
     ]));
 }

@@ -1,42 +1,63 @@
-//! A table of any format, as plain rows.
+//! A table of any format as plain rows, on its way into a Vortex file.
 
-use std::path::Path;
+use std::io::Write;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use arrow_schema::extension::{ExtensionType as _, Uuid};
+use arrow_schema::{Field, SchemaRef};
 use vortex_array_core::arrays::Struct;
-use vortex_array_core::{DType, Plain};
-use vortex_file::{TableType, VortexFile};
+use vortex_array_core::edition::Member;
+use vortex_array_core::{DType, Edition, ExtensionType, Plain};
+use vortex_dataset::{Location, cast};
+use vortex_file::{TableType, VortexFile, WriteSummary};
 
-use crate::commands::{Threads, cannot_read, open_vortex};
-use crate::formats::{CsvInput, Format, Source};
-use crate::terminal;
+use super::Storage;
+use crate::ahead::with_read_ahead;
+use crate::commands::{Threads, cannot_write};
+use crate::formats::{InputOptions, Opened, Source, Warnings, map_leaf_fields};
+use crate::interrupt;
 
-pub(super) struct Input {
-    pub(super) table: TableType,
-    pub(super) rows: Option<u64>,
+pub(in crate::commands) struct Input {
+    table: TableType,
+    pub(in crate::commands) rows: Option<u64>,
+    pub(in crate::commands) bytes: Option<u64>,
+    /// More may come up to the last row.
+    pub(in crate::commands) warnings: Warnings,
     /// Their errors name the file.
-    pub(super) batches: Box<dyn Iterator<Item = Result<Plain>> + Send>,
+    batches: Box<dyn Iterator<Item = Result<Plain>> + Send>,
 }
 
 impl Input {
-    pub(super) fn open(path: &Path, csv: &CsvInput, threads: Threads) -> Result<Self> {
-        let context = cannot_read(path);
-        let input = if Format::of(path)? == Format::Vortex {
-            ensure!(!csv.declares_types(), "{context}: --type applies only to CSV and TSV input");
-            Self::from_vortex(&open_vortex(path, threads)?, context.clone())
-        } else {
-            Self::from_source(Source::open(path, csv)?, context.clone())
-        };
-        input.context(context)
+    pub(in crate::commands) fn open(
+        location: &Location,
+        options: &InputOptions,
+        storage: Storage,
+        threads: Threads,
+    ) -> Result<Self> {
+        let context = Source::cannot_read(location);
+        match options.open(location, threads.count())? {
+            Opened::Vortex { file, bytes } => {
+                Self::from_vortex(&file, context.clone()).map(|input| Self { bytes, ..input })
+            }
+            Opened::Batches(source) => Self::from_source(source, storage, context.clone()),
+        }
+        .context(context)
     }
 
-    fn from_source(source: Source, context: String) -> Result<Self> {
-        source.warnings.iter().for_each(terminal::warning);
-        let dtype = vortex_arrow::dtype_from_schema(&source.schema)?;
-        let batches = source.batches.map(move |batch| {
+    /// `context` is put in front of the errors that do not come from the source itself.
+    pub(in crate::commands) fn from_source(
+        source: Source,
+        storage: Storage,
+        context: String,
+    ) -> Result<Self> {
+        let Source { schema, rows, bytes, warnings, batches } = source;
+        let schema = with_storable_uuids(schema, storage.edition, &warnings);
+        let dtype = vortex_arrow::dtype_from_schema(&schema)?;
+        let batches = batches.map(move |batch| {
             vortex_arrow::from_record_batch(&batch?, &dtype).with_context(|| context.clone())
         });
-        Ok(Self { table: source.schema.into(), rows: source.rows, batches: Box::new(batches) })
+        Ok(Self { table: schema.into(), rows, bytes, warnings, batches: Box::new(batches) })
     }
 
     /// The rows bypass Arrow, which would lose extension types and a root that is no struct.
@@ -53,6 +74,46 @@ impl Input {
             });
             decoded.with_context(|| context.clone())
         });
-        Ok(Self { table, rows: Some(file.rows()), batches: Box::new(batches) })
+        let (rows, warnings) = (Some(file.rows()), Warnings::default());
+        Ok(Self { table, rows, bytes: None, warnings, batches: Box::new(batches) })
     }
+
+    /// Writes the file into `out`, which goes to `destination`. It prints nothing, and tells
+    /// `progress` the rows of each batch.
+    pub(in crate::commands) fn write(
+        self,
+        out: impl Write,
+        destination: &Location,
+        storage: Storage,
+        threads: Threads,
+        progress: impl Fn(u64),
+    ) -> Result<WriteSummary> {
+        let context = || cannot_write(destination);
+        let options = storage.options().with_threads(threads.count());
+        let mut writer = options.writer(out, self.table).with_context(context)?;
+        with_read_ahead(threads.count(), self.batches, |batches| {
+            for rows in batches {
+                let rows = rows?;
+                writer.write(&rows).with_context(context)?;
+                progress(rows.len() as u64);
+                interrupt::check()?;
+            }
+            writer.finish().with_context(context)
+        })
+    }
+}
+
+/// Makes UUIDs plain bytes for the editions that came before the type.
+fn with_storable_uuids(schema: SchemaRef, edition: &Edition, warnings: &Warnings) -> SchemaRef {
+    if edition.contains(Member::DType, ExtensionType::UUID) {
+        return schema;
+    }
+    Arc::new(map_leaf_fields(&schema, |leaf| {
+        if leaf.extension_type_name() != Some(Uuid::NAME) {
+            return leaf.clone();
+        }
+        let (name, edition) = (leaf.name(), edition.name());
+        warnings.push(format!("column {name:?} is stored as bytes, since {edition} has no UUIDs"));
+        cast::retyped(leaf, &Field::new(name, leaf.data_type().clone(), true))
+    }))
 }

@@ -7,11 +7,11 @@ use itertools::Itertools;
 use vortex_array_core::Edition;
 use vortex_file::WriteSummary;
 
-use super::DEFAULT_EDITION;
+use super::storage::DEFAULT_EDITION;
 use crate::commands::oldest_reader;
 use crate::terminal::{self, Table};
 
-pub(super) fn warn(written: &WriteSummary) {
+pub(in crate::commands) fn warn(written: &WriteSummary) {
     if let Some(columns) = listed(&written.beyond_precision) {
         terminal::warning(format_args!(
             "values in {columns} have more digits than the type declares; they are kept exactly, \
@@ -20,11 +20,22 @@ pub(super) fn warn(written: &WriteSummary) {
     }
 }
 
-pub(super) fn report(written: &WriteSummary, edition: &Edition, before: u64, time: Duration) {
-    let (after, change) = (HumanCount(written.bytes), change(before, written.bytes));
+pub(super) fn report(
+    written: &WriteSummary,
+    edition: &Edition,
+    before: Option<u64>,
+    time: Duration,
+) {
+    let after = HumanCount(written.bytes);
+    let bytes = match before {
+        Some(before) => {
+            format!("{} -> {after} ({})", HumanCount(before), change(before, written.bytes))
+        }
+        None => after.to_string(),
+    };
     let mut facts = Table::of_facts();
     facts.push([&"rows", &HumanCount(written.rows)]);
-    facts.push([&"bytes", &format_args!("{} -> {after} ({change})", HumanCount(before))]);
+    facts.push([&"bytes", &bytes]);
     facts.push([&"time", &format_args!("{:.3} s", time.as_secs_f64())]);
     facts.push([&"edition", &edition.name()]);
     facts.push([&"oldest reader", &oldest_reader(&written.requirement)]);

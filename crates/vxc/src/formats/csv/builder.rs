@@ -1,17 +1,19 @@
 //! Builds an Arrow array from the cells of a column.
 
+use std::ops::Neg;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use arrow_array::builder::{BooleanBuilder, PrimitiveBuilder, StringBuilder};
+use arrow_array::builder::{
+    BinaryBuilder, BooleanBuilder, FixedSizeBinaryBuilder, PrimitiveBuilder, StringBuilder,
+};
 use arrow_array::types::*;
 use arrow_array::{ArrayRef, ArrowPrimitiveType};
 use arrow_schema::{DataType, TimeUnit};
+use vortex_dataset::cast::{Numeral, parse_boolean};
 
 use super::infer::Reading;
-use super::moment::Moment;
-use super::number::Number;
-use super::text::parse_boolean;
+use crate::formats::spelling::{Amount, DecimalMark, Moment, Number};
 
 pub(super) trait ColumnBuilder: Send {
     /// Appends a value or a null. Returns `None` if the type cannot hold the value exactly.
@@ -22,9 +24,13 @@ pub(super) trait ColumnBuilder: Send {
 }
 
 pub(super) fn column_builder(reading: &Reading) -> Box<dyn ColumnBuilder> {
-    let Reading { mark, order, .. } = *reading;
-    match reading.data_type {
-        DataType::Boolean => Box::new(BooleanBuilder::new()),
+    let (mark, moment) = (reading.mark, moments(reading));
+    match *reading.field.data_type() {
+        DataType::Boolean => Box::new(BooleanBuilder::with_capacity(0)),
+        DataType::Binary => Box::new(BinaryBuilder::with_capacity(0, 0)),
+        DataType::FixedSizeBinary(width) => {
+            Box::new(UInt256s { words: FixedSizeBinaryBuilder::with_capacity(0, width), mark })
+        }
         DataType::Int8 => integers::<Int8Type>(reading),
         DataType::Int16 => integers::<Int16Type>(reading),
         DataType::Int32 => integers::<Int32Type>(reading),
@@ -36,14 +42,14 @@ pub(super) fn column_builder(reading: &Reading) -> Box<dyn ColumnBuilder> {
         DataType::Float32 => floats::<Float32Type>(reading),
         DataType::Float64 => floats::<Float64Type>(reading),
         DataType::Decimal128(precision, scale) => parsed::<Decimal128Type>(reading, move |text| {
-            Some(Number::parse(text, mark)?.unscaled(precision, scale)?.as_i128())
+            Some(number(text, mark, |number| number.unscaled(precision, scale))?.as_i128())
         }),
         DataType::Decimal256(precision, scale) => parsed::<Decimal256Type>(reading, move |text| {
-            Number::parse(text, mark)?.unscaled(precision, scale)
+            number(text, mark, |number| number.unscaled(precision, scale))
         }),
-        DataType::Date32 => {
-            parsed::<Date32Type>(reading, move |text| Moment::parse(text, order)?.days())
-        }
+        DataType::Date32 => parsed::<Date32Type>(reading, move |text| {
+            moment(text).map_or_else(|| infinity(text, i32::MAX), Moment::days)
+        }),
         DataType::Timestamp(TimeUnit::Second, _) => timestamps::<TimestampSecondType>(reading),
         DataType::Timestamp(TimeUnit::Millisecond, _) => {
             timestamps::<TimestampMillisecondType>(reading)
@@ -54,7 +60,7 @@ pub(super) fn column_builder(reading: &Reading) -> Box<dyn ColumnBuilder> {
         DataType::Timestamp(TimeUnit::Nanosecond, _) => {
             timestamps::<TimestampNanosecondType>(reading)
         }
-        _ => Box::new(StringBuilder::new()),
+        _ => Box::new(StringBuilder::with_capacity(0, 0)),
     }
 }
 
@@ -63,7 +69,7 @@ where
     T: ArrowPrimitiveType<Native: TryFrom<i128>>,
 {
     let mark = reading.mark;
-    parsed::<T>(reading, move |text| Number::parse(text, mark)?.to_integer())
+    parsed::<T>(reading, move |text| number(text, mark, |number| number.to_integer()))
 }
 
 fn floats<T>(reading: &Reading) -> Box<dyn ColumnBuilder>
@@ -72,27 +78,52 @@ where
 {
     let mark = reading.mark;
     parsed::<T>(reading, move |text| {
-        let number = Number::parse(text, mark);
-        let value: T::Native =
-            number.map_or_else(|| text.parse(), |n| n.to_plain().parse()).ok()?;
+        let is_finite = |value: &T::Native| (*value).into().is_finite();
         // Digits must not overflow to infinity, and only `NaN` and `inf` may lack them.
-        (value.into().is_finite() == number.is_some()).then_some(value)
+        number(text, mark, |number| Some(number.numeral.to_string().parse().ok().filter(is_finite)))
+            .unwrap_or_else(|| text.parse().ok().filter(|value| !is_finite(value)))
     })
 }
 
 fn timestamps<T: ArrowTimestampType>(reading: &Reading) -> Box<dyn ColumnBuilder> {
-    let order = reading.order;
-    let keeps_zone = matches!(reading.data_type, DataType::Timestamp(_, Some(_)));
-    parsed::<T>(reading, move |text| {
-        Moment::parse(text, order).filter(|moment| keeps_zone || !moment.zoned)?.ticks(T::UNIT)
+    let moment = moments(reading);
+    let keeps_zone = matches!(reading.field.data_type(), DataType::Timestamp(_, Some(_)));
+    parsed::<T>(reading, move |text| match moment(text) {
+        Some(moment) => moment.ticks(T::UNIT).filter(|_| keeps_zone || !moment.zoned),
+        None => infinity(text, i64::MAX),
     })
+}
+
+/// What `convert` makes of a number. An [`Amount`] is found only under a declared type, as it keeps
+/// any other column from being taken for numbers.
+fn number<T>(text: &str, mark: DecimalMark, convert: impl Fn(Number) -> Option<T>) -> Option<T> {
+    match Number::parse(text, mark) {
+        Some(number) => convert(number),
+        None => convert(Number::parse(&Amount::new(text).number, mark)?),
+    }
+}
+
+fn moments(reading: &Reading) -> impl Fn(&str) -> Option<Moment> + Send + 'static {
+    let parse = if reading.is_declared { Moment::parse_declared } else { Moment::parse };
+    let order = reading.order;
+    move |text| parse(text, order)
+}
+
+/// The ends of time, as Postgres and DuckDB write and store them.
+fn infinity<T: Neg<Output = T>>(text: &str, max: T) -> Option<T> {
+    match text {
+        "infinity" => Some(max),
+        "-infinity" => Some(-max),
+        _ => None,
+    }
 }
 
 fn parsed<T: ArrowPrimitiveType>(
     reading: &Reading,
     parse: impl Fn(&str) -> Option<T::Native> + Send + 'static,
 ) -> Box<dyn ColumnBuilder> {
-    let values = PrimitiveBuilder::<T>::new().with_data_type(reading.data_type.clone());
+    let values =
+        PrimitiveBuilder::<T>::with_capacity(0).with_data_type(reading.field.data_type().clone());
     Box::new(Parsed { values, parse })
 }
 
@@ -122,8 +153,6 @@ where
 impl ColumnBuilder for BooleanBuilder {
     fn append(&mut self, text: Option<&str>) -> Option<()> {
         match text {
-            Some("1") => self.append_value(true),
-            Some("0") => self.append_value(false),
             Some(text) => self.append_value(parse_boolean(text)?),
             None => self.append_null(),
         }
@@ -143,5 +172,46 @@ impl ColumnBuilder for StringBuilder {
 
     fn take(&mut self) -> ArrayRef {
         Arc::new(self.finish())
+    }
+}
+
+/// Bytes are written `0x1f2e`, or `\x1f2e` by Postgres.
+impl ColumnBuilder for BinaryBuilder {
+    fn append(&mut self, text: Option<&str>) -> Option<()> {
+        let decode =
+            |text: &str| hex::decode(text.strip_prefix("0x").or(text.strip_prefix("\\x"))?).ok();
+        match text {
+            Some(text) => self.append_value(decode(text)?),
+            None => self.append_null(),
+        }
+        Some(())
+    }
+
+    fn take(&mut self) -> ArrayRef {
+        Arc::new(self.finish())
+    }
+}
+
+struct UInt256s {
+    words: FixedSizeBinaryBuilder,
+    mark: DecimalMark,
+}
+
+impl ColumnBuilder for UInt256s {
+    fn append(&mut self, text: Option<&str>) -> Option<()> {
+        let Some(text) = text else {
+            self.words.append_null();
+            return Some(());
+        };
+        let value = Numeral::parse_hex(text).or_else(|| {
+            number(text, self.mark, |Number { numeral, .. }| {
+                numeral.magnitude(0).filter(|&value| value == 0 || !numeral.is_negative())
+            })
+        });
+        self.words.append_value(value?.to_be_bytes()).ok()
+    }
+
+    fn take(&mut self) -> ArrayRef {
+        Arc::new(self.words.finish())
     }
 }

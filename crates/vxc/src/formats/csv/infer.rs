@@ -1,23 +1,21 @@
 //! Decides how each column is read, once all of its cells have been seen.
 
-use anyhow::{Result, bail};
-use arrow_schema::{DECIMAL256_MAX_PRECISION, DataType, TimeUnit};
+use anyhow::{Result, bail, ensure};
+use arrow_schema::{DataType, Field};
 use itertools::Itertools;
 
-use super::moment::DateOrder;
-use super::number::DecimalMark;
-use super::options::{CsvInput, decimal_type};
-use super::profile::{Moments, Numbers, Profile, Tally};
+use super::options::CsvInput;
+use super::profile::{Numbers, Profile};
+use super::text::holds_numbers;
+use crate::formats::spelling::{DateOrder, DecimalMark, Tally, Verdict};
 
 /// How the cells of one column become values.
 pub(super) struct Reading {
-    pub(super) data_type: DataType,
+    pub(super) field: Field,
+    pub(super) is_declared: bool,
     pub(super) mark: DecimalMark,
     pub(super) order: DateOrder,
 }
-
-/// A type or, for a column that seems to be more than text, the reason why it has none.
-type Verdict = std::result::Result<DataType, String>;
 
 /// What the flags and the file as a whole say about spellings that one column leaves open.
 pub(super) struct Conventions<'a> {
@@ -35,28 +33,39 @@ impl<'a> Conventions<'a> {
         Self { options, separator, marks, orders }
     }
 
-    /// How to read a column, with a warning if it unexpectedly stays text.
+    /// How to read a column, with a warning if the user may expect another reading.
     pub(super) fn reading(
         &self,
+        name: &str,
         profile: &Profile,
-        declared: Option<&DataType>,
+        declared: Option<&Field>,
         is_quoted_text: bool,
     ) -> Result<(Reading, Option<String>)> {
         let (mark, order) = (self.mark(profile), self.order(profile));
         let likely_mark = mark.unwrap_or(DecimalMark::Point);
         let likely_order = order.unwrap_or(DateOrder::Dmy);
-        let verdict = match (declared, self.infer(profile, likely_mark, likely_order)) {
-            (Some(declared), _) => Ok(declared.clone()),
-            (None, Ok(inferred)) if is_quoted_text && inferred != DataType::Utf8 => {
+        let verdict = match self.infer(name, profile, likely_mark, likely_order) {
+            Ok(inferred) if is_quoted_text && inferred != DataType::Utf8 => {
                 Err("the file quotes its values as text; --type reads them otherwise".into())
             }
-            (None, verdict) => verdict,
+            verdict => verdict,
         };
-        let warning = verdict.as_ref().err().cloned();
-        let data_type = verdict.unwrap_or(DataType::Utf8);
+        let warning = match (&verdict, &profile.codes.first) {
+            _ if declared.is_some() => None,
+            (Err(reason), _) => Some(format!("stays text: {reason}")),
+            (Ok(inferred), Some(cell)) if inferred.is_numeric() => Some(format!(
+                "holds numbers, but {cell} may be a code; --type {name}=text keeps it as it is"
+            )),
+            (Ok(_), _) => None,
+        };
+        let inferred = || Field::new(name, verdict.unwrap_or(DataType::Utf8), true);
+        let field = declared.cloned().unwrap_or_else(inferred);
 
+        if let [Some(one), Some(other)] = profile.currencies.each_ref().map(|cells| &cells.first) {
+            bail!("{one} and {other} are in different currencies; --type {name}=text keeps both");
+        }
         if let (None, Some(cell)) = (mark, &profile.ambiguous_numbers.first)
-            && data_type.is_numeric()
+            && holds_numbers(&field)
         {
             bail!(
                 "{cell} may have a fraction or a thousands separator; \
@@ -64,22 +73,28 @@ impl<'a> Conventions<'a> {
             );
         }
         if let (None, Some(cell)) = (order, &profile.ambiguous_moments.first)
-            && data_type.is_temporal()
+            && field.data_type().is_temporal()
         {
+            ensure!(
+                !profile.may_start_with_year,
+                "{cell} may have the day, the month or the year first; \
+                 pass --date-order dmy, --date-order mdy or --date-order ymd"
+            );
             bail!(
                 "{cell} may have the day or the month first; \
                  pass --date-order dmy or --date-order mdy"
             );
         }
-        Ok((Reading { data_type, mark: likely_mark, order: likely_order }, warning))
+        let is_declared = declared.is_some();
+        Ok((Reading { field, is_declared, mark: likely_mark, order: likely_order }, warning))
     }
 
     fn mark(&self, profile: &Profile) -> Option<DecimalMark> {
         let by_column = fewer_misfits(DecimalMark::BOTH, number_misfits(profile));
         self.options.decimal_mark.or(by_column).or_else(|| {
             // Decimal commas go with semicolons. Elsewhere `1.234` is what a program would print.
-            let has_fractions = profile.numbers[DecimalMark::Point as usize].scale > 0;
-            let has_commas = profile.numbers[DecimalMark::Comma as usize].scale > 0;
+            let has_fractions = profile.numbers[DecimalMark::Point as usize].digits.scale > 0;
+            let has_commas = profile.numbers[DecimalMark::Comma as usize].digits.scale > 0;
             match (&self.marks[..], self.separator) {
                 ([DecimalMark::Comma], b',') => None,
                 ([only], _) => Some(*only),
@@ -92,13 +107,14 @@ impl<'a> Conventions<'a> {
 
     fn order(&self, profile: &Profile) -> Option<DateOrder> {
         let by_column = fewer_misfits(DateOrder::BOTH, moment_misfits(profile));
-        self.options.date_order.or(by_column).or(self.orders.iter().copied().exactly_one().ok())
+        let shown = by_column.or(self.orders.iter().copied().exactly_one().ok());
+        self.options.date_order.or(shown.filter(|_| !profile.may_start_with_year))
     }
 
-    fn infer(&self, profile: &Profile, mark: DecimalMark, order: DateOrder) -> Verdict {
+    fn infer(&self, name: &str, profile: &Profile, mark: DecimalMark, order: DateOrder) -> Verdict {
         let numbers = &profile.numbers[mark as usize];
-        let moments = &profile.moments[order as usize];
-        if profile.values == 0 || numbers.has_leading_zeros && numbers.scale == 0 {
+        let moments = &profile.moments[usize::from(order == DateOrder::Mdy)];
+        if profile.values == 0 || numbers.has_leading_zeros && numbers.digits.scale == 0 {
             return Ok(DataType::Utf8);
         }
         let kinds = [
@@ -108,54 +124,33 @@ impl<'a> Conventions<'a> {
         ];
         match kinds.map(|(_, misfits)| misfits.count) {
             [0, _, _] => Ok(DataType::Boolean),
-            [_, 0, _] => self.number_type(numbers, mark),
-            [_, _, 0] => moment_type(moments),
-            _ => explain_text(profile, kinds),
+            [_, 0, _] => self.number_type(name, numbers, mark),
+            [_, _, 0] => moments.data_type(),
+            _ => explain_text(name, profile, kinds),
         }
     }
 
-    fn number_type(&self, numbers: &Numbers, mark: DecimalMark) -> Verdict {
-        let precision = (numbers.whole_digits + numbers.scale).max(1);
-        let Some(widest) = &numbers.widest else { return Ok(DataType::Int64) };
-        let is_guess = self.options.decimal_mark.is_none();
+    fn number_type(&self, name: &str, numbers: &Numbers, mark: DecimalMark) -> Verdict {
+        let Some(widest) = &numbers.digits.widest else { return Ok(DataType::Int64) };
         if numbers.has_leading_zeros {
-            Err("its numbers have leading zeros, as identifiers do; --type reads them".into())
-        } else if precision > DECIMAL256_MAX_PRECISION.into() {
-            Err(format!("with {widest} it needs {precision} digits, and a decimal holds 76"))
-        } else if is_guess && mark == DecimalMark::Comma && self.separator == b',' {
+            return Err(
+                "its numbers have leading zeros, as identifiers do; --type reads them".into()
+            );
+        }
+        let data_type = numbers.digits.data_type(name)?;
+        let is_guess = self.options.decimal_mark.is_none();
+        if is_guess && mark == DecimalMark::Comma && self.separator == b',' {
             Err(format!("{widest} is a number only with --decimal-mark comma"))
-        } else if let (Some(cell), 0) = (&numbers.decorated.first, numbers.scale) {
+        } else if let (Some(cell), 0) = (&numbers.decorated.first, numbers.digits.scale) {
             Err(format!("{cell} may be a code or a phone number; --type reads it as a number"))
-        } else if numbers.scale == 0 && !numbers.exceeds_i64 {
-            Ok(DataType::Int64)
         } else {
-            Ok(decimal_type(precision as u8, numbers.scale as i8))
+            Ok(data_type)
         }
     }
-}
-
-fn moment_type(moments: &Moments) -> Verdict {
-    if !moments.has_time {
-        return Ok(DataType::Date32);
-    }
-    if let (Some(zoned), Some(local)) = (&moments.zoned.first, &moments.local.first) {
-        return Err(format!(
-            "{zoned} has a time zone and {local} has none; \
-             with the --type timestamp(us,UTC), such times are taken as UTC"
-        ));
-    }
-    let unit = match (moments.fraction_digits, &moments.beyond_nanoseconds.first) {
-        (0, _) => TimeUnit::Second,
-        (1..=3, _) => TimeUnit::Millisecond,
-        (4..=6, _) => TimeUnit::Microsecond,
-        (_, None) => TimeUnit::Nanosecond,
-        (_, Some(cell)) => return Err(format!("{cell} is out of range for nanoseconds")),
-    };
-    Ok(DataType::Timestamp(unit, (moments.zoned.count > 0).then(|| "UTC".into())))
 }
 
 /// Names the cell that spoils a column of which at least half would have a type.
-fn explain_text(profile: &Profile, kinds: [(&str, &Tally); 3]) -> Verdict {
+fn explain_text(name: &str, profile: &Profile, kinds: [(&str, &Tally); 3]) -> Verdict {
     for (kind, misfits) in kinds {
         if let Some(cell) = misfits.first.as_ref().filter(|_| misfits.count * 2 <= profile.values) {
             return Err(format!(
@@ -163,9 +158,13 @@ fn explain_text(profile: &Profile, kinds: [(&str, &Tally); 3]) -> Verdict {
             ));
         }
     }
-    match &profile.near_misses.first {
-        Some(cell) if profile.near_misses.count * 2 >= profile.values => Err(format!(
-            "{cell} has a unit or a two-digit year; export plain numbers and four-digit years"
+    let is_usual = |cells: &Tally| cells.count * 2 >= profile.values;
+    match (&profile.units.first, &profile.short_years.first) {
+        (Some(cell), _) if is_usual(&profile.units) => Err(format!(
+            "{cell} has a unit; --type {name}='decimal(18,2)' reads amounts in one currency"
+        )),
+        (_, Some(cell)) if is_usual(&profile.short_years) => Err(format!(
+            "{cell} has a two-digit year; --type {name}=date or =timestamp reads it as 1969 to 2068"
         )),
         _ => Ok(DataType::Utf8),
     }

@@ -5,19 +5,16 @@
 
 mod builder;
 mod infer;
-mod json;
 mod layout;
-mod moment;
-mod number;
 mod options;
 mod profile;
 mod read;
 mod records;
-mod spell;
 mod survey;
 #[cfg(test)]
 mod tests;
 mod text;
+mod totals;
 mod write;
 
 pub(crate) use options::{CsvInput, CsvOutput};

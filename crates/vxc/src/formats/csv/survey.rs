@@ -1,22 +1,24 @@
 //! The first pass, which counts the rows and settles the columns.
 
-use std::path::Path;
-
-use anyhow::{Context, Result, bail, ensure};
-use arrow_schema::DataType;
+use anyhow::{Context, Result, bail};
+use arrow_schema::{DataType, Field};
 use itertools::Itertools;
 
 use super::infer::{Conventions, Reading};
 use super::layout::Layout;
 use super::options::CsvInput;
-use super::profile::{Example, Profile};
+use super::profile::{Declared, Profile};
 use super::records::{Cell, Record};
-use super::text::labels_totals;
+use super::text::{holds_numbers, labels_totals};
 use crate::formats::in_column;
+use crate::formats::input::TextFile;
+use crate::formats::source::Warnings;
+use crate::formats::spelling::Example;
+use crate::formats::types::ColumnTypes;
 
 /// What the second pass needs to know.
 pub(super) struct Survey {
-    pub(super) columns: Vec<(String, Reading)>,
+    pub(super) columns: Vec<Reading>,
     pub(super) rows: u64,
     /// Whether a row of empty cells is a row of nulls, and not a gap in the table.
     pub(super) keeps_blank_rows: bool,
@@ -33,6 +35,7 @@ pub(super) fn typed_text<'a>(cell: Cell<'a>, options: &CsvInput) -> Option<&'a s
 struct Column {
     name: String,
     name_is_quoted: bool,
+    declared: Option<Field>,
     profile: Profile,
 }
 
@@ -46,24 +49,33 @@ struct Counts {
     has_unquoted_value: bool,
     /// The label of the last row, if that row seems to hold sums.
     totals: Option<Example>,
+    /// The lines of the first record that may be several rows with stray quotes.
+    joined_lines: Option<(u64, u64)>,
 }
 
 impl Survey {
     pub(super) fn take(
-        path: &Path,
+        file: &TextFile,
         layout: &Layout,
         options: &CsvInput,
-        warnings: &mut Vec<String>,
+        types: &ColumnTypes,
+        warnings: &Warnings,
     ) -> Result<Self> {
-        let mut columns = named_columns(layout, options)?;
-        let counts = observe_rows(path, layout, options, &mut columns)?;
+        let mut columns = named_columns(layout, options, types)?;
+        let counts = observe_rows(file, layout, options, &mut columns)?;
+        if let Some((first, last)) = counts.joined_lines {
+            warnings.push(format!(
+                "a quote joins lines {first} to {last} into one row; if each of them is a row, \
+                 pass --no-quotes"
+            ));
+        }
         while columns.len() > layout.required_width()
             && columns.pop_if(|last| last.profile.values == 0).is_some()
         {}
         let quotes_mark_text = counts.has_unquoted_value || columns.len() == 1;
         let columns = settle(columns, quotes_mark_text, layout, options, warnings)?;
 
-        let types = || columns.iter().map(|(_, reading)| &reading.data_type);
+        let types = || columns.iter().map(|reading| reading.field.data_type());
         if let (Some(label), None) = (&counts.totals, options.skip_footer)
             && types().any(DataType::is_numeric)
         {
@@ -88,32 +100,33 @@ impl Survey {
     }
 }
 
-fn named_columns(layout: &Layout, options: &CsvInput) -> Result<Vec<Column>> {
+fn named_columns(layout: &Layout, options: &CsvInput, types: &ColumnTypes) -> Result<Vec<Column>> {
     let names = layout.names(options);
-    for (declared, _) in &options.types {
-        ensure!(
-            names.iter().any(|(name, _)| name == declared),
-            "--type names the column {declared:?}, but the columns are {:?}",
-            names.iter().map(|(name, _)| name).format(", ")
-        );
-    }
-    let column =
-        |(name, name_is_quoted)| Column { name, name_is_quoted, profile: Profile::default() };
+    types.check_names(names.iter().map(|(name, _)| name.as_str()))?;
+    let column = |(name, name_is_quoted): (String, bool)| {
+        let declared = types.of(&name).cloned();
+        let profile = Profile::new(match &declared {
+            Some(field) if holds_numbers(field) => Declared::Numbers,
+            Some(field) if field.data_type().is_temporal() => Declared::Moments,
+            _ => Declared::Nothing,
+        });
+        Column { name, name_is_quoted, declared, profile }
+    };
     Ok(names.into_iter().map(column).collect())
 }
 
 fn observe_rows(
-    path: &Path,
+    file: &TextFile,
     layout: &Layout,
     options: &CsvInput,
     columns: &mut [Column],
 ) -> Result<Counts> {
     let row_limit = match options.skip_footer {
         None | Some(0) => u64::MAX,
-        Some(footer) => count_filled_rows(path, layout)?.saturating_sub(footer),
+        Some(footer) => count_filled_rows(file, layout)?.saturating_sub(footer),
     };
     let separator = layout.dialect.separator;
-    let (mut records, mut record) = (layout.records(path)?, Record::default());
+    let (mut records, mut record) = (layout.records(file)?, Record::default());
     let mut counts = Counts::default();
     while counts.filled_rows < row_limit && records.read(&mut record)? {
         if record.is_blank() {
@@ -121,6 +134,9 @@ fn observe_rows(
             continue;
         }
         layout.check_width(&record)?;
+        if counts.joined_lines.is_none() && layout.may_be_several_rows(&record) {
+            counts.joined_lines = Some((record.line, record.last_line));
+        }
         counts.filled_rows += 1;
         counts.inner_blank_rows = counts.blank_rows;
         let label = record.cells().find(|cell| !cell.is_blank());
@@ -141,8 +157,8 @@ fn observe_rows(
     Ok(counts)
 }
 
-fn count_filled_rows(path: &Path, layout: &Layout) -> Result<u64> {
-    let (mut records, mut record) = (layout.records(path)?, Record::default());
+fn count_filled_rows(file: &TextFile, layout: &Layout) -> Result<u64> {
+    let (mut records, mut record) = (layout.records(file)?, Record::default());
     let mut rows = 0;
     while records.read(&mut record)? {
         rows += u64::from(!record.is_blank());
@@ -155,27 +171,30 @@ fn settle(
     quotes_mark_text: bool,
     layout: &Layout,
     options: &CsvInput,
-    warnings: &mut Vec<String>,
-) -> Result<Vec<(String, Reading)>> {
+    warnings: &Warnings,
+) -> Result<Vec<Reading>> {
     let is_quoted_text = |column: &Column| {
         quotes_mark_text
             && !column.name_is_quoted
             && !column.profile.has_bare_value
-            && options.declared_type(&column.name).is_none()
+            && column.declared.is_none()
     };
     let may_be_typed = |column: &&Column| {
-        !is_quoted_text(column) && options.declared_type(&column.name) != Some(&DataType::Utf8)
+        !is_quoted_text(column)
+            && column.declared.as_ref().map(Field::data_type) != Some(&DataType::Utf8)
     };
     let profiles = columns.iter().filter(may_be_typed).map(|column| &column.profile).collect_vec();
     let conventions = Conventions::new(&profiles, layout.dialect.separator, options);
 
     let settle_column = |column: &Column| {
         let label = in_column(&column.name);
-        let declared = options.declared_type(&column.name);
-        let reading = conventions.reading(&column.profile, declared, is_quoted_text(column));
+        let Column { name, profile, declared, .. } = column;
+        let reading = conventions.reading(name, profile, declared.as_ref(), is_quoted_text(column));
         let (reading, warning) = reading.with_context(|| label.clone())?;
-        warnings.extend(warning.map(|reason| format!("{label} stays text: {reason}")));
-        Ok((column.name.clone(), reading))
+        if let Some(warning) = warning {
+            warnings.push(format!("{label} {warning}"));
+        }
+        Ok(reading)
     };
     columns.iter().map(settle_column).collect()
 }

@@ -1,7 +1,9 @@
 //! What the reader and the writer agree on, so that text reads back as the same text.
 
-use super::moment::Moment;
-use super::number::{DecimalMark, Number};
+use arrow_schema::Field;
+use vortex_arrow::UInt256;
+
+use crate::formats::spelling::{Amount, DecimalMark, Moment, Number};
 
 /// The separators that are recognised without a flag.
 pub(super) const SEPARATORS: [u8; 4] = *b",\t;|";
@@ -27,8 +29,26 @@ pub(super) fn parse_boolean(text: &str) -> Option<bool> {
 pub(super) fn looks_typed(text: &str) -> bool {
     let text = text.trim();
     parse_boolean(text).is_some()
-        || DecimalMark::BOTH.iter().any(|&mark| Number::parse(text, mark).is_some())
+        || is_number(text)
         || Moment::parse_both(text).iter().any(Option::is_some)
+}
+
+/// Whether `text` is a number with a currency or a percent sign.
+pub(super) fn has_unit(text: &str) -> bool {
+    let amount = Amount::new(text);
+    // Three letters and a whole number are more often a code.
+    let is_plain = |currency: &str| currency.len() == 3 && currency.is_ascii();
+    let is_money = amount.currency.is_some_and(|c| !is_plain(c) || text.contains(['.', ',']));
+    is_money && is_number(&amount.number)
+        || text.strip_suffix('%').is_some_and(|number| is_number(number.trim_end()))
+}
+
+fn is_number(text: &str) -> bool {
+    DecimalMark::BOTH.iter().any(|&mark| Number::parse(text, mark).is_some())
+}
+
+pub(super) fn holds_numbers(field: &Field) -> bool {
+    field.data_type().is_numeric() || UInt256::marks(field)
 }
 
 /// Whether `text` is how spreadsheets label a row of sums.

@@ -1,18 +1,17 @@
 //! Writes CSV and TSV that read back the same.
 
 use anyhow::{Context, Result, ensure};
-use arrow_array::RecordBatch;
-use arrow_schema::Schema;
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::{DataType, Field, Schema};
 use itertools::Itertools;
+use vortex_dataset::cast::Speller;
 
 use super::options::CsvOutput;
-use super::spell::{Kind, plain, speller};
 use super::text::{SEPARATORS, labels_totals, looks_typed, needs_guard};
-use crate::formats::leaves::map_columns;
-use crate::formats::{Output, Sink, in_column};
+use crate::formats::in_column;
+use crate::formats::json::{Encoder, encoder, is_literal, value_type};
+use crate::formats::sink::{FLUSH_BYTES, Output, Sink};
 use crate::terminal::steers_terminal;
-
-const FLUSH_BYTES: usize = 1 << 16;
 
 pub(in crate::formats) struct CsvSink<'a> {
     out: Output<'a>,
@@ -74,13 +73,13 @@ impl<'a> CsvSink<'a> {
 
 impl Sink for CsvSink<'_> {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let batch = map_columns(batch, plain)?;
-        let columns = batch.columns();
-        let spellers: Vec<_> = columns.iter().map(speller).try_collect()?;
+        let (columns, fields) = (batch.columns(), batch.schema_ref().fields());
+        let spellers = columns.iter().zip(fields).map(|(column, field)| speller(column, field));
+        let spellers: Vec<_> = spellers.try_collect()?;
         let nulls = columns.iter().map(|column| column.logical_nulls()).collect_vec();
-        let kinds = columns.iter().map(|column| Kind::of(column.data_type())).collect_vec();
+        let is_text = fields.iter().map(|field| reads_back_as_text(field)).collect_vec();
         // Readers skip blank rows, so a row of nulls gets a `""` where that cannot be empty text.
-        let anchor = kinds.iter().position(|&kind| kind != Kind::Text);
+        let anchor = is_text.iter().position(|is_text| !is_text);
 
         let mut text = String::new();
         for row in 0..batch.num_rows() {
@@ -91,7 +90,7 @@ impl Sink for CsvSink<'_> {
                     if anchor == Some(index) && (0..columns.len()).all(is_null) {
                         self.pending.push_str("\"\"");
                     }
-                } else if kinds[index] == Kind::Text {
+                } else if is_text[index] {
                     text.clear();
                     spell(row, &mut text).with_context(context)?;
                     self.push_text(&text);
@@ -109,6 +108,20 @@ impl Sink for CsvSink<'_> {
         self.out.write_all(self.pending.as_bytes())?;
         Ok(self.out.flush()?)
     }
+}
+
+/// Spells the values of a column as its cells have them, before any quotes.
+fn speller<'a>(column: &'a ArrayRef, field: &Field) -> Result<Encoder<'a>> {
+    if value_type(field).is_nested() {
+        return encoder(column, field);
+    }
+    let speller = Speller::new(column, field)?;
+    Ok(Box::new(move |row, out| Ok(speller.push(row, out)?)))
+}
+
+fn reads_back_as_text(field: &Field) -> bool {
+    use DataType::{Date32, Date64, Timestamp};
+    !is_literal(field) && !matches!(value_type(field), Date32 | Date64 | Timestamp(..))
 }
 
 /// Whether `text` without quotes would be split, trimmed, or taken for something else.

@@ -1,9 +1,11 @@
-//! Arrow IPC: files and streams in, files out.
+//! Arrow IPC files and streams, in and out.
 
 mod align;
+mod mapping;
 mod read;
-mod resize;
+mod stream;
 mod write;
 
-pub(super) use read::open;
+pub(super) use read::{open, open_stream, peek};
+pub(super) use stream::StreamSink;
 pub(super) use write::IpcSink;

@@ -1,6 +1,7 @@
 //! Reads Arrow IPC. The batches of a file point into a memory map of it.
 
-use std::fs::File;
+use std::io::{BufRead, BufReader, Cursor, Read};
+use std::iter;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -9,33 +10,79 @@ use arrow_ipc::convert::try_fb_to_schema;
 use arrow_ipc::reader::{FileDecoder, StreamReader, read_footer_length};
 use arrow_ipc::{Block, Footer};
 use bytes::Bytes;
-use memmap2::Mmap;
 
 use super::align::{decimals_as_bytes, restore_decimals};
-use super::resize::resized;
-use crate::formats::{BATCH_BYTES, Source};
+use super::mapping::Mapping;
+use crate::formats::batching::{BATCH_BYTES, resized};
+use crate::formats::input::{Input, InputFile};
+use crate::formats::source::Source;
 
 const FILE_MAGIC: &[u8] = b"ARROW1";
 const CONTINUATION: &[u8] = &[0xff; 4];
 const TRUNCATED: &str = "the file is cut short or damaged";
 
-pub(in crate::formats) fn open(file: File) -> Result<Source> {
-    let mapping = Mapping::new(&file)?;
+pub(in crate::formats) fn open(input: &InputFile) -> Result<Source> {
+    let mapping = Mapping::new(&input.file)?;
     if mapping.as_ref().starts_with(FILE_MAGIC) {
         return open_file(mapping);
     }
-    let reader = StreamReader::try_new_buffered(file, None)
-        .context("it is neither an Arrow IPC file nor an Arrow IPC stream")?;
+    open_stream(input.rewound()?)
+}
+
+/// Leaves an IPC stream in its pipe, and copies an IPC file out of it.
+pub(in crate::formats) fn peek(mut pipe: Box<dyn Read + Send>) -> Result<Input> {
+    let mut start = Vec::new();
+    pipe.by_ref().take(FILE_MAGIC.len() as u64).read_to_end(&mut start)?;
+    let is_stream = start != FILE_MAGIC && !start.is_empty();
+    let input = Input::Stream(Box::new(Cursor::new(start).chain(pipe)));
+    Ok(if is_stream { input } else { Input::File(input.into_file()?) })
+}
+
+pub(in crate::formats) fn open_stream(mut input: impl Read + Send + 'static) -> Result<Source> {
+    const NOT_ARROW: &str = "it is neither an Arrow IPC file nor an Arrow IPC stream";
+    let (start, header) = first_message(&mut input).context(NOT_ARROW)?;
+    let message = arrow_ipc::root_as_message(&start[header..]).ok();
+    check_byte_order(message.and_then(|message| message.header_as_schema()).context(NOT_ARROW)?)?;
+
+    let mut reader = StreamReader::try_new(BufReader::new(Cursor::new(start).chain(input)), None)?;
     let schema = reader.schema();
-    let batches = resized(&schema, Box::new(reader.map(|batch| Ok(batch?))));
-    Ok(Source { schema, rows: None, warnings: Vec::new(), batches })
+    let mut next = move || {
+        let batch = reader.next().transpose()?;
+        let is_followed = batch.is_none() && reader.get_mut().fill_buf()?.iter().any(|&b| b != 0);
+        ensure!(!is_followed, "more data follows the end of the stream");
+        Ok(batch)
+    };
+    let batches = resized(&schema, Box::new(iter::from_fn(move || next().transpose()).fuse()));
+    Ok(Source::new(schema, None, batches))
+}
+
+/// The bytes of a stream's first message, and where its header starts in them.
+fn first_message(input: &mut impl Read) -> Result<(Vec<u8>, usize)> {
+    const MAX_SCHEMA_BYTES: u32 = 1 << 28;
+    let (mut bytes, mut word) = (Vec::new(), [0; 4]);
+    input.read_exact(&mut word)?;
+    if word == CONTINUATION {
+        bytes.extend(word);
+        input.read_exact(&mut word)?;
+    }
+    bytes.extend(word);
+    let (header, length) = (bytes.len(), u32::from_le_bytes(word));
+    ensure!(length <= MAX_SCHEMA_BYTES, "it does not start with a schema");
+    input.take(length.into()).read_to_end(&mut bytes)?;
+    Ok((bytes, header))
+}
+
+fn check_byte_order(schema: arrow_ipc::Schema<'_>) -> Result<()> {
+    let is_native = schema.endianness().equals_to_target_endianness();
+    ensure!(is_native, "its byte order is big-endian, which is not supported");
+    Ok(())
 }
 
 fn open_file(mapping: Mapping) -> Result<Source> {
     let file = Buffer::from(Bytes::from_owner(mapping.clone()));
     let footer = footer(&file)?;
     let schema = footer.schema().context("the footer has no schema")?;
-    ensure!(schema.endianness().equals_to_target_endianness(), "the byte order is not supported");
+    check_byte_order(schema)?;
     let schema = Arc::new(try_fb_to_schema(schema)?);
 
     let mut decoder = FileDecoder::new(Arc::new(decimals_as_bytes(&schema)), footer.version());
@@ -66,7 +113,7 @@ fn open_file(mapping: Mapping) -> Result<Source> {
         resident += row_bytes * batch.num_rows();
         restore_decimals(&batch, &full_schema)
     });
-    Ok(Source { schema, rows: Some(rows), warnings: Vec::new(), batches: Box::new(batches) })
+    Ok(Source::new(schema, Some(rows), batches))
 }
 
 fn footer(file: &[u8]) -> Result<Footer<'_>> {
@@ -94,33 +141,4 @@ fn row_count(message: &[u8]) -> Result<u64> {
         u64::try_from(batch.length()).ok()
     };
     count().context("the header of a record batch is damaged")
-}
-
-/// A shared, read-only memory map of a file.
-#[derive(Clone)]
-struct Mapping(Arc<Mmap>);
-
-#[allow(unsafe_code)]
-impl Mapping {
-    fn new(file: &File) -> Result<Self> {
-        // SAFETY: the map is only read. Like every reader of mapped files, we rely on no other
-        // process changing the input meanwhile; our own output replaces files by renaming.
-        Ok(Self(Arc::new(unsafe { Mmap::map(file) }?)))
-    }
-
-    /// Keeps resident memory flat for large files.
-    fn release_pages(&self) {
-        #[cfg(unix)]
-        if self.0.len() > BATCH_BYTES {
-            // SAFETY: the pages are clean and backed by the file, so a batch that still points at
-            // them faults the same bytes back in. A refusal only leaves them resident.
-            let _ = unsafe { self.0.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
-        }
-    }
-}
-
-impl AsRef<[u8]> for Mapping {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
 }

@@ -15,7 +15,7 @@ use arrow_select::dictionary::garbage_collect_any_dictionary;
 use arrow_select::take::take;
 
 use crate::formats::leaves::{cast, map_columns, map_leaves};
-use crate::formats::{Output, Sink};
+use crate::formats::sink::{Output, Sink};
 
 pub(in crate::formats) struct IpcSink<'a> {
     /// The buffer gathers headers and padding. Columns are larger, and bypass it.

@@ -1,5 +1,7 @@
 //! Writes Parquet, and refuses what Parquet would change.
 
+use std::sync::Arc;
+
 use anyhow::{Result, bail, ensure};
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
@@ -7,40 +9,83 @@ use arrow_array::types::{
 };
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_buffer::i256;
-use arrow_schema::{DataType, IntervalUnit, SchemaRef, TimeUnit};
+use arrow_schema::{DataType, IntervalUnit, Schema, SchemaRef, TimeUnit};
+use itertools::Itertools;
 use parquet::arrow::ArrowWriter;
 use parquet::basic::{Compression, ZstdLevel};
-use parquet::file::properties::WriterProperties;
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
-use crate::formats::leaves::{cast, map_columns, map_leaves};
-use crate::formats::{Output, Sink};
+use super::{MANY_COLUMNS, int96};
+use crate::formats::in_column;
+use crate::formats::leaves::{cast, leaf_fields, map_columns, map_leaf_fields, map_leaves};
+use crate::formats::sink::{Output, Sink};
 
 /// The encoded size at which a row group, which is held in memory, ends.
 const ROW_GROUP_BYTES: usize = 64 << 20;
 const MILLISECONDS_PER_DAY: i64 = 86_400_000;
 const ADVICE: &str = "write an .arrow or .csv file instead";
 
-pub(in crate::formats) struct ParquetSink<'a>(ArrowWriter<Output<'a>>);
+pub(in crate::formats) struct ParquetSink<'a> {
+    writer: ArrowWriter<Output<'a>>,
+    /// The schema that rows are cast to before [`storable`] sees them.
+    schema: SchemaRef,
+    rows: u64,
+    warnings: Vec<String>,
+}
 
 impl<'a> ParquetSink<'a> {
     pub(in crate::formats) fn new(out: Output<'a>, schema: &SchemaRef) -> Result<Self> {
         ensure!(!schema.fields().is_empty(), "Parquet cannot hold a table without columns");
-        let schema = storable(&RecordBatch::new_empty(schema.clone()))?.schema();
-        let properties = WriterProperties::builder()
-            .set_compression(Compression::ZSTD(ZstdLevel::default()))
-            .set_max_row_group_bytes(Some(ROW_GROUP_BYTES))
-            .build();
-        Ok(Self(ArrowWriter::try_new(out, schema, Some(properties))?))
+        let mut warnings = Vec::new();
+        let schema = Arc::new(map_leaf_fields(schema, |leaf| {
+            if leaf.dict_is_ordered() == Some(true) {
+                warnings.push(format!(
+                    "{} loses the order of its dictionary, which an .arrow file would keep",
+                    in_column(leaf.name())
+                ));
+            }
+            int96::for_spark(leaf).with_dict_is_ordered(false)
+        }));
+        let stored = storable(&RecordBatch::new_empty(schema.clone()))?.schema();
+        let writer = ArrowWriter::try_new(out, stored, Some(properties(&schema)))?;
+        Ok(Self { writer, schema, rows: 0, warnings })
     }
 }
 
+fn properties(schema: &Schema) -> WriterProperties {
+    // Readers other than Arrow's look for keys such as `geo` in the footer itself.
+    let pairs = schema.metadata().iter().sorted();
+    let pairs = pairs.map(|(key, value)| KeyValue::new(key.clone(), value.clone()));
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(ZstdLevel::default()))
+        .set_max_row_group_bytes(Some(ROW_GROUP_BYTES))
+        .set_key_value_metadata(Some(pairs.collect()));
+    if leaf_fields(schema).len() <= MANY_COLUMNS {
+        return properties.build();
+    }
+    // Each column would have a hash table, and a compressor from its first full page on.
+    properties
+        .set_dictionary_enabled(false)
+        .set_data_page_row_count_limit(usize::MAX)
+        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_offset_index_disabled(true)
+        .build()
+}
+
 impl Sink for ParquetSink<'_> {
+    fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        Ok(self.0.write(&storable(batch)?)?)
+        let batch = vortex_dataset::cast::batch(batch, &self.schema, self.rows)?;
+        self.rows += batch.num_rows() as u64;
+        Ok(self.writer.write(&storable(&batch)?)?)
     }
 
     fn finish(self: Box<Self>) -> Result<()> {
-        Ok(self.0.into_inner()?.flush()?)
+        Ok(self.writer.into_inner()?.flush()?)
     }
 }
 

@@ -1,0 +1,159 @@
+//! The names of formats.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::str::FromStr;
+
+use anyhow::{Context, Result};
+use flate2::read::MultiGzDecoder;
+use flate2::write::GzEncoder;
+use vortex_dataset::Location;
+
+const NAMES: &str = "parquet, arrow, arrows, csv, tsv, jsonl or vortex";
+
+/// Whether a location is `-`, which stands for standard input or output.
+pub(crate) fn is_standard_stream(location: &Location) -> bool {
+    location.as_path().is_some_and(|path| path.as_os_str() == Path::new("-"))
+}
+
+/// A table format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    Parquet,
+    /// An IPC file. A reader takes a stream for one too, and the other way round.
+    Arrow,
+    ArrowStream,
+    Csv,
+    Tsv,
+    JsonLines,
+    Vortex,
+}
+
+impl Format {
+    /// The format that the end of a name stands for.
+    pub(crate) fn of(location: &Location) -> Result<Self> {
+        FileType::of(location).map(|file_type| file_type.format)
+    }
+
+    pub(crate) fn is_text(self) -> bool {
+        matches!(self, Self::Csv | Self::Tsv | Self::JsonLines)
+    }
+
+    fn named(extension: &str) -> Option<Self> {
+        Some(match extension {
+            "parquet" => Self::Parquet,
+            "arrow" | "arrow_file" | "feather" | "ipc" => Self::Arrow,
+            "arrows" => Self::ArrowStream,
+            "csv" => Self::Csv,
+            "tsv" => Self::Tsv,
+            "jsonl" | "ndjson" => Self::JsonLines,
+            "vortex" => Self::Vortex,
+            _ => return None,
+        })
+    }
+}
+
+/// What is wrapped around a text format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Compression {
+    None,
+    Gzip,
+    Zstd,
+}
+
+impl Compression {
+    /// Splits a name in lower case before its `.gz` or `.zst`.
+    fn split(name: &str) -> (&str, Self) {
+        match name.rsplit_once('.') {
+            Some((rest, "gz")) => (rest, Self::Gzip),
+            Some((rest, "zst")) => (rest, Self::Zstd),
+            _ => (name, Self::None),
+        }
+    }
+
+    pub(super) fn reader(
+        self,
+        input: impl Read + Send + 'static,
+    ) -> io::Result<Box<dyn Read + Send>> {
+        Ok(match self {
+            Self::None => Box::new(input),
+            Self::Gzip => Box::new(MultiGzDecoder::new(input)),
+            Self::Zstd => Box::new(zstd::Decoder::new(input)?),
+        })
+    }
+
+    /// Compresses into `out` what `write` writes.
+    pub(crate) fn write(
+        self,
+        out: &mut (dyn Write + Send),
+        write: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
+    ) -> Result<()> {
+        match self {
+            Self::None => write(out),
+            Self::Gzip => {
+                let mut encoder = GzEncoder::new(out, flate2::Compression::default());
+                write(&mut encoder)?;
+                Ok(encoder.finish()?.flush()?)
+            }
+            Self::Zstd => {
+                let mut encoder = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+                write(&mut encoder)?;
+                Ok(encoder.finish()?.flush()?)
+            }
+        }
+    }
+}
+
+/// A format and its compression, as in `csv.gz`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct FileType {
+    pub(crate) format: Format,
+    pub(crate) compression: Compression,
+}
+
+impl FileType {
+    /// The type that the end of a name stands for, in any letter case.
+    pub(crate) fn of(location: &Location) -> Result<Self> {
+        let name = location.file_name().unwrap_or_default().to_ascii_lowercase();
+        let (name, compression) = Compression::split(&name);
+        let extension = name.rsplit_once('.').map(|(_, extension)| extension);
+        extension.and_then(|extension| Self::new(extension, compression)).with_context(|| {
+            format!("cannot tell the format of {location} from its name; pass --format {NAMES}")
+        })
+    }
+
+    /// The type that `--format` gives, or else the name. The name's `.gz` or `.zst` still counts.
+    pub(crate) fn declared_or_of(declared: Option<Self>, location: &Location) -> Result<Self> {
+        match declared {
+            Some(Self { format, compression: Compression::None }) if format.is_text() => {
+                let name = location.file_name().unwrap_or_default().to_ascii_lowercase();
+                Ok(Self { format, compression: Compression::split(&name).1 })
+            }
+            Some(declared) => Ok(declared),
+            None => Self::of(location),
+        }
+    }
+
+    fn new(extension: &str, compression: Compression) -> Option<Self> {
+        let format = Format::named(extension)?;
+        (format.is_text() || compression == Compression::None)
+            .then_some(Self { format, compression })
+    }
+}
+
+impl From<Format> for FileType {
+    fn from(format: Format) -> Self {
+        Self { format, compression: Compression::None }
+    }
+}
+
+impl FromStr for FileType {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let name = name.to_ascii_lowercase();
+        let (name, compression) = Compression::split(&name);
+        Self::new(if name == "json" { "jsonl" } else { name }, compression)
+            .with_context(|| format!("expected {NAMES}; the text formats may end in .gz or .zst"))
+    }
+}
