@@ -4,7 +4,7 @@ use anyhow::Result;
 use arrow_array::ArrayRef;
 use vortex_array_core::serde::ArrayNode;
 use vortex_array_core::{Array, Edition, Permitted, Session};
-use vortex_arrow::{from_arrow, to_arrow};
+use vortex_arrow::{decode_to_arrow, from_arrow};
 use vortex_btrblocks::{BtrBlocksCompressorBuilder, CascadingCompressor};
 
 use super::codec::{Codec, ColumnType};
@@ -40,11 +40,11 @@ impl Codec for Ours {
     }
 
     fn decode(&self, chunk: &Array, of: &ColumnType) -> Result<ArrayRef> {
-        Ok(to_arrow(&chunk.decode()?, of.field.data_type())?)
+        Ok(decode_to_arrow(chunk, None, of.field.data_type())?)
     }
 
     fn take(&self, chunk: &Array, rows: &[usize], of: &ColumnType) -> Result<ArrayRef> {
-        Ok(to_arrow(&chunk.take(rows)?, of.field.data_type())?)
+        Ok(decode_to_arrow(chunk, Some(rows), of.field.data_type())?)
     }
 
     fn operand(&self, chunk: &Array, _: &ColumnType) -> Result<Array> {

@@ -1,61 +1,81 @@
-//! Rebuilds Arrow dictionaries, which are stored as their values.
+//! Builds Arrow dictionaries.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 
 use arrow_array::types::ArrowDictionaryKeyType;
 use arrow_array::{ArrayRef, DictionaryArray, PrimitiveArray, downcast_integer};
 use arrow_buffer::ArrowNativeType;
 use arrow_schema::DataType;
-use vortex_array_core::{Plain, Result, Values, bail, ensure};
+use foldhash::HashMap;
+use vortex_array_core::{Error, ErrorKind, Plain, Result, Validity, Values, Width, Words, bail};
 
-use crate::export::{nulls, shared, to_arrow};
+use crate::buffers::{nulls, scalars, shared};
 
-/// A dictionary array whose values are in the order of their first use.
-pub(crate) fn encode(rows: &Plain, key: &DataType, value: &DataType) -> Result<ArrayRef> {
-    macro_rules! encode_with {
+/// A dictionary array of unsigned codes. Those of valid rows must lie within the values.
+pub(crate) fn assemble(
+    codes: &Words,
+    validity: &Validity,
+    key: &DataType,
+    values: ArrayRef,
+) -> Result<ArrayRef> {
+    macro_rules! assemble_with {
         ($key:ty) => {
-            encode_with::<$key>(rows, value)
+            assemble_with::<$key>(codes, validity, values)
         };
     }
     downcast_integer! {
-        key => (encode_with),
+        key => (assemble_with),
         _ => bail!("a dictionary has keys of type {key}"),
     }
 }
 
-fn encode_with<K: ArrowDictionaryKeyType>(rows: &Plain, value: &DataType) -> Result<ArrayRef> {
-    let Distinct { codes, first_rows } = match rows.values() {
-        Values::Strings(strings) => Distinct::of(rows, strings.iter()),
-        Values::Numbers(words) => Distinct::of(rows, words.bytes().chunks(words.width().bytes())),
-        _ => Distinct::of(rows, rows.scalars()),
-    };
-    let count = first_rows.len();
-    let fits = K::Native::from_usize(count.saturating_sub(1)).is_some();
-    ensure!(fits, "{count} distinct values are too many for dictionary keys of {}", K::DATA_TYPE);
-    let keys = codes.into_iter().map(K::Native::usize_as).collect();
-    let keys = PrimitiveArray::<K>::new(keys, nulls(rows.validity()));
-    shared(DictionaryArray::try_new(keys, to_arrow(&rows.take(&first_rows)?, value)?))
+fn assemble_with<K: ArrowDictionaryKeyType>(
+    codes: &Words,
+    validity: &Validity,
+    values: ArrayRef,
+) -> Result<ArrayRef> {
+    let count = values.len();
+    if K::Native::from_usize(count.saturating_sub(1)).is_none() {
+        // Fewer rows at a time may do, so this is a limit rather than a mistake.
+        let keys = K::DATA_TYPE;
+        let message =
+            format_args!("{count} distinct values are too many for dictionary keys of {keys}");
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
+    let keys = codes.resize(Width::ALL[size_of::<K::Native>().ilog2() as usize], true);
+    let keys = PrimitiveArray::<K>::new(scalars(keys.bytes()), nulls(validity));
+    shared(DictionaryArray::try_new(keys, values))
 }
 
-struct Distinct {
+/// The distinct values of some rows, in the order of their first use.
+pub(crate) struct Distinct {
     /// For each row, an index into `first_rows`, or zero if it is null.
-    codes: Vec<usize>,
-    first_rows: Vec<usize>,
+    pub(crate) codes: Words,
+    pub(crate) first_rows: Vec<usize>,
 }
 
 impl Distinct {
-    fn of(rows: &Plain, values: impl Iterator<Item = impl Hash + Eq>) -> Self {
-        let (mut seen, mut first_rows) = (HashMap::new(), Vec::new());
+    pub(crate) fn of(rows: &Plain) -> Self {
+        match rows.values() {
+            Values::Strings(strings) => Self::number(rows, strings.iter()),
+            Values::Numbers(words) => {
+                Self::number(rows, words.bytes().chunks(words.width().bytes()))
+            }
+            _ => Self::number(rows, rows.scalars()),
+        }
+    }
+
+    fn number(rows: &Plain, values: impl Iterator<Item = impl Hash + Eq>) -> Self {
+        let (mut seen, mut first_rows) = (HashMap::default(), Vec::new());
         let codes = values.enumerate().map(|(row, value)| {
             if !rows.validity().is_valid(row) {
                 return 0;
             }
             *seen.entry(value).or_insert_with(|| {
                 first_rows.push(row);
-                first_rows.len() - 1
+                first_rows.len() as u64 - 1
             })
         });
-        Self { codes: codes.collect(), first_rows }
+        Self { codes: codes.collect::<Vec<_>>().into(), first_rows }
     }
 }

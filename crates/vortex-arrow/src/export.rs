@@ -7,20 +7,20 @@ use arrow_array::types::{
     Utf8Type,
 };
 use arrow_array::{
-    Array, ArrayRef, ArrowPrimitiveType, BooleanArray, FixedSizeBinaryArray, FixedSizeListArray,
+    ArrayRef, ArrowPrimitiveType, BooleanArray, FixedSizeBinaryArray, FixedSizeListArray,
     GenericByteArray, GenericListArray, GenericListViewArray, MapArray, NullArray, OffsetSizeTrait,
     PrimitiveArray, RecordBatch, RecordBatchOptions, StructArray, downcast_primitive,
 };
-use arrow_buffer::{
-    ArrowNativeType, BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, ScalarBuffer,
-};
-use arrow_schema::{ArrowError, DataType, FieldRef, Fields, SchemaRef};
+use arrow_buffer::{NullBuffer, OffsetBuffer};
+use arrow_schema::{DataType, FieldRef, Fields, SchemaRef};
 use bytes::Bytes;
 use vortex_array_core::{
     Bitmap, DType, Error, ErrorKind, Interval, Limits, Nullability, Offsets, Plain, Result, Sum,
     Validity, Values, Width, Word, bail, ensure, i256, with_word,
 };
 
+use crate::buffers::{bits, nulls, scalars, shared};
+use crate::dictionary::Distinct;
 use crate::schema::leaf_matches;
 use crate::views::views;
 use crate::{dictionary, in_column, mismatch, same_names};
@@ -53,7 +53,11 @@ pub fn to_record_batch(rows: &Plain, schema: &SchemaRef) -> Result<RecordBatch> 
 pub fn to_arrow(rows: &Plain, data_type: &DataType) -> Result<ArrayRef> {
     let (len, nulls) = (rows.len(), nulls(rows.validity()));
     match (data_type, rows.values()) {
-        (DataType::Dictionary(key, value), _) => dictionary::encode(rows, key, value),
+        (DataType::Dictionary(key, value), _) => {
+            let Distinct { codes, first_rows } = Distinct::of(rows);
+            let values = to_arrow(&rows.take(&first_rows)?, value)?;
+            dictionary::assemble(&codes, rows.validity(), key, values)
+        }
         (DataType::Struct(names), Values::Struct(columns)) if same_names(names, rows.dtype()) => {
             let columns = fields(columns, names)?;
             shared(StructArray::try_new_with_length(names.clone(), columns, nulls, len))
@@ -219,21 +223,4 @@ fn offsets<O: OffsetSizeTrait>(offsets: &Offsets) -> OffsetBuffer<O> {
     } else {
         scalars(positions.bytes())
     })
-}
-
-/// Shares aligned bytes. Empty ones may point anywhere, which Arrow would refuse.
-fn scalars<T: ArrowNativeType>(bytes: &Bytes) -> ScalarBuffer<T> {
-    if bytes.is_empty() { Vec::new().into() } else { Buffer::from(bytes.clone()).into() }
-}
-
-fn bits(bits: &Bitmap) -> BooleanBuffer {
-    BooleanBuffer::new(bits.bytes().into(), 0, bits.len())
-}
-
-pub(crate) fn nulls(validity: &Validity) -> Option<NullBuffer> {
-    validity.bitmap().map(|valid| bits(valid).into())
-}
-
-pub(crate) fn shared(array: Result<impl Array + 'static, ArrowError>) -> Result<ArrayRef> {
-    Ok(Arc::new(array.map_err(Error::invalid)?))
 }

@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+mod buffers;
+mod decode;
 mod dictionary;
 mod export;
 mod import;
@@ -10,6 +12,7 @@ mod views;
 use arrow_schema::DataType;
 use vortex_array_core::{DType, Error};
 
+pub use crate::decode::decode_to_arrow;
 pub use crate::export::{to_arrow, to_record_batch};
 pub use crate::import::{from_arrow, from_record_batch};
 pub use crate::schema::{dtype_from_schema, schema_from_dtype};
@@ -24,8 +27,15 @@ fn in_column(name: &str) -> impl Fn(Error) -> Error {
     move |error| error.context(format_args!("column {name:?}"))
 }
 
-/// Whether both sides name the same fields in the same order.
+/// Whether both sides name the same fields in the same order. Where Arrow repeats a name, ours may
+/// have a suffix that tells them apart.
 fn same_names(fields: &arrow_schema::Fields, dtype: &DType) -> bool {
-    let names = fields.iter().map(|field| field.name().as_str());
-    dtype.fields().is_some_and(|ours| names.eq(ours.iter().map(|field| &*field.name)))
+    let Some(ours) = dtype.fields().filter(|ours| ours.len() == fields.len()) else { return false };
+    let mut pairs = fields.iter().map(|field| field.name()).zip(ours);
+    let mut seen = foldhash::HashSet::default();
+    pairs.clone().all(|(name, ours)| *name == *ours.name)
+        || pairs.all(|(name, ours)| match seen.insert(name) {
+            true => *name == *ours.name,
+            false => ours.name.starts_with(name),
+        })
 }

@@ -3,6 +3,9 @@
 
 use arrow_array::types::{ByteArrayType, ByteViewType};
 use arrow_array::{GenericByteArray, GenericByteViewArray};
+use vortex_array_core::{Bitmap, Buffer, Validity, Word, Words, with_word};
+
+use crate::buffers::{nulls, scalars};
 
 /// The most bytes that a view holds itself.
 const INLINE: usize = 12;
@@ -26,12 +29,53 @@ pub(crate) fn views<V: ByteViewType>(
     let rows =
         offsets.array_windows().map(|&[start, end]| (start as usize, (end - start) as usize));
     let source = bytes.as_slice();
-    let views = rows.clone().map(|(start, len)| view(source, start, len)).collect::<Vec<_>>();
+    let views = filled(rows.len(), |views| {
+        let rows = views.iter_mut().zip(rows.clone());
+        rows.for_each(|(out, (start, len))| *out = view(source, start, len).cast_signed());
+    });
     let longest = rows.map(|(_, len)| len).max();
     let buffers = if longest > Some(INLINE) { vec![bytes] } else { Vec::new() };
     // SAFETY: each view is that of a row of `strings`, which has the same native type, and a long
     // one points into those bytes as buffer 0.
-    unsafe { GenericByteViewArray::new_unchecked(views.into(), buffers.into(), nulls) }
+    unsafe { GenericByteViewArray::new_unchecked(scalars(views.bytes()), buffers.into(), nulls) }
+}
+
+/// The value of each unsigned code. A code past the values, which are at least one, takes the last.
+#[allow(unsafe_code)]
+pub(crate) fn gather<V: ByteViewType>(
+    values: &GenericByteViewArray<V>,
+    codes: &Words,
+    validity: &Validity,
+) -> GenericByteViewArray<V> {
+    assert!(validity.bitmap().is_none_or(|valid| valid.len() == codes.len()));
+    let (table, buffers, _) = values.clone().into_parts();
+    let (table, last) = (&table[..], table.len() - 1);
+    let views = filled(codes.len(), |views| {
+        with_word!(codes.width(), W => for (view, &code) in views.iter_mut().zip(codes.as_slice::<W>()) {
+            *view = table[last.min(index(code))].cast_signed();
+        });
+    });
+    // SAFETY: each view is one of `values`, whose buffers these are, and the nulls have their length.
+    unsafe { GenericByteViewArray::new_unchecked(scalars(views.bytes()), buffers, nulls(validity)) }
+}
+
+/// The bit of each unsigned code.
+pub(crate) fn gather_bits(bits: &Bitmap, codes: &Words) -> Bitmap {
+    with_word!(codes.width(), W => Bitmap::from_values(codes.as_slice::<W>(), |code| bits.get(index(code))))
+}
+
+#[inline(always)]
+fn index<W: Word>(code: W) -> usize {
+    code.extend::<i64>(true) as usize
+}
+
+/// Views in recycled memory, all of which `fill` has to write.
+fn filled(len: usize, fill: impl FnOnce(&mut [i128])) -> Buffer<i128> {
+    let Ok(views) = Buffer::filled(len, |views| {
+        fill(views);
+        Ok::<_, std::convert::Infallible>(())
+    });
+    views
 }
 
 #[inline(always)]

@@ -214,3 +214,41 @@ fn other_types_are_refused_by_name() {
         assert!(error.to_string().starts_with(&format!(r#"column "odd": the Arrow type {name}"#)));
     }
 }
+
+#[test]
+fn decoding_straight_to_arrow_gives_the_same_rows() {
+    use vortex_encodings::Dict;
+    for sample in samples() {
+        let values = column(sample.clone());
+        let code_type = DType::Primitive(vortex_array_core::PType::U8, Nullability::Nullable);
+        // A null has a code that is out of range.
+        let codes = Plain::numbers(
+            code_type,
+            vec![4_u8, 200, 0, 1, 4, 2, 3],
+            (0..7).map(|row| row != 1).collect(),
+        );
+        let codes = codes.unwrap().into_array().unwrap();
+        for values in [values.take(&[0, 2, 3, 4, 4]).unwrap(), values] {
+            let array = Dict::array(codes.clone(), values.into_array().unwrap()).unwrap();
+            for rows in [None, Some(&[6, 1, 0, 0, 3, 2][..]), Some(&[2])] {
+                let found = decode_to_arrow(&array, rows, sample.data_type()).unwrap();
+                found.to_data().validate_full().unwrap();
+                assert_eq!(found.data_type(), sample.data_type());
+                let expected =
+                    rows.map_or_else(|| array.decode(), |rows| array.take(rows)).unwrap();
+                assert_eq!(from_arrow(&found, array.dtype()).unwrap(), expected);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_code_out_of_range_is_an_error_on_the_direct_way_too() {
+    let values = column(StringArray::from(vec!["a"])).into_array().unwrap();
+    let codes = Plain::primitive(vec![0_u16, 256]).into_array().unwrap();
+    let array = vortex_encodings::Dict::array(codes, values).unwrap();
+    for data_type in [DataType::Utf8View, dictionary(DataType::UInt8, DataType::Utf8)] {
+        let error = decode_to_arrow(&array, None, &data_type).unwrap_err();
+        assert_eq!(error.to_string(), "code 256 of 1 values");
+    }
+}
