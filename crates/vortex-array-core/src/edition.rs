@@ -3,8 +3,11 @@
 //! An edition is a promise about readers. Each built-in one names the oldest Vortex release that
 //! opens whatever is written under it. Editions limit writers only.
 
+mod releases;
+
 use std::collections::BTreeSet;
 
+pub use self::releases::{Gap, Support, accepted_scalars};
 use crate::{ArrayId, Error, ErrorKind, ExtensionType, Result};
 
 /// Layouts that Vortex added under an existing ID, and that its older releases fail on.

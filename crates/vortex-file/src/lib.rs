@@ -23,7 +23,7 @@ pub use crate::format::layout::Role;
 pub use crate::inspect::{ColumnInfo, Inspection, SegmentInfo};
 pub use crate::names::column_named;
 pub use crate::predicate::{Hex, Literal, Predicate};
-pub use crate::requirement::Requirement;
+pub use crate::requirement::{Caveat, Requirement};
 pub use crate::scan::{Arrays, Batches, Results, Scan, Selected, Split, Splits, Step};
 pub use crate::source::Source;
 pub use crate::stats::{ColumnStatistics, Extreme};

@@ -11,6 +11,7 @@ use vortex_array_core::{Array, DType, Error, ErrorKind, Field, Result, Session};
 use crate::format::checksums::damaged;
 use crate::format::footer::Footer;
 use crate::format::layout::{Layout, Layouts, Place, Role};
+use crate::format::orders::{self, Order};
 use crate::format::tail::{Checksums, Parts};
 use crate::format::{dtype, file_stats, schema};
 use crate::segment::{Segment, SegmentCache, part_of};
@@ -36,6 +37,8 @@ pub(crate) struct OpenFile {
     checked: Vec<AtomicBool>,
     arrow_schema: Option<Bytes>,
     schema: OnceLock<Result<SchemaRef>>,
+    order_record: Option<Bytes>,
+    orders: OnceLock<Result<Vec<Vec<Order>>>>,
 }
 
 impl OpenFile {
@@ -62,6 +65,8 @@ impl OpenFile {
             checked: footer.segments.iter().map(|_| AtomicBool::new(false)).collect(),
             arrow_schema: parts.arrow_schema,
             schema: OnceLock::new(),
+            order_record: parts.orders,
+            orders: OnceLock::new(),
             source,
             size,
             session,
@@ -92,6 +97,13 @@ impl OpenFile {
     /// The Arrow schema, if it says more than the dtype.
     pub(crate) fn kept_schema(&self) -> Result<Option<SchemaRef>> {
         self.arrow_schema.as_ref().map(|_| self.schema()).transpose()
+    }
+
+    /// The orders of the ordered dictionaries within a column, if the file keeps them.
+    pub(crate) fn orders(&self, column: usize) -> Result<&[Order]> {
+        let Some(record) = &self.order_record else { return Ok(&[]) };
+        let orders = self.orders.get_or_init(|| orders::decode(record, &*self.schema()?));
+        Ok(&orders.as_ref().map_err(Clone::clone)?[column])
     }
 
     /// The field of the root layout that is a column, unless the root is the only one.

@@ -1,21 +1,12 @@
 //! The oldest edition and Vortex release that read a file.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
-use vortex_array_core::edition::{self, Member};
+use jiff::tz::TimeZone;
+use vortex_array_core::edition::{Gap, Member, Support};
 use vortex_array_core::serde::ArrayNode;
 use vortex_array_core::{ArrayId, DType, Edition, Field};
-
-/// A struct layout with a validity child, which only other writers emit.
-pub(crate) const STRUCT_LAYOUT_WITH_VALIDITY: &str = "vortex.struct layout+validity";
-/// The first edition whose readers take that layout, and pass over IDs that are only listed.
-static TOLERANT: &Edition = &edition::CORE_2026_08_0;
-/// IDs and forms whose first Vortex release is not that of an edition.
-const OWN_RELEASES: [(&str, &str); 3] = [
-    ("vortex.widen", "0.95.0"),
-    (edition::form::DELTA_VALIDITY.as_str(), "0.90.0"),
-    ("fastlanes.for.v2", "0.87.0"),
-];
 
 /// What it takes to read a file. It can be less than the edition that the file was written under.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,10 +16,35 @@ pub struct Requirement {
     pub edition: Option<&'static Edition>,
     /// The oldest Vortex release that reads the file, if any is known to.
     pub release: Option<&'static str>,
-    /// The first ID or form that older readers lack. `None` if every reader has all of them.
+    /// The first ID, form or [`Gap`] that older readers lack. `None` if every reader has all of them.
     pub id: Option<String>,
     /// The column that uses that ID.
     pub column: Option<String>,
+}
+
+/// A reason why the oldest release of the writer's edition does not read a file. It displays as a
+/// warning.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Caveat {
+    /// What the file has.
+    pub gap: Gap,
+    /// The columns that have it. There are none if it concerns the whole file.
+    pub columns: Vec<String>,
+}
+
+impl fmt::Display for Caveat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.columns[..] {
+            [] => write!(f, "the file has")?,
+            [only] => write!(f, "column {only:?} has")?,
+            [first, rest @ ..] => write!(f, "column {first:?} and {} more have", rest.len())?,
+        }
+        match self.gap.support().release {
+            Some(release) => write!(f, " {}, which Vortex reads only from {release} on", self.gap),
+            None => write!(f, " {}, so current Vortex releases do not open the file", self.gap),
+        }
+    }
 }
 
 /// Collects what a file uses.
@@ -36,26 +52,21 @@ pub struct Requirement {
 pub(crate) struct Needs {
     seen: BTreeSet<(Member, String)>,
     found: Vec<Need>,
+    pub(crate) layout_count: usize,
 }
 
 #[derive(Clone, Debug)]
 struct Need {
-    edition: Option<&'static Edition>,
-    release: Option<&'static str>,
+    support: Support,
     id: String,
     column: Option<usize>,
 }
 
 impl Needs {
     pub(crate) fn note(&mut self, member: Member, id: &str, column: Option<usize>) {
-        if !self.seen.insert((member, id.to_owned())) {
-            return;
+        if self.seen.insert((member, id.to_owned())) {
+            self.found.push(Need { support: Support::of(member, id), id: id.to_owned(), column });
         }
-        let edition = Edition::first_with(member, id);
-        let edition = edition.or((id == STRUCT_LAYOUT_WITH_VALIDITY).then_some(TOLERANT));
-        let own = OWN_RELEASES.iter().find(|(late, _)| *late == id).map(|(_, release)| *release);
-        let release = own.or(edition.and_then(Edition::oldest_reader));
-        self.found.push(Need { edition, release, id: id.to_owned(), column });
     }
 
     pub(crate) fn note_array(
@@ -68,12 +79,9 @@ impl Needs {
         forms.iter().for_each(|form| self.note(Member::Form, form.as_str(), column));
     }
 
-    /// Notes an array ID of the footer, after all arrays. Old releases must know even unused ones.
+    /// Notes an array ID of the footer, after all arrays.
     pub(crate) fn note_listed(&mut self, id: &str) {
-        let first = Edition::first_with(Member::Array, id);
-        let edition = if age(first) < age(Some(TOLERANT)) { first } else { Some(TOLERANT) };
-        let release = edition.and_then(Edition::oldest_reader);
-        self.found.push(Need { edition, release, id: id.to_owned(), column: None });
+        self.found.push(Need { support: Support::of_listed(id), id: id.to_owned(), column: None });
     }
 
     pub(crate) fn requirement(mut self, columns: &[Field]) -> Requirement {
@@ -82,37 +90,96 @@ impl Needs {
                 self.note(member, id, Some(column));
             }
         }
+        for (gap, column) in self.gaps(columns) {
+            self.found.push(Need { support: gap.support(), id: gap.to_string(), column });
+        }
         let oldest = Edition::all()[0];
-        let edition =
-            self.found.iter().map(|need| need.edition).max_by_key(|edition| age(*edition));
+        let editions = self.found.iter().map(|need| need.support.edition);
+        let rank = |need: &&Need| (version(need.support.release), age(need.support.edition));
         // Of equals the last one wins, and so the search runs backwards.
-        let newest =
-            self.found.iter().rev().max_by_key(|need| (version(need.release), age(need.edition)));
-        let newest = newest.filter(|need| need.edition != Some(oldest));
+        let newest = self.found.iter().rev().max_by_key(rank);
+        let newest = newest.filter(|need| rank(need) > (version(oldest.oldest_reader()), 0));
         Requirement {
-            edition: edition.unwrap_or(Some(oldest)),
-            release: newest.map_or(oldest.oldest_reader(), |need| need.release),
+            edition: editions.max_by_key(|edition| age(*edition)).unwrap_or(Some(oldest)),
+            release: newest.map_or(oldest.oldest_reader(), |need| need.support.release),
             id: newest.map(|need| need.id.clone()),
             column: newest.and_then(|need| Some(columns.get(need.column?)?.name.to_string())),
         }
+    }
+
+    /// Where the file falls short of what an edition promises.
+    pub(crate) fn caveats(&self, columns: &[Field], edition: &Edition) -> Vec<Caveat> {
+        let mut caveats = Vec::<Caveat>::new();
+        for (gap, column) in self.gaps(columns) {
+            if version(gap.support().release) > version(edition.oldest_reader()) {
+                let name = column.map(|column| columns[column].name.to_string());
+                match caveats.iter_mut().find(|caveat| caveat.gap == gap) {
+                    Some(caveat) => caveat.columns.extend(name),
+                    None => caveats.push(Caveat { gap, columns: Vec::from_iter(name) }),
+                }
+            }
+        }
+        caveats
+    }
+
+    /// Each gap of each column, and those of the whole file.
+    fn gaps(&self, columns: &[Field]) -> Vec<(Gap, Option<usize>)> {
+        let of_columns = columns.iter().enumerate().flat_map(|(column, field)| {
+            let mut gaps = Vec::new();
+            find_gaps(&field.dtype, 0, &mut gaps);
+            gaps.into_iter().map(move |gap| (gap, Some(column)))
+        });
+        let of_file = (self.layout_count > Gap::MAX_LAYOUTS).then_some((Gap::ManyLayouts, None));
+        of_columns.chain(of_file).collect()
+    }
+}
+
+fn find_gaps(dtype: &DType, depth: usize, gaps: &mut Vec<Gap>) {
+    let own = match dtype {
+        _ if depth >= Gap::MAX_NESTING => Some(Gap::DeepNesting),
+        DType::Decimal(decimal, _) if decimal.precision() > 38 => Some(Gap::WidePrecision),
+        DType::Extension(extension) => extension
+            .time_zone()
+            .map(|zone| if is_known_zone(zone) { Gap::TimeZone } else { Gap::UnknownTimeZone }),
+        _ => None,
+    };
+    gaps.extend(own.filter(|gap| !gaps.contains(gap)));
+    inner_dtypes(dtype).into_iter().for_each(|inner| find_gaps(inner, depth + 1, gaps));
+}
+
+/// An IANA name, or an offset as Arrow spells it: `+01`, `+0100` or `+01:00`.
+fn is_known_zone(zone: &str) -> bool {
+    let is_below =
+        |digits: [u8; 2], bound: &[u8; 2]| digits.iter().all(u8::is_ascii_digit) && digits < *bound;
+    match *zone.as_bytes() {
+        [b'+' | b'-', a, b] => is_below([a, b], b"24"),
+        [b'+' | b'-', a, b, c, d] | [b'+' | b'-', a, b, b':', c, d] => {
+            is_below([a, b], b"24") && is_below([c, d], b"60")
+        }
+        _ => TimeZone::get(zone).is_ok(),
+    }
+}
+
+/// The dtypes one level down, as a file stores them.
+fn inner_dtypes(dtype: &DType) -> Vec<&DType> {
+    match dtype {
+        DType::Extension(extension) => vec![extension.storage()],
+        DType::Map { entry, .. } => inner_dtypes(entry),
+        DType::List(element, _) | DType::FixedSizeList(element, ..) => vec![element],
+        DType::Struct(fields, _) => fields.iter().map(|field| &field.dtype).collect(),
+        _ => Vec::new(),
     }
 }
 
 /// The IDs that an edition must have to express a dtype.
 pub(crate) fn dtype_ids(dtype: &DType) -> Vec<(Member, &str)> {
-    let (own, inner): (_, Vec<&DType>) = match dtype {
-        DType::Extension(extension) => {
-            (Some((Member::DType, extension.id())), vec![extension.storage()])
-        }
-        DType::Map { entry, .. } => (Some((Member::Array, "vortex.map")), vec![entry]),
-        DType::FixedSizeList(element, ..) => {
-            (Some((Member::Array, "vortex.fixed_size_list")), vec![element])
-        }
-        DType::List(element, _) => (None, vec![element]),
-        DType::Struct(fields, _) => (None, fields.iter().map(|field| &field.dtype).collect()),
-        _ => (None, Vec::new()),
+    let own = match dtype {
+        DType::Extension(extension) => Some((Member::DType, extension.id())),
+        DType::Map { .. } => Some((Member::Array, "vortex.map")),
+        DType::FixedSizeList(..) => Some((Member::Array, "vortex.fixed_size_list")),
+        _ => None,
     };
-    own.into_iter().chain(inner.into_iter().flat_map(dtype_ids)).collect()
+    own.into_iter().chain(inner_dtypes(dtype).into_iter().flat_map(dtype_ids)).collect()
 }
 
 /// A key that is larger for newer editions, and largest for none.
@@ -125,4 +192,20 @@ pub(crate) fn age(edition: Option<&Edition>) -> usize {
 /// The same for releases.
 fn version(release: Option<&str>) -> Vec<u32> {
     release.map_or(vec![u32::MAX], |release| release.split('.').flat_map(str::parse).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use vortex_array_core::edition::PREVIEW_2026_11_0;
+
+    use super::*;
+
+    #[test]
+    fn too_many_layouts_leave_no_release() {
+        let needs = |layout_count| Needs { layout_count, ..Needs::default() };
+        assert_eq!(needs(Gap::MAX_LAYOUTS).requirement(&[]).release, Some("0.36.1"));
+        let needs = needs(Gap::MAX_LAYOUTS + 1);
+        assert_eq!(needs.caveats(&[], &PREVIEW_2026_11_0)[0].gap, Gap::ManyLayouts);
+        assert_eq!(needs.requirement(&[]).release, None);
+    }
 }

@@ -4,21 +4,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use prost::Message;
-use vortex_array_core::edition::Member;
+use vortex_array_core::edition::{Member, form};
 use vortex_array_core::{DType, Error, Field, Limits, Nullability, PType, Result, bail, ensure};
 
 use super::file_generated::LayoutNode;
 use super::footer::Footer;
+use super::layout_ids::{CHUNKED, DICT, FLAT, STATS, STRUCT, ZONED};
 use super::zone_map::ZoneMap;
 use super::{too_deep, verified};
-use crate::requirement::{Needs, STRUCT_LAYOUT_WITH_VALIDITY};
-
-pub(crate) const FLAT: &str = "vortex.flat";
-pub(crate) const CHUNKED: &str = "vortex.chunked";
-pub(crate) const STRUCT: &str = "vortex.struct";
-pub(crate) const DICT: &str = "vortex.dict";
-pub(crate) const STATS: &str = "vortex.stats";
-pub(crate) const ZONED: &str = "vortex.zoned";
+use crate::requirement::Needs;
 
 /// What the array in a segment is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,6 +165,7 @@ impl Parser<'_> {
             bail!("ID {} is not listed", node.id());
         };
         self.needs.note(Member::Layout, id, place.column);
+        self.needs.layout_count += 1;
         let kind = match &**id {
             FLAT => self.flat(node)?,
             CHUNKED => self.chunked(node, dtype, &place)?,
@@ -235,7 +230,7 @@ impl Parser<'_> {
         let mut children = children(node);
         // Old releases wrote no validity, even for a nullable struct.
         let validity = if dtype.is_nullable() && children.len() > fields.len() {
-            self.needs.note(Member::Form, STRUCT_LAYOUT_WITH_VALIDITY, place.column);
+            self.needs.note(Member::Form, form::STRUCT_LAYOUT_VALIDITY.as_str(), place.column);
             let bools = DType::Bool(Nullability::NonNullable);
             Some(self.parse_rows(children.remove(0), node.rows(), &bools, place.clone())?)
         } else {

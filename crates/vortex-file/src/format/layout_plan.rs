@@ -6,7 +6,7 @@ use flatbuffers::{FlatBufferBuilder, WIPOffset};
 
 use super::file_generated::{LayoutNode, LayoutNodeArgs};
 use super::finished;
-use super::layout::{CHUNKED, FLAT, STRUCT};
+use super::layout_ids::{CHUNKED, FLAT, STRUCT};
 use super::zone_map::ZoneMap;
 
 pub(crate) struct LayoutPlan {
@@ -40,6 +40,11 @@ impl LayoutPlan {
 
     pub(crate) fn zoned(self, map: &ZoneMap, table: Self) -> Self {
         Self { metadata: map.metadata(), ..Self::new(map.layout_id, self.rows, vec![self, table]) }
+    }
+
+    /// The number of layouts in the tree.
+    pub(crate) fn count(&self) -> usize {
+        1 + self.children.iter().map(Self::count).sum::<usize>()
     }
 
     /// The FlatBuffer, whose nodes refer to `ids` by position. Any new ID is added there.

@@ -1,9 +1,11 @@
 //! The columns of a file, and the Arrow schema that is kept beside its dtype.
 
+use std::collections::{HashMap, HashSet};
+
 use arrow_ipc::convert::{IpcSchemaEncoder, try_fb_to_schema};
 use arrow_ipc::writer::DictionaryTracker;
-use arrow_schema::Schema;
-use vortex_array_core::{DType, Error, Field, Limits, Nullability, Result, ensure};
+use arrow_schema::{DataType, FieldRef, Schema};
+use vortex_array_core::{DType, Error, ExtensionType, Field, Limits, Nullability, Result, ensure};
 
 use super::verified;
 
@@ -32,6 +34,70 @@ pub(crate) fn table_dtype(columns: impl IntoIterator<Item = Field>) -> DType {
     DType::Struct(columns.into_iter().collect(), Nullability::NonNullable)
 }
 
+/// The dtype in which the second field named `a` of any struct is `a_2`, and so on. Vortex finds
+/// fields by name, and would read the first one for each.
+pub(crate) fn with_distinct_names(dtype: &DType) -> DType {
+    let inner = |dtype: &DType| with_distinct_names(dtype).into();
+    match dtype {
+        DType::Struct(fields, nullability) => {
+            let mut taken: HashSet<_> = fields.iter().map(|field| field.name.clone()).collect();
+            let mut uses = HashMap::new();
+            let fields = fields.iter().map(|Field { name, dtype }| {
+                let (uses, mut distinct) = (uses.entry(name).or_insert(0_usize), name.clone());
+                *uses += 1;
+                if *uses > 1 {
+                    while taken.contains(&*format!("{name}_{uses}")) {
+                        *uses += 1;
+                    }
+                    distinct = format!("{name}_{uses}").into();
+                    taken.insert(distinct.clone());
+                }
+                Field::new(distinct, with_distinct_names(dtype))
+            });
+            DType::Struct(fields.collect(), *nullability)
+        }
+        DType::List(element, nullability) => DType::List(inner(element), *nullability),
+        DType::FixedSizeList(element, size, nullability) => {
+            DType::FixedSizeList(inner(element), *size, *nullability)
+        }
+        &DType::Map { ref entry, keys_sorted, nullability } => {
+            DType::Map { entry: inner(entry), keys_sorted, nullability }
+        }
+        DType::Extension(extension) => {
+            let storage = with_distinct_names(extension.storage());
+            ExtensionType::new(extension.id(), storage, extension.metadata()).into()
+        }
+        _ => dtype.clone(),
+    }
+}
+
+/// The fields one level down in an Arrow type that a file can hold. A dictionary has none.
+pub(crate) fn child_fields(data_type: &DataType) -> Vec<&FieldRef> {
+    use DataType::{FixedSizeList, LargeList, LargeListView, List, ListView, Map, Struct};
+    match data_type {
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) => vec![item],
+        FixedSizeList(item, _) | Map(item, _) => vec![item],
+        Struct(fields) => fields.iter().collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The type with each of its [`child_fields`] replaced.
+pub(crate) fn map_child_fields(
+    data_type: &DataType,
+    mut map: impl FnMut(&FieldRef) -> FieldRef,
+) -> DataType {
+    use DataType::{FixedSizeList, LargeList, LargeListView, List, ListView, Map, Struct};
+    let mut mapped = data_type.clone();
+    match &mut mapped {
+        List(item) | LargeList(item) | ListView(item) | LargeListView(item) => *item = map(item),
+        FixedSizeList(item, _) | Map(item, _) => *item = map(item),
+        Struct(fields) => *fields = fields.iter().map(map).collect(),
+        _ => {}
+    }
+    mapped
+}
+
 /// The schema as Arrow's own FlatBuffer.
 pub(crate) fn encode(schema: &Schema) -> Vec<u8> {
     let mut dictionaries = DictionaryTracker::new(false);
@@ -43,7 +109,8 @@ pub(crate) fn encode(schema: &Schema) -> Vec<u8> {
 pub(crate) fn decode(bytes: &[u8], dtype: &DType, limits: &Limits) -> Result<Schema> {
     let schema = try_fb_to_schema(verified::<arrow_ipc::Schema>(bytes, "Arrow schema", limits)?)
         .map_err(|error| Error::invalid(error).context("the Arrow schema is broken"))?;
-    let agrees = vortex_arrow::dtype_from_schema(&schema)? == *dtype;
+    let implied = vortex_arrow::dtype_from_schema(&schema)?;
+    let agrees = implied == *dtype || with_distinct_names(&implied) == *dtype;
     ensure!(agrees, "the Arrow schema disagrees with the file's dtype");
     Ok(schema)
 }

@@ -9,7 +9,7 @@ use vortex_array_core::{Error, Limits, Result, bail, ensure};
 use super::checksums::{self, damaged};
 use super::file_generated::{self as wire, AttachmentArgs, Locator, LocatorArgs, PostscriptArgs};
 use super::footer::Span;
-use super::{finished, narrow, schema, verified};
+use super::{finished, narrow, orders, schema, verified};
 
 pub(crate) const MAGIC: &[u8; 4] = b"VTXF";
 const VERSION: u16 = 1;
@@ -25,6 +25,7 @@ pub(crate) struct Parts<T> {
     pub(crate) statistics: Option<T>,
     pub(crate) footer: T,
     pub(crate) arrow_schema: Option<T>,
+    pub(crate) orders: Option<T>,
 }
 
 impl<T> Parts<T> {
@@ -32,6 +33,7 @@ impl<T> Parts<T> {
     fn try_map<U>(&self, mut map: impl FnMut(&T) -> Result<U>) -> Result<Parts<U>> {
         Ok(Parts {
             arrow_schema: self.arrow_schema.as_ref().map(&mut map).transpose()?,
+            orders: self.orders.as_ref().map(&mut map).transpose()?,
             dtype: map(&self.dtype)?,
             layout: map(&self.layout)?,
             statistics: self.statistics.as_ref().map(&mut map).transpose()?,
@@ -117,7 +119,10 @@ pub(crate) fn decode(last: &Bytes, size: u64, verify: bool, limits: &Limits) -> 
 
 fn first_offset(parts: &Parts<Span>) -> u64 {
     let all = [parts.dtype, parts.layout, parts.footer].into_iter();
-    all.chain(parts.statistics).chain(parts.arrow_schema).fold(u64::MAX, |a, b| a.min(b.offset))
+    all.chain(parts.statistics)
+        .chain(parts.arrow_schema)
+        .chain(parts.orders)
+        .fold(u64::MAX, |a, b| a.min(b.offset))
 }
 
 /// Where the tail starts, by the end of the checksum record. That must agree with the offset of its
@@ -154,7 +159,11 @@ impl Postscript {
     fn encode(&self) -> Vec<u8> {
         let mut builder = FlatBufferBuilder::new();
         let out = &mut builder;
-        let attached = [(schema::KEY, self.parts.arrow_schema), (checksums::KEY, self.record)];
+        let attached = [
+            (schema::KEY, self.parts.arrow_schema),
+            (orders::KEY, self.parts.orders),
+            (checksums::KEY, self.record),
+        ];
         let attachments = attached.into_iter().filter_map(|(key, span)| {
             let locator = Some(write_locator(out, span?));
             let key = Some(out.create_string(key));
@@ -186,6 +195,7 @@ impl Postscript {
             statistics: postscript.statistics().map(span).transpose()?,
             footer: span(postscript.footer())?,
             arrow_schema: attached(schema::KEY).transpose()?,
+            orders: attached(orders::KEY).transpose()?,
         };
         Ok(Self { parts, record: attached(checksums::KEY).transpose()? })
     }

@@ -4,7 +4,7 @@ use prost::Message;
 use vortex_array_core::Nullability::{NonNullable, Nullable};
 use vortex_array_core::{DType, DecimalType, Field, PType, Plain, Result, Scalar};
 
-use super::layout::{STATS, ZONED};
+use super::layout_ids::{STATS, ZONED};
 use super::schema::table_dtype;
 use crate::stats::{BOUND_BYTES, Stats, is_float, is_ordered, is_string};
 

@@ -3,9 +3,9 @@
 use std::cmp::Ordering;
 
 use itertools::Itertools;
+use vortex_array_core::compute::{StringTest, stream};
 use vortex_array_core::{
-    Array, Bitmap, DType, Interval, Plain, Result, Scalar, Values, Word, compute::stream, i256,
-    with_word,
+    Array, Bitmap, DType, Interval, Plain, Result, Scalar, Values, Word, i256, with_word,
 };
 
 use super::bytes::StringKind;
@@ -110,14 +110,15 @@ impl Wanted {
 
     /// The rows whose value is wanted. The bit of a null row is arbitrary.
     pub(super) fn select(&self, array: &Array) -> Result<Bitmap> {
-        let strings = |test: &dyn Fn(&[u8]) -> bool| {
-            Ok(array.decode()?.strings()?.iter().map(test).collect())
-        };
+        let strings = |test: &dyn Fn(&[u8]) -> bool| array.select_strings(StringTest::Passes(test));
         match self {
             Self::Integers(intervals) if intervals.is_empty() => {
                 Ok(Bitmap::filled(false, array.len()))
             }
             Self::Integers(intervals) => select_integers(array, intervals),
+            Self::Strings(all) if all.len() == 1 => {
+                array.select_strings(StringTest::Equal(&all[0]))
+            }
             Self::Strings(all) => {
                 strings(&|row| all.binary_search_by(|one| one[..].cmp(row)).is_ok())
             }

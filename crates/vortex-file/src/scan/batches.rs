@@ -40,7 +40,7 @@ impl Iterator for Batches {
 
 pub(super) fn to_batch(selected: &Selected, schema: &SchemaRef) -> Result<RecordBatch> {
     let columns = selected.map_columns(|index, array| {
-        vortex_arrow::to_arrow(&selected.kept(&array)?, schema.field(index).data_type())
+        selected.kept_as_arrow(index, &array, &schema.fields()[index])
     })?;
     let options = RecordBatchOptions::new().with_row_count(Some(selected.count()));
     RecordBatch::try_new_with_options(schema.clone(), columns, &options).map_err(Error::invalid)

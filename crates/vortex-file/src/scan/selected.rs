@@ -4,12 +4,15 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use arrow_array::ArrayRef;
+use arrow_schema::FieldRef;
 use vortex_array_core::{Array, Bitmap, DType, Plain, Result, VTable, bail};
 use vortex_encodings::{Constant, Dict, RunEnd};
 
 use super::loader::slice;
 use super::query::Query;
 use super::run::Run;
+use crate::format::orders;
 use crate::pipeline::CHUNK_BYTES;
 
 /// To pick at most so many rows from a longer run is a look-up, whose segments are cached.
@@ -140,6 +143,20 @@ impl Selected {
         let rows = self.indices().map_or_else(|| array.decode(), |indices| array.take(indices))?;
         self.decoded_bytes.fetch_add(rows.nbytes(), Ordering::Relaxed);
         Ok(rows)
+    }
+
+    /// Like [`kept`](Self::kept), for the scan's column at `index` as an array of an Arrow field.
+    pub(super) fn kept_as_arrow(
+        &self,
+        index: usize,
+        array: &Array,
+        field: &FieldRef,
+    ) -> Result<ArrayRef> {
+        let file = &self.query.file;
+        file.check_decoded(self.decoded_bytes.load(Ordering::Relaxed))?;
+        let rows = vortex_arrow::decode_to_arrow(array, self.indices(), field.data_type())?;
+        self.decoded_bytes.fetch_add(rows.get_buffer_memory_size(), Ordering::Relaxed);
+        orders::restore(rows, field, &mut file.orders(self.query.columns[index])?.iter())
     }
 
     /// The positions of the kept rows, unless all are kept.

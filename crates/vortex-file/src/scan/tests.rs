@@ -7,7 +7,7 @@ use vortex_array_core::{
 use vortex_encodings::Constant;
 
 use crate::format::footer::{Footer, Span};
-use crate::format::layout::{CHUNKED, DICT, STRUCT};
+use crate::format::layout_ids::{CHUNKED, DICT, STRUCT};
 use crate::format::layout_plan::LayoutPlan;
 use crate::format::tail::{self, Parts};
 use crate::format::{dtype, schema};
@@ -52,6 +52,7 @@ impl Builder {
             statistics: None,
             footer: self.footer.encode(),
             arrow_schema: None,
+            orders: None,
         };
         self.bytes.extend(tail::encode(&parts, self.bytes.len() as u64, None)?);
         let session = vortex_btrblocks::session().with_limits(self.limits);

@@ -1,9 +1,10 @@
 //! Statistics as a writer gathers them.
 
+use vortex_array_core::edition::accepted_scalars;
 use vortex_array_core::word::cast;
 use vortex_array_core::{
-    DType, ExtensionType, Interval, PType, Plain, Result, Scalar, Strings, Validity, Values, Word,
-    compute, i256, vectorized, with_word,
+    DType, Interval, Plain, Result, Scalar, Strings, Validity, Values, Word, compute, i256,
+    vectorized, with_word,
 };
 
 use super::{BOUND_BYTES, FloatBits, Stats, is_float};
@@ -75,7 +76,9 @@ impl Tally {
     /// The statistics to write. They leave out any bound that a Vortex release would refuse.
     pub(crate) fn stats(&self, dtype: &DType) -> Stats {
         let (min, max) = match &self.extremes {
-            Extremes::Integers(found) if accepted(dtype).is_some_and(|all| all.covers(*found)) => {
+            Extremes::Integers(found)
+                if accepted_scalars(dtype).is_some_and(|all| all.covers(*found)) =>
+            {
                 (Some(scalar(found.min(), dtype)), Some(scalar(found.max(), dtype)))
             }
             Extremes::Strings(min, max) => {
@@ -87,24 +90,6 @@ impl Tally {
         };
         let nans = is_float(dtype).then_some(self.nans);
         Stats { min, max, nulls: Some(self.nulls), nans, ..Stats::default() }
-    }
-}
-
-/// The values that every Vortex release takes as a scalar of this dtype.
-fn accepted(dtype: &DType) -> Option<Interval> {
-    /// About the years -9990 to 9990, in days since 1970.
-    const CALENDAR: (i128, i128) = (-4_368_000, 2_929_000);
-    match dtype {
-        DType::Decimal(decimal, _) => Some(decimal.range()),
-        DType::Primitive(PType::F16, _) => None,
-        DType::Extension(extension) => {
-            let day = i256::from(extension.time_unit()?.per_day());
-            Some(match extension.id() {
-                ExtensionType::TIME => Interval::new(i256::ZERO, day - 1),
-                _ => Interval::new(day * CALENDAR.0, day * CALENDAR.1),
-            })
-        }
-        _ => Some(Interval::ALL),
     }
 }
 

@@ -5,17 +5,16 @@ use std::ops::Range;
 
 use vortex_array_core::{BLOCK, DType, Plain, Result, Values};
 
-use crate::pipeline::CHUNK_BYTES;
-
 /// The rows of one chunk, still in the pieces in which they came.
 pub(super) struct Chunk {
     pub(super) pieces: Vec<Plain>,
     pub(super) bytes: usize,
 }
 
-/// Chunks end at each multiple of the zone length, and sooner if they grow past [`CHUNK_BYTES`].
+/// Chunks end at each multiple of the zone length, and sooner if they grow past a number of bytes.
 pub(super) struct Chunker {
     zone_rows: usize,
+    max_bytes: usize,
     /// The rows that the current zone still has room for.
     room: usize,
     pending: VecDeque<Plain>,
@@ -24,8 +23,8 @@ pub(super) struct Chunker {
 }
 
 impl Chunker {
-    pub(super) fn new(zone_rows: usize) -> Self {
-        Self { zone_rows, room: zone_rows, pending: VecDeque::new(), rows: 0, bytes: 0 }
+    pub(super) fn new(zone_rows: usize, max_bytes: usize) -> Self {
+        Self { zone_rows, max_bytes, room: zone_rows, pending: VecDeque::new(), rows: 0, bytes: 0 }
     }
 
     pub(super) fn push(&mut self, rows: Plain) {
@@ -38,7 +37,7 @@ impl Chunker {
 
     /// The next chunk, if later rows cannot change it, or if there are none to come.
     pub(super) fn pop(&mut self, at_end: bool) -> Result<Option<Chunk>> {
-        if self.rows == 0 || !(at_end || self.rows >= self.room || self.bytes > CHUNK_BYTES) {
+        if self.rows == 0 || !(at_end || self.rows >= self.room || self.bytes > self.max_bytes) {
             return Ok(None);
         }
         let rows = self.rows_that_fit(self.rows.min(self.room));
@@ -58,14 +57,17 @@ impl Chunker {
     }
 
     fn rows_that_fit(&self, most: usize) -> usize {
-        if self.weight_of_first(most) <= CHUNK_BYTES {
+        if self.weight_of_first(most) <= self.max_bytes {
             return most;
         }
         let (mut fit, mut too_many) = (1, most);
         while fit + 1 < too_many {
             let middle = fit.midpoint(too_many);
-            *if self.weight_of_first(middle) <= CHUNK_BYTES { &mut fit } else { &mut too_many } =
-                middle;
+            *if self.weight_of_first(middle) <= self.max_bytes {
+                &mut fit
+            } else {
+                &mut too_many
+            } = middle;
         }
         if fit > BLOCK { fit - fit % BLOCK } else { fit }
     }
@@ -81,7 +83,7 @@ impl Chunker {
 }
 
 /// The decoded bytes of some rows. Unlike [`Plain::nbytes`], it adds up however they are cut.
-fn weight(plain: &Plain, rows: Range<usize>) -> usize {
+pub(super) fn weight(plain: &Plain, rows: Range<usize>) -> usize {
     let items = |positions: &[i32]| positions[rows.start] as usize..positions[rows.end] as usize;
     let offsets = size_of::<i32>() * rows.len();
     match (plain.values(), plain.dtype().storage()) {
@@ -110,7 +112,7 @@ mod tests {
         let dtype = DType::Binary(Nullability::NonNullable);
         let rows = Plain::new(dtype, 150, values, Validity::ALL_VALID).unwrap();
         for step in [1, 50, 150] {
-            let (mut chunker, mut lengths) = (Chunker::new(100), Vec::new());
+            let (mut chunker, mut lengths) = (Chunker::new(100, 64 << 20), Vec::new());
             for start in (0..150).step_by(step) {
                 chunker.push(rows.slice(start..start + step).unwrap());
                 while let Some(chunk) = chunker.pop(start + step == 150).unwrap() {

@@ -4,7 +4,7 @@ use vortex_array_core::edition::Member;
 use vortex_array_core::{DType, Result};
 
 use super::encoder::{Encoded, EncodedColumn, Encoder};
-use crate::format::layout::{STATS, ZONED};
+use crate::format::layout_ids::{STATS, ZONED};
 use crate::format::layout_plan::LayoutPlan;
 use crate::format::zone_map::ZoneMap;
 use crate::stats::{Stats, Tally};

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use vortex_array_core::arrays::Decimal;
-use vortex_array_core::edition::Member;
 use vortex_array_core::serde::ArrayNode;
 use vortex_array_core::{
     ArrayId, DType, Edition, Error, ErrorKind, Field, Permitted, Plain, Result, Session, VTable,
@@ -11,6 +10,7 @@ use vortex_array_core::{
 };
 use vortex_btrblocks::CascadingCompressor;
 
+use super::limits;
 use crate::pipeline::Workers;
 use crate::requirement::{age, dtype_ids};
 use crate::stats::Tally;
@@ -47,8 +47,7 @@ impl Encoder {
     /// Fails if the edition cannot express the dtype of some column.
     pub(super) fn check_dtypes(&self) -> Result<()> {
         self.columns.iter().try_for_each(|Field { name, dtype }| {
-            self.require(dtype_ids(dtype), dtype)
-                .map_err(|error| error.context(format_args!("column {name:?}")))
+            self.check_dtype(dtype).map_err(|error| error.context(format_args!("column {name:?}")))
         })
     }
 
@@ -85,20 +84,15 @@ impl Encoder {
 
     pub(super) fn encode(&self, rows: &Plain) -> Result<Encoded> {
         let array = self.compressor.compress(rows)?;
-        let tree = self.session.serialize(&array, &self.permitted)?;
-        let forms = self.session.forms_in(&tree, rows.dtype(), rows.len())?;
-        let what = format_args!("these rows of {}", rows.dtype());
-        self.require(forms.iter().map(|form| (Member::Form, form.as_str())), what)?;
+        let (tree, forms) = self.session.serialize_with_forms(&array, &self.permitted)?;
+        limits::check_array(rows, &array, &tree, &self.session)?;
         Ok(Encoded { tree, forms, rows: rows.len() })
     }
 
-    /// Fails unless the edition has all the IDs, naming the first edition that does.
-    fn require<'a>(
-        &self,
-        ids: impl IntoIterator<Item = (Member, &'a str)>,
-        what: impl std::fmt::Display,
-    ) -> Result<()> {
-        let missing = ids.into_iter().filter(|(member, id)| !self.edition.contains(*member, id));
+    /// Fails unless the edition has all the IDs of a dtype, naming the first edition that does.
+    fn check_dtype(&self, dtype: &DType) -> Result<()> {
+        let missing =
+            dtype_ids(dtype).into_iter().filter(|(member, id)| !self.edition.contains(*member, id));
         let missing = missing.map(|(member, id)| (Edition::first_with(member, id), id));
         let Some((first, id)) = missing.max_by_key(|(first, _)| age(*first)) else { return Ok(()) };
         let remedy = first.map_or("no built-in edition can".to_owned(), |first| {
@@ -106,7 +100,7 @@ impl Encoder {
         });
         let edition = self.edition.name();
         let message =
-            format_args!("edition {edition} cannot express {what}, as it lacks {id}; {remedy}");
+            format_args!("edition {edition} cannot express {dtype}, as it lacks {id}; {remedy}");
         Err(Error::new(ErrorKind::NotPermitted, message))
     }
 }

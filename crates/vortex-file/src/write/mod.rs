@@ -2,7 +2,9 @@
 
 mod chunker;
 mod column;
+mod dictionaries;
 mod encoder;
+mod limits;
 mod options;
 mod sink;
 
@@ -15,14 +17,15 @@ use vortex_array_core::{DType, Error, Nullability, Plain, Result, ensure};
 
 use self::chunker::Chunker;
 use self::column::ColumnState;
+use self::dictionaries::{Dictionaries, Settled};
 use self::encoder::{EncodedColumn, Encoder};
 pub use self::options::{TableType, WriteOptions};
 use self::sink::Sink;
-use crate::Requirement;
 use crate::format::layout_plan::LayoutPlan;
 use crate::format::tail::Parts;
-use crate::format::{dtype, file_stats, narrow, schema};
+use crate::format::{dtype, file_stats, narrow, orders, schema};
 use crate::pipeline::{Pipeline, Workers, rows_that_fit};
+use crate::{Caveat, Requirement};
 
 /// What a [`Writer`] wrote.
 #[derive(Clone, Debug)]
@@ -40,6 +43,11 @@ pub struct WriteSummary {
     /// The columns with decimals wider than 64 bits that stayed plain, because the edition has no
     /// encoding for them.
     pub plain_wide_decimals: Vec<String>,
+    /// Why the oldest release of the edition does not read the file, if it does not.
+    pub caveats: Vec<Caveat>,
+    /// The columns with an ordered dictionary that comes back unordered, because its batches disagree
+    /// on the order, or it has more than 2^20 values or 64 MiB.
+    pub unordered_dictionaries: Vec<String>,
 }
 
 /// Writes a file, from rows in batches of any size. [`WriteOptions`] makes one.
@@ -47,7 +55,8 @@ pub struct WriteSummary {
 /// Only [`finish`](Self::finish) makes the output a valid file, and it refuses after any error.
 pub struct Writer<W: Write> {
     dtype: DType,
-    arrow_schema: Option<Vec<u8>>,
+    /// Those of the Arrow schema, if that says more than the stored dtype.
+    dictionaries: Option<Dictionaries>,
     encoder: Arc<Encoder>,
     zone_rows: u32,
     chunker: Chunker,
@@ -67,17 +76,24 @@ impl<W: Write> Writer<W> {
         close: fn(W) -> io::Result<()>,
     ) -> Result<Self> {
         ensure!(options.chunk_rows > 0, "a chunk needs at least one row");
-        let (dtype, arrow_schema) = match table {
+        let (dtype, arrow) = match table {
             TableType::DType(dtype) => (dtype, None),
-            TableType::Arrow(arrow) => {
-                let dtype = vortex_arrow::dtype_from_schema(&arrow)?;
-                let implied = vortex_arrow::schema_from_dtype(&dtype)? == *arrow;
-                (dtype, (!implied).then(|| schema::encode(&arrow)))
-            }
+            TableType::Arrow(arrow) => (vortex_arrow::dtype_from_schema(&arrow)?, Some(arrow)),
+        };
+        let stored = schema::with_distinct_names(&dtype);
+        let arrow = match arrow {
+            None if stored != dtype => vortex_arrow::schema_from_dtype(&dtype).ok().map(Arc::new),
+            Some(arrow) if vortex_arrow::schema_from_dtype(&stored)? == *arrow => None,
+            arrow => arrow,
         };
         let session = options.session.unwrap_or_else(vortex_btrblocks::session);
         // What a reader with the same limits would refuse is not written.
-        dtype::decode(&dtype::encode(&dtype)?, session.limits())?;
+        dtype::decode(&dtype::encode(&stored)?, session.limits())?;
+        if let Some(arrow) = &arrow {
+            let columns = schema::table_dtype(schema::columns_of(&stored));
+            schema::decode(&schema::encode(arrow), &columns, session.limits())?;
+        }
+        let chunk_bytes = limits::chunk_bytes(session.limits());
         let is_table = matches!(dtype, DType::Struct(_, Nullability::NonNullable));
         let permitted = options.edition.permitted();
         let encoder = Encoder {
@@ -85,7 +101,9 @@ impl<W: Write> Writer<W> {
             compressor: options.compressor.retain_allowed_encodings(&permitted).build()?,
             permitted,
             session,
-            workers: Workers::new(options.threads)?,
+            workers: options
+                .pool
+                .map_or_else(|| Workers::new(options.threads), |pool| Ok(pool.into()))?,
             columns: if is_table {
                 schema::columns_of(&dtype)
             } else {
@@ -97,9 +115,9 @@ impl<W: Write> Writer<W> {
         let zone_rows = rows_that_fit(&dtype, options.chunk_rows);
         Ok(Self {
             dtype,
-            arrow_schema,
+            dictionaries: arrow.map(Dictionaries::new),
             zone_rows: narrow(zone_rows, "rows in a chunk")?,
-            chunker: Chunker::new(zone_rows),
+            chunker: Chunker::new(zone_rows, chunk_bytes),
             pipeline: Pipeline::new(encoder.workers.clone()),
             sink: Sink::new(out, options.checksums)?,
             close,
@@ -122,16 +140,21 @@ impl<W: Write> Writer<W> {
     /// As [`write`](Self::write).
     pub fn write_batch(&mut self, batch: &RecordBatch) -> Result<()> {
         let rows = vortex_arrow::from_record_batch(batch, &self.dtype);
-        self.unless_failed(|writer| writer.add(rows?))
+        self.unless_failed(|writer| {
+            writer.add(rows?)?;
+            writer.dictionaries.as_mut().map_or(Ok(()), |dictionaries| dictionaries.observe(batch))
+        })
     }
 
     /// Adds rows of the writer's [`dtype`](Self::dtype).
     ///
     /// # Errors
     ///
-    /// If they have another dtype, the edition cannot express them, or the output fails. As chunks
-    /// are compressed in the background, the error may be that of earlier rows.
+    /// If they have another dtype, the edition cannot express them, a reader with the same limits
+    /// would refuse them, or the output fails. As chunks are compressed in the background, the error
+    /// may be that of earlier rows.
     pub fn write(&mut self, rows: &Plain) -> Result<()> {
+        self.dictionaries.iter_mut().for_each(Dictionaries::observe_plain_rows);
         self.unless_failed(|writer| writer.add(rows.clone()))
     }
 
@@ -143,15 +166,30 @@ impl<W: Write> Writer<W> {
     pub fn finish(mut self) -> Result<WriteSummary> {
         self.unless_failed(|writer| writer.start_chunks(true))?;
         while self.store_chunk()? {}
-        let parts = self.tail_parts()?;
+        let stored = schema::with_distinct_names(&self.dtype);
+        let mut parts = self.tail_parts(&stored)?;
+        let mut unordered_dictionaries = Vec::new();
+        if let Some(Settled { schema, orders, unordered }) =
+            self.dictionaries.as_ref().map(Dictionaries::settle)
+        {
+            parts.arrow_schema = Some(schema::encode(&schema));
+            parts.orders =
+                (!orders.is_empty()).then(|| orders::encode(&schema, orders)).transpose()?;
+            unordered_dictionaries = unordered;
+        }
+        let fields = if self.encoder.is_table {
+            schema::columns_of(&stored)
+        } else {
+            self.encoder.columns.clone()
+        };
         let named = |flag: fn(&ColumnState) -> bool| {
-            let flagged =
-                self.columns.iter().zip(&self.encoder.columns).filter(|(state, _)| flag(state));
+            let flagged = self.columns.iter().zip(&fields).filter(|(state, _)| flag(state));
             flagged.map(|(_, field)| field.name.to_string()).collect()
         };
         let beyond_precision = named(|column| column.beyond_precision);
         let plain_wide_decimals = named(|column| column.wide_and_plain);
-        let requirement = self.sink.needs.clone().requirement(&self.encoder.columns);
+        let caveats = self.sink.needs.caveats(&fields, self.encoder.edition);
+        let requirement = self.sink.needs.clone().requirement(&fields);
         let (out, bytes) = self.sink.finish(&parts)?;
         (self.close)(out)?;
         Ok(WriteSummary {
@@ -160,6 +198,8 @@ impl<W: Write> Writer<W> {
             requirement,
             beyond_precision,
             plain_wide_decimals,
+            caveats,
+            unordered_dictionaries,
         })
     }
 
@@ -183,6 +223,7 @@ impl<W: Write> Writer<W> {
 
     fn start_chunks(&mut self, at_end: bool) -> Result<()> {
         while let Some(chunk) = self.chunker.pop(at_end)? {
+            limits::check_chunk(&chunk, self.encoder.session.limits())?;
             let encoder = self.encoder.clone();
             self.pipeline.push(chunk.bytes, move || {
                 Ok((
@@ -227,19 +268,22 @@ impl<W: Write> Writer<W> {
         Ok(if encoder.is_table { LayoutPlan::table(self.rows, layouts) } else { layouts.remove(0) })
     }
 
-    fn tail_parts(&mut self) -> Result<Parts<Vec<u8>>> {
-        let layout = self.store_zone_maps()?.encode(&mut self.sink.footer.layout_ids);
+    fn tail_parts(&mut self, stored: &DType) -> Result<Parts<Vec<u8>>> {
+        let layout = self.store_zone_maps()?;
+        self.sink.needs.layout_count = layout.count();
+        let layout = layout.encode(&mut self.sink.footer.layout_ids);
         let fields = &self.encoder.columns;
         let stats = self.columns.iter().zip(fields).map(|(state, field)| state.stats(&field.dtype));
         let statistics = file_stats::encode(fields, &stats.collect::<Vec<_>>())?;
         // Readers expect statistics for each field of a struct, and a nullable one was not split.
         let per_column = self.encoder.is_table || !matches!(self.dtype, DType::Struct(..));
         Ok(Parts {
-            dtype: dtype::encode(&self.dtype)?,
+            dtype: dtype::encode(stored)?,
             layout,
             statistics: per_column.then_some(statistics),
             footer: self.sink.footer.encode(),
-            arrow_schema: self.arrow_schema.take(),
+            arrow_schema: None,
+            orders: None,
         })
     }
 }

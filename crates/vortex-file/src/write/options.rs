@@ -2,8 +2,10 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
 
 use arrow_schema::{Schema, SchemaRef};
+use rayon::ThreadPool;
 use vortex_array_core::{DType, Edition, Result, Session, edition};
 use vortex_btrblocks::BtrBlocksCompressorBuilder;
 
@@ -49,6 +51,7 @@ pub struct WriteOptions {
     pub(super) checksums: bool,
     pub(super) chunk_rows: usize,
     pub(super) threads: usize,
+    pub(super) pool: Option<Arc<ThreadPool>>,
 }
 
 impl Default for WriteOptions {
@@ -60,6 +63,7 @@ impl Default for WriteOptions {
             checksums: true,
             chunk_rows: CHUNK_ROWS,
             threads: 0,
+            pool: None,
         }
     }
 }
@@ -99,7 +103,12 @@ impl WriteOptions {
     /// The threads that compress. One is the caller's alone, and zero, the default, is the ambient
     /// rayon pool. The bytes of the file do not depend on it.
     pub fn with_threads(self, threads: usize) -> Self {
-        Self { threads, ..self }
+        Self { threads, pool: None, ..self }
+    }
+
+    /// Compresses on a pool, which many writers may share, rather than on threads of their own.
+    pub fn with_pool(self, pool: Arc<ThreadPool>) -> Self {
+        Self { pool: Some(pool), ..self }
     }
 
     /// Starts a file that [`Writer::finish`] puts at `path`, all at once. Until then the path

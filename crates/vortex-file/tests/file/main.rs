@@ -2,7 +2,9 @@
 
 mod atomic;
 mod damage;
+mod dictionaries;
 mod predicates;
+mod promises;
 mod scan;
 mod splits;
 mod support;

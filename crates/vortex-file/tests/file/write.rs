@@ -80,8 +80,6 @@ fn the_arrow_schema_comes_back() {
     let schema = Arc::new(Schema::new(fields).with_metadata(metadata("table")));
     let file = open(write(WriteOptions::new(), &RecordBatch::new_empty(schema.clone())));
     assert_eq!(file.schema().unwrap(), schema);
-    let error = read(&file.scan().with_columns(["x"])).unwrap_err();
-    assert_eq!(error.to_string(), "several columns are named \"x\"");
 }
 
 #[test]
