@@ -33,6 +33,11 @@ struct DictMetadata {
 }
 
 impl Dict {
+    /// The slot of each row's position in the dictionary.
+    pub const CODES: &str = CODES;
+    /// The slot of the dictionary.
+    pub const VALUES: &str = VALUES;
+
     /// An array with the dtype of `values`.
     ///
     /// # Errors

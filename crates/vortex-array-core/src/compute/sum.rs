@@ -1,6 +1,7 @@
 //! Totals that neither wrap nor round.
 
-use std::fmt;
+use std::fmt::{self, Write};
+use std::num::NonZeroU64;
 use std::ops::{Add, AddAssign, Mul, Neg};
 
 use crate::{Word, i256};
@@ -40,17 +41,47 @@ impl Sum {
         format!("{sign}{whole}.{fraction}")
     }
 
+    /// The number with these 64-bit limbs of two's complement, from the least significant.
+    pub fn from_limbs(limbs: [u64; LIMBS]) -> Self {
+        Self(limbs)
+    }
+
+    /// The inverse of [`from_limbs`](Self::from_limbs).
+    pub fn limbs(self) -> [u64; LIMBS] {
+        self.0
+    }
+
+    /// The nearest whole quotient. One that is halfway is rounded away from zero.
+    pub fn div_rounded(self, divisor: NonZeroU64) -> Self {
+        let (quotient, remainder) = self.magnitude().div_rem(divisor.get());
+        let rounded = quotient + Self::from(usize::from(remainder >= divisor.get() - remainder));
+        if self.is_negative() { -rounded } else { rounded }
+    }
+
     fn is_negative(self) -> bool {
         (self.0[LIMBS - 1] as i64) < 0
     }
 
-    /// Divides the limbs, read as an unsigned number, by ten, and returns the remainder.
-    fn pop_digit(&mut self) -> u8 {
-        self.0.iter_mut().rev().fold(0, |remainder, limb| {
+    fn magnitude(self) -> Self {
+        if self.is_negative() { -self } else { self }
+    }
+
+    /// Divides the limbs, read as an unsigned number.
+    fn div_rem(mut self, divisor: u64) -> (Self, u64) {
+        let significant = self.0.iter_mut().rev().skip_while(|limb| **limb == 0);
+        let remainder = significant.fold(0, |remainder, limb| {
             let value = u128::from(remainder) << 64 | u128::from(*limb);
-            *limb = (value / 10) as u64;
-            (value % 10) as u8
-        })
+            *limb = (value / u128::from(divisor)) as u64;
+            (value as u64).wrapping_sub(limb.wrapping_mul(divisor))
+        });
+        (self, remainder)
+    }
+
+    fn write_unsigned(self, digits: &mut String) -> fmt::Result {
+        match self.div_rem(10_u64.pow(19)) {
+            (high, low) if high == Self::default() => write!(digits, "{low}"),
+            (high, low) => high.write_unsigned(digits).and_then(|()| write!(digits, "{low:019}")),
+        }
     }
 }
 
@@ -118,12 +149,8 @@ impl std::iter::Sum for Sum {
 
 impl fmt::Display for Sum {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut rest = if self.is_negative() { -*self } else { *self };
-        let mut digits = vec![rest.pop_digit()];
-        while rest != Self::default() {
-            digits.push(rest.pop_digit());
-        }
-        let digits: String = digits.iter().rev().map(|digit| char::from(b'0' + digit)).collect();
+        let mut digits = String::new();
+        self.magnitude().write_unsigned(&mut digits)?;
         f.pad_integral(!self.is_negative(), "", &digits)
     }
 }
@@ -149,6 +176,16 @@ mod tests {
                 assert_eq!(found.to_string(), (big(left) * big(right) + big(left)).to_string());
             }
         }
+    }
+
+    #[test]
+    fn halves_are_rounded_away_from_zero() {
+        for (value, divisor, nearest) in [(5, 2, 3), (-5, 2, -3), (4, 3, 1), (-5, 3, -2), (-1, 3, 0)] {
+            let found = Sum::from(i256::new(value)).div_rounded(NonZeroU64::new(divisor).unwrap());
+            assert_eq!(found, i256::new(nearest).into());
+        }
+        let product = Sum::from(i256::MIN) * Sum::from(i256::from(u64::MAX));
+        assert_eq!(product.div_rounded(NonZeroU64::MAX), i256::MIN.into());
     }
 
     #[test]
