@@ -180,7 +180,9 @@ mod tests {
 
     #[test]
     fn halves_are_rounded_away_from_zero() {
-        for (value, divisor, nearest) in [(5, 2, 3), (-5, 2, -3), (4, 3, 1), (-5, 3, -2), (-1, 3, 0)] {
+        for (value, divisor, nearest) in
+            [(5, 2, 3), (-5, 2, -3), (4, 3, 1), (-5, 3, -2), (-1, 3, 0)]
+        {
             let found = Sum::from(i256::new(value)).div_rounded(NonZeroU64::new(divisor).unwrap());
             assert_eq!(found, i256::new(nearest).into());
         }

@@ -265,6 +265,19 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub(crate) fn new(
+        location: Location,
+        relative_path: String,
+        size: u64,
+        _: Option<&str>,
+    ) -> Self {
+        Self { location, relative_path, size, modified: SystemTime::UNIX_EPOCH }
+    }
+
+    pub(crate) fn e_tag(&self) -> Option<&str> {
+        None
+    }
+
     /// Where it is.
     pub fn location(&self) -> &Location {
         &self.location

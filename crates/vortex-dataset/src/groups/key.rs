@@ -1,0 +1,129 @@
+//! Gives each distinct value of a column an ID.
+
+use arrow_schema::Field;
+use vortex_array_core::{Array, BLOCK, DType, Plain, Result, Validity, Words, blocks, ensure};
+use vortex_encodings::{Constant, Dict};
+
+use super::integers::Integers;
+use super::strings::ByteStrings;
+use super::{Ids, NULL};
+use crate::fields::dtype_of;
+use crate::sortable::Sortable;
+
+/// The values that a key column has had. Some may belong to no row, as those of a dictionary.
+pub(super) enum Key {
+    /// Integers, dates and times.
+    Integers(Integers, DType),
+    Other(ByteStrings, Sortable),
+}
+
+impl Key {
+    pub(super) fn new(field: &Field) -> Result<Self> {
+        Ok(match dtype_of(field)? {
+            dtype if dtype.is_integer() => Self::Integers(Integers::default(), dtype),
+            _ => Self::Other(ByteStrings::default(), Sortable::new(field)?),
+        })
+    }
+
+    /// The number of IDs, with that of null.
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Integers(integers, _) => integers.values().len(),
+            Self::Other(strings, _) => strings.len(),
+        }
+    }
+
+    pub(super) fn nbytes(&self) -> usize {
+        match self {
+            Self::Integers(integers, _) => integers.nbytes(),
+            Self::Other(strings, _) => strings.nbytes(),
+        }
+    }
+
+    /// The ID of each row. A constant is looked up once, and a dictionary once for each value.
+    pub(super) fn intern(&mut self, rows: &Array) -> Result<Ids> {
+        if rows.view::<Constant>().is_some() && !rows.is_empty() {
+            return Ok(Ids::Same(self.intern_each(&rows.slice(0..1)?)?[0]));
+        }
+        if rows.view::<Dict>().is_some() && rows.slot(Dict::VALUES)?.len() < rows.len() {
+            let ids = self.intern_each(rows.slot(Dict::VALUES)?)?;
+            return translate(rows.slot(Dict::CODES)?, &ids).map(Ids::Each);
+        }
+        self.intern_each(rows).map(Ids::Each)
+    }
+
+    fn intern_each(&mut self, rows: &Array) -> Result<Vec<u32>> {
+        let mut ids = vec![NULL; rows.len()];
+        let validity = match self {
+            Self::Integers(integers, _) => {
+                let (validity, mut reader) = (rows.validity()?, rows.reader()?);
+                let mut scratch = [0; BLOCK];
+                for block in blocks(0..rows.len()) {
+                    let values = &mut scratch[..block.len()];
+                    reader.read(block.start, values)?;
+                    validity.slice(block.clone()).fill_nulls(values);
+                    integers.intern(values, &mut ids[block]);
+                }
+                validity
+            }
+            Self::Other(strings, sortable) => {
+                let rows = rows.decode()?;
+                let encoded = sortable.encode(&rows)?;
+                for block in blocks(0..rows.len()) {
+                    strings.intern(&encoded, block.clone(), &mut ids[block]);
+                }
+                rows.validity().clone()
+            }
+        };
+        mark_nulls(&mut ids, &validity);
+        Ok(ids)
+    }
+
+    /// The values of some IDs.
+    pub(super) fn values(&self, ids: &[u32]) -> Result<Plain> {
+        match self {
+            Self::Integers(integers, dtype) => {
+                let values: Vec<_> = ids.iter().map(|&id| integers.values()[id as usize]).collect();
+                let width = dtype.ptype().expect("integers are primitive").width();
+                let validity = ids.iter().map(|&id| id != NULL).collect();
+                Plain::numbers(dtype.clone(), Words::from(values).resize(width, false), validity)
+            }
+            Self::Other(strings, sortable) => {
+                let encoded = ids.iter().map(|&id| (id != NULL).then(|| strings.get(id)));
+                sortable.decode(&encoded.collect::<Vec<_>>())
+            }
+        }
+    }
+
+    /// All IDs in the order of their values, with null last.
+    pub(super) fn sorted(&self) -> Vec<u32> {
+        let mut ids = match self {
+            Self::Integers(integers, dtype) => {
+                let sign = if dtype.is_unsigned() { 0 } else { i64::MIN };
+                integers.sorted_by(|value| (value ^ sign) as u64)
+            }
+            Self::Other(strings, _) => strings.sorted(),
+        };
+        ids.push(NULL);
+        ids
+    }
+}
+
+/// The ID of each row of a dictionary, given those of its values.
+fn translate(codes: &Array, ids: &[u32]) -> Result<Vec<u32>> {
+    const OUT_OF_RANGE: u32 = u32::MAX;
+    let (mut reader, mut rows) = (codes.reader::<i64>()?, Vec::with_capacity(codes.len()));
+    for block in blocks(0..codes.len()) {
+        let id = |&code: &i64| ids.get(code as usize).copied().unwrap_or(OUT_OF_RANGE);
+        rows.extend(reader.block(block)?.iter().map(id));
+    }
+    mark_nulls(&mut rows, &codes.validity()?);
+    ensure!(!rows.contains(&OUT_OF_RANGE), "a code is not within {} values", ids.len());
+    Ok(rows)
+}
+
+fn mark_nulls(ids: &mut [u32], validity: &Validity) {
+    if let Some(valid) = validity.bitmap() {
+        (!valid).ones().for_each(|row| ids[row] = NULL);
+    }
+}

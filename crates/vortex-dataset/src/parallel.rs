@@ -1,0 +1,37 @@
+//! Works on several files at once.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{panic, thread};
+
+use vortex_array_core::Result;
+
+/// Calls `job` with each index below `count`, on so many threads with the caller's. No job starts
+/// once one has failed, and the error is that of the first index that did.
+///
+/// The jobs wait for disks, stores and rayon's workers, so they do not run on those workers.
+pub(crate) fn try_map<T: Send>(
+    threads: usize,
+    count: usize,
+    job: impl Fn(usize) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let mut done = Vec::new();
+        while let index = next.fetch_add(1, Ordering::Relaxed)
+            && index < count
+        {
+            done.push((index, job(index).inspect_err(|_| next.store(count, Ordering::Relaxed))));
+        }
+        done
+    };
+    let mut done = thread::scope(|scope| {
+        let helpers: Vec<_> = (1..threads.min(count)).map(|_| scope.spawn(work)).collect();
+        let mut done = work();
+        for helper in helpers {
+            done.extend(helper.join().unwrap_or_else(|payload| panic::resume_unwind(payload)));
+        }
+        done
+    });
+    done.sort_unstable_by_key(|&(index, _)| index);
+    done.into_iter().map(|(_, result)| result).collect()
+}

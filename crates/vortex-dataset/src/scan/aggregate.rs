@@ -1,0 +1,207 @@
+//! Counts, sums and totals, from compressed columns and in any order.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use arrow_array::RecordBatch;
+use arrow_schema::{FieldRef, Schema};
+use itertools::Itertools;
+use vortex_array_core::{Array, DType, Result, Sum, compute};
+use vortex_encodings::{Constant, Dict};
+use vortex_file::Selected;
+
+use super::{DatasetScan, FileScan};
+use crate::fields::{dtype_of, import};
+use crate::schema::{Origin, same_type};
+use crate::totals::scale_of_sum;
+use crate::{Total, Totals, TotalsQuery, cast, parallel};
+
+impl DatasetScan {
+    /// The number of rows. A file is read only as far as its partition leaves the predicate open.
+    ///
+    /// # Errors
+    ///
+    /// As [`batches`](Self::batches), or if reading fails.
+    pub fn count(&self) -> Result<u64> {
+        let scan = self.clone().with_columns([""; 0]);
+        if self.limit.is_some() {
+            return Ok(scan.fold(|rows| Ok(rows.len() as u64))?.into_iter().sum());
+        }
+        let (whole, open): (Vec<_>, Vec<_>) =
+            scan.plan()?.into_iter().partition(|file| file.predicate.as_constant() == Some(true));
+        let counted = scan.fold_files(&open, |rows| Ok(rows.len() as u64))?;
+        Ok(whole.iter().map(FileScan::rows).chain(counted).sum())
+    }
+
+    /// The exact sum of a column of integers, `uint256` or unscaled decimals. Like SQL's, it is
+    /// `None` if there is no value to add.
+    ///
+    /// # Errors
+    ///
+    /// As [`batches`](Self::batches), if the column has another type, or if reading fails.
+    pub fn sum(&self, column: &str) -> Result<Option<Sum>> {
+        let scan = self.clone().with_columns([column]);
+        scale_of_sum(scan.schema()?.field(0))?;
+        Ok(scan.fold(|rows| rows.sum(0))?.into_iter().flatten().reduce(|a, b| a + b))
+    }
+
+    /// The totals of the rows. The query chooses the columns.
+    ///
+    /// Threads keep groups of their own, which together take at most half as much memory again as
+    /// the query's limit.
+    ///
+    /// # Errors
+    ///
+    /// As [`batches`](Self::batches) and [`Totals::new`], if reading fails, or if the groups
+    /// outgrow their limit.
+    pub fn totals(&self, query: &TotalsQuery) -> Result<Totals> {
+        let (schema, columns) = (self.dataset.table()?.common.by_names(), query.columns());
+        let partials = Arc::new(Partials {
+            merged: Totals::new(&schema, query)?.into(),
+            idle: Mutex::default(),
+            share: query.memory_limit() / (2 * self.dataset.files_at_once()),
+            query: query.clone(),
+            schema,
+        });
+        let (shared, count) = (partials.clone(), columns.len());
+        self.clone().with_columns(columns).fold(move |rows| {
+            let columns: Vec<_> = (0..count).map(|index| rows.column(index)).try_collect()?;
+            shared.add(&columns, rows.len())
+        })?;
+        partials.finish()
+    }
+
+    /// Calls `job` for each run of kept rows, on any thread.
+    fn fold<T: Send + 'static>(
+        &self,
+        job: impl Fn(&Rows<'_>) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<Vec<T>> {
+        if self.limit.is_some() {
+            return self.batches()?.map(|batch| job(&Rows::Decoded(&batch?))).collect();
+        }
+        let request = self.request()?;
+        let mut stretches = self.stretches(&request.table)?;
+        stretches.sort_by_key(|(file, _)| *file);
+        self.fold_files(&FileScan::all(&request, stretches, &self.predicate, None)?, job)
+    }
+
+    fn fold_files<T: Send + 'static>(
+        &self,
+        files: &[FileScan],
+        job: impl Fn(&Rows<'_>) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<Vec<T>> {
+        let job = Arc::new(job);
+        let results = parallel::try_map(self.dataset.files_at_once(), files.len(), |index| {
+            let (part, job) = (&files[index], job.clone());
+            self.dataset.with_file(part.index, |file| {
+                let reading = part.reading(file)?;
+                let splits = if reading.late_filter.is_some() {
+                    part.splits_of(reading)?.map_results(move |batch| job(&Rows::Decoded(&batch)))
+                } else {
+                    let (origins, schema) = (reading.origins, part.request.schema.clone());
+                    reading.scan.splits_with(move |selected| {
+                        job(&Rows::Stored { selected, origins: &origins, fields: schema.fields() })
+                    })?
+                };
+                part.run(splits).try_collect::<_, Vec<_>, _>()
+            })
+        })?;
+        Ok(results.into_iter().flatten().collect())
+    }
+}
+
+/// A run of kept rows.
+enum Rows<'a> {
+    Stored { selected: &'a Selected, origins: &'a [Origin], fields: &'a [FieldRef] },
+    Decoded(&'a RecordBatch),
+}
+
+impl Rows<'_> {
+    fn len(&self) -> usize {
+        match self {
+            Self::Stored { selected, .. } => selected.count(),
+            Self::Decoded(batch) => batch.num_rows(),
+        }
+    }
+
+    /// A column in the dataset's type, as compressed as it can stay.
+    fn column(&self, index: usize) -> Result<Array> {
+        let (selected, origin, field) = match *self {
+            Self::Stored { selected, origins, fields } => {
+                (selected, &origins[index], &fields[index])
+            }
+            Self::Decoded(batch) => {
+                return import(batch.column(index), batch.schema_ref().field(index));
+            }
+        };
+        match origin {
+            Origin::Constant(value) => {
+                Constant::array(dtype_of(field)?, import(value, field)?.scalar_at(0)?, self.len())
+            }
+            Origin::Stored(at, own) if same_type(own, field) => kept(selected, *at),
+            Origin::Stored(at, own) => {
+                let values = vortex_arrow::to_arrow(&selected.decode(*at)?, own.data_type())?;
+                import(&cast::column(&values, own, field, selected.rows().start)?, field)
+            }
+        }
+    }
+
+    fn sum(&self, index: usize) -> Result<Option<Sum>> {
+        if let Self::Stored { selected, origins, fields } = self
+            && let Origin::Stored(at, own) = &origins[index]
+            && same_type(own, &fields[index])
+            && !matches!(dtype_of(own)?, DType::Binary(_))
+        {
+            return compute::sum(&selected.column(*at)?, selected.mask());
+        }
+        Ok(Total::of_array(&self.column(index)?)?.value())
+    }
+}
+
+/// The kept rows of a column. A constant and a dictionary stay what they are.
+fn kept(selected: &Selected, index: usize) -> Result<Array> {
+    let all = selected.column(index)?;
+    match selected.mask() {
+        None => Ok(all),
+        Some(_) if all.view::<Constant>().is_some() => all.slice(0..selected.count()),
+        Some(mask) if all.view::<Dict>().is_some() => {
+            let codes = all.slot(Dict::CODES)?.filter(mask)?.into_array()?;
+            Dict::array(codes, all.slot(Dict::VALUES)?.clone())
+        }
+        Some(_) => selected.decode(index)?.into_array(),
+    }
+}
+
+/// Totals that threads add to without waiting for each other.
+struct Partials {
+    schema: Schema,
+    query: TotalsQuery,
+    /// Those that no thread is adding to. There are never more than there are threads.
+    idle: Mutex<Vec<Totals>>,
+    /// One that grows past this many bytes is merged, so that threads do not multiply the memory.
+    share: usize,
+    merged: Mutex<Totals>,
+}
+
+impl Partials {
+    fn add(&self, columns: &[Array], rows: usize) -> Result<()> {
+        let idle = locked(&self.idle).pop();
+        let mut own = idle.map_or_else(|| Totals::new(&self.schema, &self.query), Ok)?;
+        own.add(columns, rows)?;
+        if own.nbytes() > self.share {
+            return locked(&self.merged).merge(own);
+        }
+        locked(&self.idle).push(own);
+        Ok(())
+    }
+
+    fn finish(&self) -> Result<Totals> {
+        let empty = Totals::new(&self.schema, &self.query)?;
+        let mut merged = std::mem::replace(&mut *locked(&self.merged), empty);
+        locked(&self.idle).drain(..).try_for_each(|partial| merged.merge(partial))?;
+        Ok(merged)
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
