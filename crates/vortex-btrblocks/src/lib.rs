@@ -24,5 +24,6 @@ pub fn session() -> Session {
     vortex_encodings::initialize(&session);
     vortex_decimal_byte_parts::initialize(&session);
     vortex_decimal_factored::initialize(&session);
+    vortex_hex::initialize(&session);
     session
 }

@@ -9,6 +9,7 @@ mod dict;
 mod distinct;
 pub(crate) mod factored;
 mod floats;
+mod hex;
 #[cfg(feature = "pco")]
 mod pco;
 mod run_end;
@@ -28,6 +29,7 @@ pub use self::delta::DeltaScheme;
 pub use self::dict::DictScheme;
 pub use self::factored::FactoredDecimalScheme;
 pub use self::floats::{AlpRdScheme, AlpScheme};
+pub use self::hex::{FieldsScheme, HexScheme, NumeralsScheme, PiecesScheme, PositionsScheme};
 #[cfg(feature = "pco")]
 pub use self::pco::PcoScheme;
 pub use self::run_end::RunEndScheme;
@@ -60,6 +62,11 @@ pub(crate) fn standard() -> Vec<Arc<dyn Scheme>> {
         Arc::new(AlpScheme),
         Arc::new(AlpRdScheme),
         Arc::new(DateTimePartsScheme),
+        Arc::new(HexScheme::LISTED_CASE),
+        Arc::new(FieldsScheme),
+        Arc::new(PiecesScheme),
+        Arc::new(PositionsScheme),
+        Arc::new(NumeralsScheme),
         Arc::new(FsstScheme),
         #[cfg(feature = "onpair")]
         Arc::new(OnPairScheme),
@@ -69,6 +76,7 @@ pub(crate) fn standard() -> Vec<Arc<dyn Scheme>> {
 /// The schemes that the compact preset adds.
 pub(crate) fn compact() -> Vec<Arc<dyn Scheme>> {
     vec![
+        Arc::new(HexScheme::CHECKSUMS),
         #[cfg(feature = "pco")]
         Arc::new(PcoScheme),
         #[cfg(feature = "zstd")]

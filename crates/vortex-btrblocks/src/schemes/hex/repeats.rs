@@ -1,0 +1,108 @@
+//! Stores long values that repeat only once.
+//!
+//! A hash takes so many bytes that it pays to find repeats that are too rare for a sample to show, or
+//! for a dictionary of all rows to gain from.
+
+use std::cmp::Reverse;
+
+use vortex_array_core::{Array, DType, PType, Plain, Result, Validity};
+use vortex_encodings::Dict;
+
+use super::streams::{self, Encode};
+use crate::Cascade;
+use crate::cascade::NODE_BYTES;
+use crate::input::with_words;
+use crate::schemes::distinct::Distinct;
+
+/// Shorter values are numbers, whose own schemes find their repeats and more.
+const MIN_VALUE_BYTES: f64 = 14.0;
+
+/// The rows, with `encode` given each value once. That is `None` if too little would be saved, for
+/// values that `encode` stores in about `value_bytes`.
+pub(super) fn compress(
+    rows: &Plain,
+    value_bytes: f64,
+    cascade: &Cascade<'_>,
+    encode: Encode<'_>,
+) -> Result<Option<Array>> {
+    // A pass over the rows has to save this share of them.
+    const MIN_SHARE: f64 = 1.0 / 200.0;
+    const OVERHEAD: f64 = 12.0 * NODE_BYTES;
+    if value_bytes < MIN_VALUE_BYTES {
+        return Ok(None);
+    }
+    let Some(tally) = Tally::of(rows)? else { return Ok(None) };
+    let valid = rows.len() - rows.validity().null_count();
+    let repeats = (valid - tally.used().count()) as f64;
+    if repeats < MIN_SHARE * valid as f64 || repeats * value_bytes < OVERHEAD {
+        return Ok(None);
+    }
+    // Runs need next to no codes, so there is less to save by giving single values none.
+    let singles = tally.uses.iter().filter(|&&uses| uses == 1).count();
+    if 4 * singles < if tally.comes_in_runs() { 3 * valid } else { valid } {
+        return tally.into_dictionary(rows, cascade, encode).map(Some);
+    }
+    let tags = tally.distinct.codes.iter().map(|&code| u8::from(tally.uses[code as usize] > 1));
+    let array = streams::compress(rows, tags.collect(), 2, cascade, |tag, stream| {
+        match (tag == 1).then(|| Tally::of(stream)).transpose()?.flatten() {
+            Some(tally) => tally.into_dictionary(stream, cascade, encode),
+            None => encode(stream),
+        }
+    });
+    array.map(Some)
+}
+
+/// The distinct values, and how many valid rows hold each.
+struct Tally {
+    distinct: Distinct,
+    uses: Vec<u32>,
+}
+
+impl Tally {
+    fn of(rows: &Plain) -> Result<Option<Self>> {
+        Ok(Distinct::of(rows, rows.len())?.map(|distinct| {
+            let mut uses = vec![0; distinct.first_rows.len()];
+            for (row, &code) in distinct.codes.iter().enumerate() {
+                uses[code as usize] += u32::from(rows.validity().is_valid(row));
+            }
+            Self { distinct, uses }
+        }))
+    }
+
+    fn used(&self) -> impl Iterator<Item = usize> {
+        (0..self.uses.len()).filter(|&code| self.uses[code] > 0)
+    }
+
+    /// Whether few values come back after another has followed them.
+    fn comes_in_runs(&self) -> bool {
+        let runs = self.distinct.codes.chunk_by(|a, b| a == b).count();
+        4 * runs < 5 * self.uses.len()
+    }
+
+    fn into_dictionary(
+        self,
+        rows: &Plain,
+        cascade: &Cascade<'_>,
+        encode: Encode<'_>,
+    ) -> Result<Array> {
+        let (strings, first_rows) = (rows.strings()?, &self.distinct.first_rows);
+        let mut order: Vec<usize> = self.used().collect();
+        // In the order of first use, the codes of runs ascend. Otherwise common values get small
+        // codes, and those that are about as common ascend, so that only their steps are stored.
+        if !self.comes_in_runs() {
+            order.sort_by_cached_key(|&code| {
+                (Reverse(self.uses[code].ilog2()), strings.get(first_rows[code]))
+            });
+        }
+        let mut new_codes = vec![0_u32; self.uses.len()];
+        order.iter().zip(0..).for_each(|(&old, new)| new_codes[old] = new);
+        let codes: Vec<_> =
+            self.distinct.codes.iter().map(|&old| new_codes[old as usize]).collect();
+        let codes =
+            with_words(rows, DType::Primitive(PType::U32, rows.dtype().nullability()), codes)?;
+
+        let values = rows.take(&order.iter().map(|&code| first_rows[code]).collect::<Vec<_>>())?;
+        let values = values.retyped(rows.dtype().clone(), Validity::ALL_VALID)?;
+        Dict::array(cascade.compress_narrowed(codes)?, encode(&values)?)
+    }
+}
