@@ -7,7 +7,7 @@ use vortex_encodings::Dict;
 /// The codes and the values of an array that is a dictionary.
 pub(crate) fn dictionary_parts(array: &Array) -> Option<(&Array, &Array)> {
     array.view::<Dict>()?;
-    array.slots().get("codes").zip(array.slots().get("values"))
+    array.slots().get(Dict::CODES).zip(array.slots().get(Dict::VALUES))
 }
 
 /// Rows of a struct in any encoding, as an array with a slot for each field.

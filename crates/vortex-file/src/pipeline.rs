@@ -65,7 +65,7 @@ impl Workers {
         }
     }
 
-    fn jobs_ahead(&self) -> usize {
+    pub(crate) fn jobs_ahead(&self) -> usize {
         if matches!(self, Self::Caller) { 1 } else { 2 * self.threads() }
     }
 }

@@ -1,13 +1,17 @@
 //! A predicate, resolved against the columns of a file.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use vortex_array_core::{Array, Bitmap, DType, Result};
+use vortex_array_core::{Array, Bitmap, DType, ErrorKind, Plain, Result};
 
 use super::wanted::Wanted;
 use crate::parts::nested_field;
 use crate::stats::Stats;
+
+/// With fewer than one candidate in so many rows, taking them costs less than testing all.
+const FEW_CANDIDATES: usize = 256;
 
 /// As it has no negation above the columns, it only ever needs to know where a part is true.
 #[derive(Clone, Debug)]
@@ -85,16 +89,16 @@ impl Filter {
         Ok(if decisive { Self::Any(open) } else { Self::All(open) })
     }
 
-    /// Those of the `candidates` that pass, given the rows that pass each condition. Once no row is
-    /// left undecided, further conditions are not asked for.
+    /// Those of the `candidates` that pass, given those of any candidates that pass a condition.
+    /// Once no row is left undecided, further conditions are not asked for.
     pub(crate) fn select(
         &self,
         candidates: Bitmap,
-        select: &impl Fn(&Condition) -> Result<Bitmap>,
+        select: &impl Fn(&Condition, &Bitmap) -> Result<Bitmap>,
     ) -> Result<Bitmap> {
         match self {
             _ if candidates.count_ones() == 0 => Ok(candidates),
-            Self::Column(condition) => Ok(&candidates & &select(condition)?),
+            Self::Column(condition) => select(condition, &candidates),
             Self::All(parts) => {
                 parts.iter().try_fold(candidates, |left, part| part.select(left, select))
             }
@@ -109,8 +113,27 @@ impl Filter {
 }
 
 impl Condition {
-    /// The rows of its column for which the condition is true.
-    pub(crate) fn select(&self, column: &Array) -> Result<Bitmap> {
+    /// Those of the `candidates` among the rows of its column for which the condition is true.
+    pub(crate) fn select(&self, column: &Array, candidates: &Bitmap) -> Result<Bitmap> {
+        let passed = if candidates.count_ones() * FEW_CANDIDATES < candidates.len() {
+            let picked = column.filter(candidates).and_then(Plain::into_array);
+            picked.and_then(|rows| self.test(&rows)).map(|passed| passed.spread(candidates))
+        } else {
+            self.test(column).map(|passed| &passed & candidates)
+        };
+        match passed {
+            Err(error) if error.kind() == ErrorKind::Limit && column.len() > 1 => {
+                let half = |rows: Range<usize>| {
+                    self.select(&column.slice(rows.clone())?, &candidates.slice(rows))
+                };
+                let middle = column.len() / 2;
+                Ok(Bitmap::concat([&half(0..middle)?, &half(middle..column.len())?]))
+            }
+            passed => passed,
+        }
+    }
+
+    fn test(&self, column: &Array) -> Result<Bitmap> {
         let array = &nested_field(column, &self.path)?;
         let valid = array.validity()?.to_bitmap(array.len());
         Ok(match (&self.wanted, self.negated) {

@@ -28,10 +28,12 @@ impl Predicate {
         let dtype = vortex_arrow::dtype_from_schema(batch.schema_ref())?;
         let columns = dtype.fields().unwrap_or_default();
         let filter = self.resolve(columns, Some(batch.schema_ref()))?;
-        let passed = filter.select(Bitmap::filled(true, batch.num_rows()), &|condition| {
-            let (array, field) = (batch.column(condition.column), &columns[condition.column]);
-            condition.select(&vortex_arrow::from_arrow(array, &field.dtype)?.into_array()?)
-        })?;
+        let passed =
+            filter.select(Bitmap::filled(true, batch.num_rows()), &|condition, rows| {
+                let (array, field) = (batch.column(condition.column), &columns[condition.column]);
+                condition
+                    .select(&vortex_arrow::from_arrow(array, &field.dtype)?.into_array()?, rows)
+            })?;
         Ok(BooleanArray::new_from_packed(passed.bytes(), 0, passed.len()))
     }
 

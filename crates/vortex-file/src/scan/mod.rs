@@ -251,7 +251,7 @@ impl Scan {
             Ok(stats.map_or(Verdict::Open, |stats| condition.verdict(stats, file.rows())))
         })?;
         let (workers, stop) = (self.workers.clone(), self.stop.clone());
-        Ok(Query { file, workers, columns, dtype, filter, stop })
+        Ok(Query { file, workers, columns, dtype, filter, stop, wave_runs: waves::WAVE_RUNS })
     }
 
     fn column_indices(&self) -> Result<Vec<usize>> {

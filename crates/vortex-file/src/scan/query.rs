@@ -15,6 +15,7 @@ use crate::predicate::Filter;
 pub(super) type Stop = Arc<dyn Fn() -> bool + Send + Sync>;
 
 /// What a scan reads of each row.
+#[derive(Clone)]
 pub(super) struct Query {
     pub(super) file: Arc<OpenFile>,
     pub(super) workers: Workers,
@@ -24,6 +25,8 @@ pub(super) struct Query {
     /// What the file's statistics have left of the predicate.
     pub(super) filter: Filter,
     pub(super) stop: Option<Stop>,
+    /// The most runs that a split of many reads at once.
+    pub(super) wave_runs: usize,
 }
 
 impl Query {

@@ -16,15 +16,12 @@ use crate::pipeline::CHUNK_ROWS;
 /// The most rows of a window. The larger it is, the fewer times a segment is read.
 pub(super) const WINDOW_ROWS: usize = 1 << 20;
 
-/// Row numbers, in the order in which they were asked for.
-pub(super) type RowNumbers = Box<dyn Iterator<Item = u64> + Send>;
-
 /// Windows of rows, one after another.
 pub(super) struct Windows {
     query: Arc<Query>,
     /// Rows that a window gave back, with the next one last. They come before the `later` ones.
     returned: Vec<u64>,
-    later: RowNumbers,
+    later: Box<dyn Iterator<Item = u64> + Send>,
     window_rows: usize,
     rows_left: u64,
     window: Window,
@@ -43,10 +40,11 @@ struct Window {
 impl Windows {
     pub(super) fn new(
         query: Arc<Query>,
-        mut later: RowNumbers,
+        rows: impl IntoIterator<Item = u64, IntoIter: Send + 'static>,
         window_rows: usize,
         limit: Option<u64>,
     ) -> Self {
+        let mut later = Box::new(rows.into_iter());
         let window = Window::new(&query, later.by_ref().take(window_rows).collect());
         let rows_left = limit.unwrap_or(u64::MAX);
         Self { query, returned: Vec::new(), later, window_rows, rows_left, window }

@@ -105,9 +105,9 @@ impl Run {
     /// The run with only the rows that pass the filter, unless none does.
     pub(super) fn filtered(&self) -> Result<Option<Self>> {
         let candidates = self.mask.clone().unwrap_or_else(|| Bitmap::filled(true, self.len()));
-        let kept = self.filter().select(candidates, &|condition: &Condition| {
+        let kept = self.filter().select(candidates, &|condition, candidates| {
             let array = self.loader.column(condition.column, self.rows.clone())?;
-            let passed = condition.select(&array);
+            let passed = condition.select(&array, candidates);
             passed.map_err(|error| self.query.locate(error, condition.column, &self.rows))
         })?;
         let count = kept.count_ones();

@@ -175,10 +175,10 @@ impl Selected {
         }
     }
 
-    /// About how many rows make a batch of the usual size once they are decoded. Only repeated
-    /// strings and lists can take far more than they do in the file, so only they are sampled.
-    pub(super) fn rows_that_fit(&self) -> usize {
-        let row_bytes = match &self.origin {
+    /// Whether the rows would decode to much more than a usual batch. Only repeated strings and
+    /// lists take far more than they do in the file, so only they are sampled.
+    pub(super) fn looks_too_large(&self) -> bool {
+        let row_bytes: usize = match &self.origin {
             Origin::Arranged { columns, .. } => {
                 columns.iter().map(|column| column.nbytes() / column.len()).sum()
             }
@@ -191,11 +191,11 @@ impl Selected {
             }
         };
         // Twice the writer's aim, so that its chunks are not cut again.
-        (2 * CHUNK_BYTES / usize::max(row_bytes, 1)).max(1)
+        row_bytes.saturating_mul(self.count) > 2 * CHUNK_BYTES
     }
 
-    /// The first so many kept rows, and the rest. Neither may be empty.
-    pub(super) fn split_at(&self, count: usize) -> [Self; 2] {
+    /// The first half of the kept rows, of which there are at least two, and the rest.
+    pub(super) fn halves(&self) -> [Self; 2] {
         let part = |kept: Range<usize>| match &self.origin {
             Origin::Arranged { columns, order } => {
                 let order = order[kept].to_vec();
@@ -210,7 +210,7 @@ impl Selected {
                 Self::new(self.query.clone(), Origin::Stored(run.clone()), rows, mask, kept.len())
             }
         };
-        [part(0..count), part(count..self.count)]
+        [part(0..self.count / 2), part(self.count / 2..self.count)]
     }
 }
 

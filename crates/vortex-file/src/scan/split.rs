@@ -10,7 +10,7 @@ use vortex_array_core::{ErrorKind, Result};
 
 use super::query::Query;
 use super::reorder::{WINDOW_ROWS, Windows};
-use super::run::Runs;
+use super::run::{Run, Runs};
 use super::selected::Selected;
 use super::waves::{Progress, Waves};
 use crate::pipeline::{CHUNK_ROWS, rows_that_fit};
@@ -78,48 +78,23 @@ pub(super) struct Output<T> {
 pub struct Splits<T> {
     pub(super) query: Arc<Query>,
     output: Arc<Output<T>>,
-    planned: Box<dyn Iterator<Item = (Range<u64>, Work)> + Send>,
+    /// The chosen rows, none of the ranges empty, until planning begins.
+    ranges: Vec<Range<u64>>,
+    limit: Option<u64>,
+    planned: Option<Planned>,
 }
 
+/// The rows and the work of each split.
+type Planned = Box<dyn Iterator<Item = (Range<u64>, Work)> + Send>;
+
 impl<T> Splits<T> {
-    /// The ranges are not empty. Where a limit is given, which rows pass it is not known yet, so
-    /// they all make one split.
     pub(super) fn new(
         query: Query,
         ranges: Vec<Range<u64>>,
         limit: Option<u64>,
         output: Output<T>,
     ) -> Self {
-        let (query, all) =
-            (Arc::new(query), span(ranges.iter().flat_map(|r| [r.start, r.end - 1])));
-        let (shared, window_rows) = (query.clone(), rows_that_fit(&query.dtype, WINDOW_ROWS));
-        let ascends = ranges.is_sorted_by(|earlier, later| earlier.end <= later.start);
-        let planned: Box<dyn Iterator<Item = _> + Send> = match (ascends, limit) {
-            _ if ranges.is_empty() => Box::new(std::iter::empty()),
-            (true, None) => Box::new(
-                Runs::new(shared, ranges)
-                    .map(|run| (run.rows.clone(), Work::Ascending(Waves::of_one(run)))),
-            ),
-            (true, Some(_)) => {
-                let waves = Waves::new(shared.clone(), Runs::new(shared, ranges), limit);
-                Box::new(std::iter::once((all, Work::Ascending(waves))))
-            }
-            (false, None) => Box::new(ranges.into_iter().flatten().batching(move |rows| {
-                let window: Vec<_> = rows.take(window_rows).collect();
-                let rows = Some(span(window.iter().copied())).filter(|rows| !rows.is_empty())?;
-                let window = Box::new(window.into_iter());
-                Some((
-                    rows,
-                    Work::Reordered(Windows::new(shared.clone(), window, window_rows, None).into()),
-                ))
-            })),
-            (false, Some(_)) => {
-                let rows = Box::new(ranges.into_iter().flatten());
-                let windows = Windows::new(shared, rows, window_rows.min(CHUNK_ROWS), limit);
-                Box::new(std::iter::once((all, Work::Reordered(windows.into()))))
-            }
-        };
-        Self { query, output: output.into(), planned }
+        Self { query: query.into(), output: output.into(), ranges, limit, planned: None }
     }
 
     /// The same splits, with each result passed through `map` on the thread that steps them. If
@@ -128,10 +103,10 @@ impl<T> Splits<T> {
     where
         T: 'static,
     {
-        let Self { query, output, planned } = self;
+        let Self { query, output, ranges, limit, planned } = self;
         let decodes = output.decodes;
         let finish = Box::new(move |selected: &Selected| map((output.finish)(selected)?));
-        Splits { query, output: Output { finish, decodes }.into(), planned }
+        Splits { query, output: Output { finish, decodes }.into(), ranges, limit, planned }
     }
 
     /// How many threads the file was opened with. With one, a step uses no other than its caller's.
@@ -149,6 +124,36 @@ impl<T> Splits<T> {
     }
 }
 
+/// Which rows reach a `limit` is not known yet, so with one they all make a single split.
+fn plan(query: Arc<Query>, ranges: Vec<Range<u64>>, limit: Option<u64>) -> Planned {
+    let all = span(ranges.iter().flat_map(|range| [range.start, range.end - 1]));
+    let single = |work| -> Planned { Box::new(std::iter::once((all, work))) };
+    let window_rows = rows_that_fit(&query.dtype, WINDOW_ROWS);
+    let ascends = ranges.is_sorted_by(|earlier, later| earlier.end <= later.start);
+    match (ascends, limit) {
+        _ if ranges.is_empty() => Box::new(std::iter::empty()),
+        (true, None) => {
+            let split = |run: Run| (run.rows.clone(), Work::Ascending(Waves::of_one(run)));
+            Box::new(Runs::new(query, ranges).map(split))
+        }
+        (true, Some(_)) => {
+            single(Work::Ascending(Waves::new(query.clone(), Runs::new(query, ranges), limit)))
+        }
+        (false, None) => Box::new(ranges.into_iter().flatten().batching(move |rows| {
+            let window: Vec<_> = rows.take(window_rows).collect();
+            let rows = Some(span(window.iter().copied())).filter(|rows| !rows.is_empty())?;
+            let windows = Windows::new(query.clone(), window, window_rows, None);
+            Some((rows, Work::Reordered(windows.into())))
+        })),
+        (false, Some(_)) => {
+            let rows = ranges.into_iter().flatten();
+            single(Work::Reordered(
+                Windows::new(query, rows, window_rows.min(CHUNK_ROWS), limit).into(),
+            ))
+        }
+    }
+}
+
 /// The shortest range that holds all these rows.
 fn span(rows: impl Iterator<Item = u64>) -> Range<u64> {
     match rows.minmax() {
@@ -162,10 +167,10 @@ impl<T> Iterator for Splits<T> {
     type Item = Split<T>;
 
     fn next(&mut self) -> Option<Split<T>> {
-        let (rows, work) = self.planned.next()?;
+        let begin = || plan(self.query.clone(), std::mem::take(&mut self.ranges), self.limit);
+        let (rows, work) = self.planned.get_or_insert_with(begin).next()?;
         let (query, output) = (self.query.clone(), self.output.clone());
-        let (ready, most_rows) = (VecDeque::new(), usize::MAX);
-        Some(Split { query, output, rows, work: Some(work), ready, most_rows })
+        Some(Split { query, output, rows, work: Some(work), ready: VecDeque::new() })
     }
 }
 
@@ -186,8 +191,6 @@ pub struct Split<T> {
     /// `None` once the split has failed or is done.
     work: Option<Work>,
     ready: VecDeque<Selected>,
-    /// The most rows in a batch, which falls whenever one turns out too large.
-    most_rows: usize,
 }
 
 impl<T> Split<T> {
@@ -254,28 +257,17 @@ impl<T> Split<T> {
         }
     }
 
-    /// The result for some rows, unless they are too large, and were put back in two parts.
+    /// The result for some rows, unless they are too large, and were put back in halves.
     fn finish(&mut self, selected: &Selected) -> Result<Option<T>> {
-        let Output { finish, decodes } = &*self.output;
-        if *decodes {
-            self.most_rows = self.most_rows.min(selected.rows_that_fit());
-        }
-        if selected.count() <= self.most_rows {
-            match finish(selected) {
-                Err(error)
-                    if error.kind() == ErrorKind::Limit && *decodes && selected.count() > 1 =>
-                {
-                    self.most_rows = selected.count() / 2;
-                }
-                result => {
-                    selected.cache_if_look_up();
-                    return result.map(Some);
-                }
+        let may_halve = self.output.decodes && selected.count() > 1;
+        if !(may_halve && selected.looks_too_large()) {
+            let result = (self.output.finish)(selected);
+            if !(may_halve && result.as_ref().is_err_and(|it| it.kind() == ErrorKind::Limit)) {
+                selected.cache_if_look_up();
+                return result.map(Some);
             }
         }
-        let [first, rest] = selected.split_at(self.most_rows);
-        self.ready.push_front(rest);
-        self.ready.push_front(first);
+        selected.halves().into_iter().rev().for_each(|half| self.ready.push_front(half));
         Ok(None)
     }
 

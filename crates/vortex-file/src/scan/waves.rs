@@ -11,8 +11,8 @@ use super::selected::Selected;
 use crate::segment::Segment;
 
 /// A wave stops growing once it may read so many bytes, or has so many runs.
-pub(super) const WAVE_BYTES: u64 = 32 << 20;
-const WAVE_RUNS: usize = 256;
+const WAVE_BYTES: u64 = 32 << 20;
+pub(super) const WAVE_RUNS: usize = 256;
 
 /// What a step came to.
 pub(super) enum Progress {
@@ -46,7 +46,7 @@ impl Waves {
     }
 
     fn start(query: Arc<Query>, wave: Vec<Run>, later: Option<Runs>, limit: Option<u64>) -> Self {
-        let most_runs = if limit.is_some() { 1 } else { WAVE_RUNS };
+        let most_runs = if limit.is_some() { 1 } else { query.wave_runs };
         let (stage, wanted) = (Stage::ZoneMaps, Vec::new());
         let mut waves = Self { query, later, wave, stage, wanted, most_runs, rows_left: limit };
         waves.begin_wave();
@@ -111,7 +111,7 @@ impl Waves {
                 None => self.later = None,
             }
         }
-        self.most_runs = WAVE_RUNS.min(2 * self.most_runs);
+        self.most_runs = self.query.wave_runs.min(2 * self.most_runs);
         let keeps_all = self.query.filter.as_constant() == Some(true);
         self.begin(if keeps_all { Stage::Result } else { Stage::ZoneMaps });
     }

@@ -164,6 +164,21 @@ fn fields_of_structs_are_tested() {
 }
 
 #[test]
+fn a_later_term_is_right_on_the_few_rows_that_are_left() {
+    let batch = ledger(3000);
+    let file = open(write(chunks_of(3000), &batch));
+    let few = [2, 70, 71, 1500, 2999];
+    for term in ["note like '%1%'", "note is null", "amount < 0", "not settled", "rate > 60"] {
+        let term: Predicate = term.parse().unwrap();
+        let passes = term.evaluate(&batch).unwrap();
+        let scan = file.scan().with_predicate(Predicate::is_in("id", few).and(term));
+        let expected = few.into_iter().filter(|&row| passes.value(row as usize));
+        let found = read(&scan).unwrap();
+        assert!(expected.eq(found.column(0).as_primitive::<Int64Type>().values().to_vec()));
+    }
+}
+
+#[test]
 fn terms_on_known_columns_are_settled() {
     let row = table([
         ("day", Arc::new(Date32Array::from(vec![1]))),

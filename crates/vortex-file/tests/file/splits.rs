@@ -256,6 +256,8 @@ fn rows_past_the_decode_limit_come_in_smaller_batches() {
         let expected = take_record_batch(&batch, &UInt64Array::from(rows.clone())).unwrap();
         assert_eq!(read(&file.scan().with_indices(rows)).unwrap(), expected);
     }
+    let sevens = (0..3000).filter(|&row| noise(row) % 10 == 7).count() as u64;
+    assert_eq!(file.scan().with_predicate(Predicate::like("text", "%7")).count().unwrap(), sevens);
 }
 
 #[test]
