@@ -35,7 +35,7 @@ impl Codes {
         if gather(values, codes, out) {
             return Ok(());
         }
-        self.nulls.excuse(codes, start, values.len())
+        self.nulls.check_codes(codes, start, values.len())
     }
 
     /// Where a row's value lies among `count` values. A null row may have no such place.
@@ -44,7 +44,7 @@ impl Codes {
         if (code as usize) < count {
             return Ok(Some(code as usize));
         }
-        self.nulls.excuse(&[code], row, count).map(|()| None)
+        self.nulls.check_codes(&[code], row, count).map(|()| None)
     }
 }
 
@@ -57,7 +57,7 @@ struct Nulls {
 
 impl Nulls {
     /// [`check_codes`] for the rows from `start` on, which lie in one block.
-    fn excuse(&mut self, codes: &[i64], start: usize, count: usize) -> Result<()> {
+    fn check_codes(&mut self, codes: &[i64], start: usize, count: usize) -> Result<()> {
         let first = start / WINDOW * WINDOW;
         let window = match self.window.take() {
             Some((kept, validity)) if kept == first => validity,

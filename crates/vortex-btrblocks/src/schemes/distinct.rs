@@ -40,8 +40,9 @@ impl Distinct {
         let (mut seen, mut first_rows) =
             (Vec::with_capacity(limit + 1), Vec::with_capacity(limit + 1));
         for ((row, key), code) in keys.enumerate().zip(&mut codes) {
-            // Whether a key is new cannot be predicted. So each is added as if it were, an empty slot
-            // leads to that entry, and the entry is taken back if the key is found elsewhere.
+            // A branch on whether the key is new would be mispredicted often. So the key is always
+            // pushed, and `min` sends an empty slot to that last entry, which ends the probe. If the
+            // probe finds an earlier entry instead, the truncation below removes the pushed one.
             let newest = seen.len();
             seen.push(key);
             first_rows.push(row);
@@ -67,13 +68,16 @@ impl Distinct {
         if row_count <= self.codes.len() {
             return found;
         }
-        // A run counts once: neighbours that repeat say nothing about rows far apart.
-        let mut sightings = vec![0_u32; self.first_rows.len()];
-        self.codes.chunk_by(|a, b| a == b).for_each(|run| sightings[run[0] as usize] += 1);
+        // A run of equal rows counts as one occurrence, since it does not show that the value also
+        // occurs elsewhere in the column.
+        let mut occurrences = vec![0_u32; self.first_rows.len()];
+        self.codes.chunk_by(|a, b| a == b).for_each(|run| occurrences[run[0] as usize] += 1);
         let [once, twice] =
-            [1, 2].map(|n| sightings.iter().filter(|&&seen| seen == n).count() as f64);
-        // Twice Chao's lower bound on the values never seen, since real columns have long tails, and
-        // the share of them that the other rows reach.
+            [1, 2].map(|n| occurrences.iter().filter(|&&seen| seen == n).count() as f64);
+        // Chao's estimator puts the number of values that the sample missed at no less than
+        // `once^2 / (2 * twice)`. Real columns have many rare values, so we take double that. The rows
+        // outside the sample bring about `further` draws of those, which hit `1 - e^(-draws / unseen)`
+        // of them.
         let unseen = once * once / (twice + 0.5);
         let further = once * (row_count as f64 / self.codes.len() as f64 - 1.0);
         found + unseen * (1.0 - (-further / unseen.max(1.0)).exp())

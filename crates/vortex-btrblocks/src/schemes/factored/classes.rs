@@ -1,7 +1,8 @@
 //! Sorts mixed values into classes, each of which becomes a stream.
 //!
-//! A class is the values whose distance from a centre is a mantissa of so many bits times a power of
-//! ten. That one shape covers round amounts, magnitudes, outliers and a dominant value.
+//! A class holds the values of the form `centre + mantissa * 10^exponent` whose mantissa fits a given
+//! number of bits. This describes round amounts (a high exponent), small values among large ones
+//! (exponent zero), and one dominant value (no bits). Each row stores a tag that names its class.
 
 use std::sync::LazyLock;
 
@@ -13,10 +14,10 @@ use super::STEP_BYTES;
 use super::magnitudes::{MAX_EXPONENT, MAX_MANTISSA_BITS, Magnitudes, Roundness};
 use crate::sample;
 
-/// More tags than this save less than their extra bit.
+/// With more classes, the fifth bit of each tag costs more than they save.
 const MAX_TAGS: usize = 16;
 
-/// The test of each exponent, from one on.
+/// `ROUNDNESS[e - 1]` tests whether a value is a multiple of `10^e`.
 static ROUNDNESS: LazyLock<Vec<Roundness>> =
     LazyLock::new(|| (1..=MAX_EXPONENT).map(Roundness::new).collect());
 
@@ -26,7 +27,7 @@ struct Class {
     bits: u32,
 }
 
-/// Classes around one centre. Tag 0 is for what fits none of them.
+/// Classes around one centre. Values that fit no class get tag 0.
 #[derive(Debug)]
 pub(super) struct Classes {
     centre: i256,
@@ -51,16 +52,16 @@ impl Classes {
         }
         let words = valid.words()?;
         let median = with_word!(words.width(), W => sample::median(words.as_slice::<W>()).resize());
-        let censuses = [i256::ZERO, median].into_iter().dedup().map(|centre| {
-            let census =
-                with_word!(words.width(), W => Census::take::<W>(words.as_slice(), centre));
-            (census.least_bits(), centre, census)
+        let profiles = [i256::ZERO, median].into_iter().dedup().map(|centre| {
+            let profile =
+                with_word!(words.width(), W => Profile::of::<W>(words.as_slice(), centre));
+            (profile.least_bits(), centre, profile)
         });
         let rows_each = row_count as f64 / sample.len() as f64;
-        let promising = censuses.min_by_key(|(bits, ..)| *bits);
+        let promising = profiles.min_by_key(|(bits, ..)| *bits);
         let promising = promising.filter(|(bits, ..)| f64::from(*bits) * rows_each / 8.0 < to_beat);
-        Ok(promising.and_then(|(_, centre, census)| {
-            let (bytes, classes) = census.plan(range.span_bits(), nulls, rows_each)?;
+        Ok(promising.and_then(|(_, centre, profile)| {
+            let (bytes, classes) = profile.plan(range.span_bits(), nulls, rows_each)?;
             Some((bytes, Self { centre, classes }))
         }))
     }
@@ -70,7 +71,7 @@ impl Classes {
         self.classes.len() + 1
     }
 
-    /// The cheapest class of each value.
+    /// The tag of each value: that of the class with the fewest bits which holds it.
     pub(super) fn tags(&self, values: &Words) -> Vec<u8> {
         let (mut tags, mut magnitudes) = (vec![0; values.len()], Magnitudes::default());
         with_word!(values.width(), W => {
@@ -85,7 +86,7 @@ impl Classes {
 
 impl Class {
     fn mark(self, magnitudes: &Magnitudes, tag: u8, tags: &mut [u8]) {
-        // The margin keeps rounding from letting in a mantissa of one more bit.
+        // The limit is slightly low, so that float rounding cannot admit a mantissa that is too wide.
         let limit = 2_f64.powi(self.bits as i32) * power_of_ten(self.exponent) * (1.0 - 1e-12);
         let members = tags.iter_mut().zip(&magnitudes.sizes);
         match self.exponent.checked_sub(1).map(|index| ROUNDNESS[index as usize]) {
@@ -111,15 +112,15 @@ fn bits_of(size: f64) -> u32 {
     ((size.to_bits() >> 52) as u32).saturating_sub(1022)
 }
 
-/// The values of a sample, each as its highest power of ten and its size.
-struct Census {
+/// For each value of a sample, its trailing decimal zeros and its distance from the centre.
+struct Profile {
     values: Vec<(u32, f64)>,
     /// 1 if values lie on both sides of the centre.
     sign_bits: u32,
 }
 
-impl Census {
-    fn take<W: Word>(values: &[W], centre: i256) -> Self {
+impl Profile {
+    fn of<W: Word>(values: &[W], centre: i256) -> Self {
         let (centre, mut magnitudes) = (centre.resize::<W>(), Magnitudes::default());
         magnitudes.measure(values, centre);
         let both_sides = values.iter().any(|&v| v < centre) && values.iter().any(|&v| v > centre);
@@ -132,7 +133,8 @@ impl Census {
         Self { values: values.collect(), sign_bits: both_sides.into() }
     }
 
-    /// Zero, and each exponent that more values have than chance would give it.
+    /// The exponents worth trying: zero, and each that is common. Among random values an exponent is a
+    /// tenth as frequent as the one below it, so it has to be clearly more frequent than that.
     fn exponents(&self) -> Vec<u32> {
         let mut counts = [0; MAX_EXPONENT as usize + 1];
         self.values.iter().for_each(|&(exponent, _)| counts[exponent as usize] += 1);
@@ -143,7 +145,8 @@ impl Census {
         std::iter::once(0).chain((1..=MAX_EXPONENT).filter(common)).collect()
     }
 
-    /// About what the values need if each has a class of its own, and tags take two bits.
+    /// An optimistic size in bits: each value takes just the bits of its own mantissa, and two for its
+    /// tag. Tags count nothing if most values equal the centre, as they are then sparse.
     fn least_bits(&self) -> u32 {
         let bits = |&(exponent, size)| self.cost(bits_of(size).saturating_sub(exponent * 10 / 3));
         let tag_bits = if self.values.iter().filter(|(_, size)| *size == 0.0).count() * 2
@@ -156,7 +159,8 @@ impl Census {
         self.values.iter().map(|value| bits(value) + tag_bits).sum()
     }
 
-    /// Adds the class that saves most, again and again, and keeps the best number of them.
+    /// Greedily adds the class that saves most, and keeps the number of classes with the smallest
+    /// total. `costs` holds the bits that each value takes under the classes so far.
     fn plan(&self, span_bits: u32, nulls: usize, rows_each: f64) -> Option<(f64, Vec<Class>)> {
         let (exponents, count) = (self.exponents(), self.values.len());
         let mantissas: Vec<_> =
@@ -204,10 +208,11 @@ impl Census {
         if bits == 0 { 0 } else { bits + self.sign_bits }
     }
 
-    /// The bits that a class of these mantissas can save at most, and its size.
+    /// The bits that the best class for these mantissas saves, and that class's number of bits.
     fn best_bits(&self, mantissas: &[(usize, u32)], costs: &[u32]) -> (i32, u32) {
-        // A value gains from every size between its own and what it costs now, so each adds one
-        // interval to the count of gainers, and to the sum of their costs.
+        // A class of `b` bits helps a value if `b` is at least its mantissa's bits and less than its
+        // present cost. `changes` marks where each such range of `b` starts and ends, so that a running
+        // sum gives, for every `b`, how many values it helps and what they cost now.
         let mut changes = [(0_i32, 0_i32); 258];
         let (mut low, mut high) = (usize::MAX, 0);
         for &(index, bits) in mantissas {
@@ -219,16 +224,16 @@ impl Census {
                 (low, high) = (low.min(from), high.max(from));
             }
         }
-        let (mut gainers, mut total) = (0, 0);
+        let (mut helped, mut total) = (0, 0);
         let savings = (low..=high).map(|bits| {
-            (gainers, total) = (gainers + changes[bits].0, total + changes[bits].1);
-            (total - gainers * self.cost(bits as u32) as i32, bits as u32)
+            (helped, total) = (helped + changes[bits].0, total + changes[bits].1);
+            (total - helped * self.cost(bits as u32) as i32, bits as u32)
         });
         savings.max().unwrap_or_default()
     }
 }
 
-/// Tags are packed, or patched where nearly all rows share one.
+/// The bits of all tags. They are bit-packed, or stored as patches if nearly all rows have the same.
 fn tag_bits(tags: usize, costs: &[u32], nulls: usize) -> usize {
     const PATCH_BITS: usize = 20;
     let rows = costs.len() + nulls;
@@ -241,8 +246,8 @@ fn tag_bits(tags: usize, costs: &[u32], nulls: usize) -> usize {
     packed.min((rows - usual + 1) * PATCH_BITS)
 }
 
-/// The nodes of a stream, the padding of its last block, and in each block its start and the price
-/// of its time.
+/// The overhead of one more stream: its array nodes, about 24 bytes a block for its start offset and
+/// its decoding time, and half a block of padding after its last value.
 fn stream_bytes(costs: &[u32], rows_each: f64) -> f64 {
     let average_bits = f64::from(costs.iter().sum::<u32>()) / costs.len() as f64;
     let blocks = costs.len() as f64 * rows_each / BLOCK as f64;
