@@ -6,6 +6,7 @@ mod dictionary;
 mod export;
 mod import;
 mod schema;
+mod size;
 mod uint256;
 mod views;
 
@@ -16,6 +17,7 @@ pub use crate::decode::decode_to_arrow;
 pub use crate::export::{to_arrow, to_record_batch};
 pub use crate::import::{from_arrow, from_record_batch};
 pub use crate::schema::{dtype_from_schema, schema_from_dtype};
+pub use crate::size::decoded_size;
 pub use crate::uint256::UInt256;
 
 fn mismatch(data_type: &DataType, dtype: &DType) -> Error {

@@ -11,7 +11,7 @@ mod sink;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use arrow_array::RecordBatch;
+use arrow_array::{RecordBatch, StructArray};
 use vortex_array_core::edition::Member;
 use vortex_array_core::{DType, Error, Nullability, Plain, Result, ensure};
 
@@ -24,7 +24,7 @@ use self::sink::Sink;
 use crate::format::layout_plan::LayoutPlan;
 use crate::format::tail::Parts;
 use crate::format::{dtype, file_stats, narrow, orders, schema};
-use crate::pipeline::{Pipeline, Workers, rows_that_fit};
+use crate::pipeline::{CHUNK_BYTES, Pipeline, Workers, rows_that_fit};
 use crate::{Caveat, Requirement};
 
 /// What a [`Writer`] wrote.
@@ -139,9 +139,8 @@ impl<W: Write> Writer<W> {
     ///
     /// As [`write`](Self::write).
     pub fn write_batch(&mut self, batch: &RecordBatch) -> Result<()> {
-        let rows = vortex_arrow::from_record_batch(batch, &self.dtype);
         self.unless_failed(|writer| {
-            writer.add(rows?)?;
+            writer.add_batch(batch)?;
             writer.dictionaries.as_mut().map_or(Ok(()), |dictionaries| dictionaries.observe(batch))
         })
     }
@@ -208,6 +207,16 @@ impl<W: Write> Writer<W> {
             self.failure = step(self).err();
         }
         self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// Imports a batch in parts, as its dictionaries and views may stand for more than fits an array.
+    fn add_batch(&mut self, batch: &RecordBatch) -> Result<()> {
+        let rows = batch.num_rows();
+        if rows > 1 && vortex_arrow::decoded_size(&StructArray::from(batch.clone())) > CHUNK_BYTES {
+            self.add_batch(&batch.slice(0, rows / 2))?;
+            return self.add_batch(&batch.slice(rows / 2, rows - rows / 2));
+        }
+        self.add(vortex_arrow::from_record_batch(batch, &self.dtype)?)
     }
 
     fn add(&mut self, rows: Plain) -> Result<()> {

@@ -94,3 +94,15 @@ fn orders_that_disagree_are_dropped_and_reported() {
     assert_eq!(file.schema().unwrap().field(0).dict_is_ordered(), Some(false));
     assert_eq!(contents(&only_batch(file.scan())["x"]).1, ["a", "b"]);
 }
+
+#[test]
+fn a_batch_may_stand_for_more_bytes_than_one_array_holds() {
+    // A sink that stops the writer early, since all 2.8 GB would take long.
+    let (values, mut room) = (["a", "b"].map(|letter| letter.repeat(40_000)), [0; 1000]);
+    let column = dictionary(&values, (0..70_000).map(|row| (row % 2) as i8));
+    let batch = RecordBatch::try_new(Schema::new(vec![field(false)]).into(), vec![column]).unwrap();
+    let options = WriteOptions::new().with_chunk_rows(4).with_threads(1);
+    let mut writer = options.writer(&mut room[..], batch.schema()).unwrap();
+    let error = writer.write_batch(&batch).unwrap_err();
+    assert_eq!(error.kind(), vortex_array_core::ErrorKind::Io(std::io::ErrorKind::WriteZero));
+}

@@ -185,6 +185,26 @@ fn nested_dictionaries_may_change_between_batches() {
 }
 
 #[test]
+fn a_dictionary_that_keeps_growing_comes_back_beside_a_small_one() {
+    let words = |batch: i32| (0..30_000).map(move |row| (batch * 25_000 + row).to_string());
+    let batch = |batch| {
+        let column = |words: Vec<String>| -> ArrayRef {
+            let keys = words.iter().map(String::as_str);
+            Arc::new(keys.collect::<DictionaryArray<arrow_array::types::Int32Type>>())
+        };
+        table([
+            ("id", column(words(batch).collect())),
+            ("batch", column(vec![batch.to_string(); 30_000])),
+        ])
+    };
+    let batches: Vec<_> = (0..5).map(batch).collect();
+    let back = round_trip("t.arrow", &batches).unwrap();
+    for (index, written) in batches.iter().enumerate() {
+        assert!(back.slice(30_000 * index, 30_000) == *written);
+    }
+}
+
+#[test]
 fn a_dictionary_that_outgrows_its_keys_is_refused() {
     let batch = |number: i32| {
         let words = DictionaryArray::<Int8Type>::from_iter([number.to_string().as_str()]);

@@ -120,3 +120,56 @@ fn refusals_name_the_file_the_column_and_the_cause() {
     ]));
     assert!(!folder.path("out.vortex").exists());
 }
+
+fn words(values: impl IntoIterator<Item = String>, keys: impl IntoIterator<Item = i8>) -> ArrayRef {
+    let values = Arc::new(StringArray::from_iter_values(values));
+    Arc::new(DictionaryArray::new(Int8Array::from_iter_values(keys), values))
+}
+
+#[test]
+fn an_ordered_dictionary_keeps_its_order_through_a_rewrite() {
+    let levels = words(["low", "mid", "high"].map(String::from), [2, 0, 1]);
+    let field = arrow_schema::Field::new("x", levels.data_type().clone(), false);
+    let schema = arrow_schema::Schema::new(vec![field.with_dict_is_ordered(true)]);
+    let folder =
+        Folder::with_table(&RecordBatch::try_new(schema.into(), vec![levels.clone()]).unwrap());
+    folder.output("compress in.vortex in.vortex");
+    let back = folder.decompressed("in.vortex");
+    assert_eq!(back.schema().field(0).dict_is_ordered(), Some(true));
+    assert_eq!(back["x"].to_data().child_data(), levels.to_data().child_data());
+    assert_eq!(&back["x"], &levels);
+}
+
+#[test]
+fn batches_with_other_dictionaries_under_narrow_keys_reach_every_format() {
+    let batch =
+        |first: i32| table([("x", words((first..first + 100).map(|n| format!("w{n}")), 0..100))]);
+    let mut stream =
+        arrow_ipc::writer::StreamWriter::try_new(Vec::new(), &batch(0).schema()).unwrap();
+    [0, 100].into_iter().for_each(|first| stream.write(&batch(first)).unwrap());
+    let folder = Folder::new();
+    folder.write("in.arrows", stream.into_inner().unwrap());
+    folder.output("compress in.arrows in.vortex");
+    let expected: String = (0..200).map(|number| format!("w{number}\n")).collect();
+    for name in ["out.arrow", "out.parquet", "out.csv"] {
+        folder.output(&format!("decompress in.vortex {name}"));
+        folder.output(&format!("compress {name} again.vortex"));
+        assert_eq!(folder.output("decompress again.vortex -"), format!("x\n{expected}"));
+    }
+}
+
+#[test]
+fn a_file_that_its_edition_does_not_make_readable_gets_a_warning() {
+    let moments = |zone: &str| Arc::new(TimestampSecondArray::from(vec![0]).with_timezone(zone));
+    let folder = Folder::new();
+    folder.write_arrow("utc.arrow", &table([("at", moments("UTC"))]));
+    folder.write_arrow("odd.arrow", &table([("at", moments("UTC+1"))]));
+    let old = folder.transcript(&["compress utc.arrow out.vortex --edition core2025.05.0"]);
+    assert!(
+        old.contains("column \"at\" has a time zone, which Vortex reads only from 0.54.0 on"),
+        "{old}"
+    );
+    let odd = folder.transcript(&["compress odd.arrow out.vortex", "inspect out.vortex"]);
+    assert!(odd.contains("so current Vortex releases do not open the file"), "{odd}");
+    assert_eq!(odd.matches("no Vortex release").count(), 2, "{odd}");
+}

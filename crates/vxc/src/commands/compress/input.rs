@@ -4,8 +4,9 @@ use std::io::Write;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use arrow_array::RecordBatch;
 use arrow_schema::extension::{ExtensionType as _, Uuid};
-use arrow_schema::{Field, SchemaRef};
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use vortex_array_core::arrays::Struct;
 use vortex_array_core::edition::Member;
 use vortex_array_core::{DType, Edition, ExtensionType, Plain};
@@ -25,7 +26,13 @@ pub(in crate::commands) struct Input {
     /// More may come up to the last row.
     pub(in crate::commands) warnings: Warnings,
     /// Their errors name the file.
-    batches: Box<dyn Iterator<Item = Result<Plain>> + Send>,
+    batches: Box<dyn Iterator<Item = Result<Rows>> + Send>,
+}
+
+enum Rows {
+    Plain(Plain),
+    /// The writer has to see dictionaries, to keep their order and to choose their keys.
+    Arrow(RecordBatch),
 }
 
 impl Input {
@@ -54,27 +61,46 @@ impl Input {
         let Source { schema, rows, bytes, warnings, batches } = source;
         let schema = with_storable_uuids(schema, storage.edition, &warnings);
         let dtype = vortex_arrow::dtype_from_schema(&schema)?;
-        let batches = batches.map(move |batch| {
-            vortex_arrow::from_record_batch(&batch?, &dtype).with_context(|| context.clone())
+        let has_dictionaries = has_dictionaries(&schema);
+        let batches = batches.map(move |batch| match has_dictionaries {
+            true => batch.map(Rows::Arrow),
+            false => {
+                let rows = vortex_arrow::from_record_batch(&batch?, &dtype);
+                rows.map(Rows::Plain).with_context(|| context.clone())
+            }
         });
         Ok(Self { table: schema.into(), rows, bytes, warnings, batches: Box::new(batches) })
     }
 
-    /// The rows bypass Arrow, which would lose extension types and a root that is no struct.
+    /// The rows bypass Arrow, which would lose extension types and a root that is no struct, unless
+    /// the file's Arrow schema has dictionaries or repeated names.
     fn from_vortex(file: &VortexFile, context: String) -> Result<Self> {
         let (arrays, schema) = (file.scan().arrays()?, file.schema()?);
         let is_table = matches!(file.dtype(), DType::Struct(..));
         let dtype = if is_table { arrays.dtype() } else { file.dtype() }.clone();
         let schema_suits = vortex_arrow::dtype_from_schema(&schema)? == dtype;
+        let (rows, warnings) = (Some(file.rows()), Warnings::default());
+        let is_kept = vortex_arrow::schema_from_dtype(arrays.dtype())? != *schema;
+        if is_kept && (!schema_suits || has_dictionaries(&schema)) {
+            let batches = file.scan().batches()?;
+            let batches =
+                batches.map(move |batch| batch.map(Rows::Arrow).with_context(|| context.clone()));
+            return Ok(Self {
+                table: schema.into(),
+                rows,
+                bytes: None,
+                warnings,
+                batches: Box::new(batches),
+            });
+        }
         let table = if schema_suits { schema.into() } else { dtype.into() };
         let batches = arrays.map(move |array| {
             let decoded = array.and_then(|array| match is_table {
                 true => array.decode(),
                 false => array.slot(Struct::FIELD)?.decode(),
             });
-            decoded.with_context(|| context.clone())
+            decoded.map(Rows::Plain).with_context(|| context.clone())
         });
-        let (rows, warnings) = (Some(file.rows()), Warnings::default());
         Ok(Self { table, rows, bytes: None, warnings, batches: Box::new(batches) })
     }
 
@@ -93,14 +119,21 @@ impl Input {
         let mut writer = options.writer(out, self.table).with_context(context)?;
         with_read_ahead(threads.count(), self.batches, |batches| {
             for rows in batches {
-                let rows = rows?;
-                writer.write(&rows).with_context(context)?;
-                progress(rows.len() as u64);
+                let written = match rows? {
+                    Rows::Plain(rows) => writer.write(&rows).map(|()| rows.len()),
+                    Rows::Arrow(batch) => writer.write_batch(&batch).map(|()| batch.num_rows()),
+                };
+                progress(written.with_context(context)? as u64);
                 interrupt::check()?;
             }
             writer.finish().with_context(context)
         })
     }
+}
+
+fn has_dictionaries(schema: &Schema) -> bool {
+    let fields = schema.flattened_fields();
+    fields.iter().any(|field| matches!(field.data_type(), DataType::Dictionary(..)))
 }
 
 /// Makes UUIDs plain bytes for the editions that came before the type.

@@ -18,6 +18,13 @@ pub(in crate::commands) fn warn(written: &WriteSummary) {
              but other programs may refuse them"
         ));
     }
+    written.caveats.iter().for_each(terminal::warning);
+    if let Some(columns) = listed(&written.unordered_dictionaries) {
+        terminal::warning(format_args!(
+            "the dictionary in {columns} is stored unordered, as its batches disagree on the order \
+             or it is too large to keep"
+        ));
+    }
 }
 
 pub(super) fn report(

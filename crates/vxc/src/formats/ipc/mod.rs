@@ -1,6 +1,7 @@
 //! Arrow IPC files and streams, in and out.
 
 mod align;
+mod dictionary;
 mod mapping;
 mod read;
 mod stream;
