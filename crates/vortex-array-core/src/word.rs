@@ -125,6 +125,25 @@ pub trait Word:
         borrow(d, h, borrow(c, g, borrow(b, f, a < e)))
     }
 
+    /// The zeros below the lowest set bit, which for zero is the whole width.
+    #[inline(always)]
+    fn trailing_zeros(self) -> u32 {
+        let limbs = &self.limbs()[..size_of::<Self>().div_ceil(8)];
+        let above = |zeros, &limb: &u64| if limb == 0 { zeros + 64 } else { limb.trailing_zeros() };
+        limbs.iter().rfold(0, above).min(Self::WIDTH.bits())
+    }
+
+    /// The bits up to the highest one that differs from the sign: none for 0 and -1.
+    #[inline(always)]
+    fn bit_length(self) -> u32 {
+        let magnitude = (self ^ self >> (Self::WIDTH.bits() - 1)).limbs();
+        let limbs = magnitude[..size_of::<Self>().div_ceil(8)].iter().zip(1..);
+        limbs.fold(0, |bits, (&limb, end)| match limb {
+            0 => bits,
+            _ => 64 * end - limb.leading_zeros(),
+        })
+    }
+
     /// The value in another width: sign-extended, or cut to its low bits.
     #[inline(always)]
     fn resize<W: Word>(self) -> W {
@@ -247,6 +266,28 @@ pub fn write_limbs<T, W: Word>(
     }
 }
 
+/// The greatest common divisor of two words that are not negative, by Stein's algorithm.
+pub fn gcd<W: Word>(a: W, b: W) -> W {
+    if a == W::ZERO || b == W::ZERO {
+        return a | b;
+    }
+    let twos = (a | b).trailing_zeros();
+    let (mut odd, mut other) = (a >> a.trailing_zeros(), b);
+    while other != W::ZERO {
+        other = other >> other.trailing_zeros();
+        (odd, other) = (odd.min(other), odd.max(other).wrapping_sub(odd.min(other)));
+    }
+    odd << twos
+}
+
+/// The inverse of an odd word, modulo its width. Multiplying a multiple by it divides exactly.
+pub fn inverse<W: Word>(odd: W) -> W {
+    // Each round of Newton's method doubles the bits that are right.
+    let two = 2_i8.resize::<W>();
+    (1..W::WIDTH.bits().ilog2())
+        .fold(odd, |x, _| x.wrapping_mul(two.wrapping_sub(odd.wrapping_mul(x))))
+}
+
 /// Copies values into another width, as [`Word::extend`] does.
 pub(crate) fn convert<V: Word, W: Word>(values: &[V], unsigned: bool, out: &mut [W]) {
     // One function without type parameters, so that the 36 kernels are compiled in this crate alone.
@@ -273,6 +314,22 @@ pub(crate) fn convert<V: Word, W: Word>(values: &[V], unsigned: bool, out: &mut 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn bits_are_counted_across_limbs() {
+        assert_eq!([0_i8, -1, 4, -128].map(Word::trailing_zeros), [8, 0, 2, 7]);
+        assert_eq!([0_i8, -1, 4, -128].map(Word::bit_length), [0, 0, 3, 7]);
+        let wide = [i256::ZERO, i256::new(5) << 130_u32, i256::MIN];
+        assert_eq!(wide.map(Word::trailing_zeros), [256, 130, 255]);
+        assert_eq!(wide.map(Word::bit_length), [0, 133, 255]);
+    }
+
+    #[test]
+    fn divisors_and_inverses() {
+        assert_eq!([gcd(0_i64, 6), gcd(84, 360), gcd(i64::MAX, 2)], [6, 12, 1]);
+        let odd = i256::new(7).pow(80);
+        assert_eq!(odd.wrapping_mul(inverse(odd)), 1);
+    }
 
     #[test]
     fn conversion_extends_or_truncates() {

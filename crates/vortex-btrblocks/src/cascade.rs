@@ -1,12 +1,13 @@
 //! Picks a scheme for an array, and for each child in turn.
 
+use itertools::Itertools;
 use vortex_array_core::arrays::{Map, OFFSETS};
 use vortex_array_core::{
-    Array, ArrayId, DType, PType, Plain, Result, Validity, Values, Width, ensure,
+    Array, ArrayId, DType, PType, Plain, Result, Validity, Values, ensure,
 };
 use vortex_encodings::{EncodeChild, ListView, Patches};
 
-use crate::toll::Toll;
+use crate::time_price::TimePrice;
 use crate::{CascadingCompressor, Input, Scheme, SchemeId};
 
 /// What one more array costs in a message, besides its data.
@@ -24,14 +25,15 @@ pub struct Cascade<'a> {
     compressor: &'a CascadingCompressor,
     /// The scheme that holds this cascade, and the cascade that chose it.
     chosen: Option<(SchemeId, &'a Cascade<'a>)>,
-    toll: Toll,
+    price: TimePrice,
     /// How many slow steps above this one are only being considered.
     lookahead: usize,
+    hidden: bool,
 }
 
 impl<'a> Cascade<'a> {
     pub(crate) fn new(compressor: &'a CascadingCompressor) -> Self {
-        Self { compressor, chosen: None, toll: Toll::default(), lookahead: 0 }
+        Self { compressor, chosen: None, price: TimePrice::default(), lookahead: 0, hidden: false }
     }
 
     /// Compresses a child, and keeps its dtype.
@@ -42,19 +44,19 @@ impl<'a> Cascade<'a> {
     /// Compresses integers whose type the parent records, such as codes or offsets, under the
     /// narrowest type of the same signedness.
     pub fn compress_narrowed(&self, rows: Plain) -> Result<Array> {
-        let is_byte = |dtype: &DType| dtype.ptype().is_some_and(|ptype| ptype.width() == Width::W8);
-        let was_wider = !is_byte(rows.dtype());
-        let narrowest = self.input(rows)?.narrowed()?;
-        let array = self.compress_input(&narrowest)?;
-        // Pco takes no bytes, so it gets its chance on the same integers in 16 bits.
-        let needs_16_bits = |scheme: &dyn Scheme| {
-            !scheme.matches(array.dtype()) && scheme.matches(&PType::I16.into())
-        };
-        if !(was_wider && is_byte(array.dtype()) && self.compressor.schemes().any(needs_16_bits)) {
-            return Ok(array);
+        let width_of = |dtype: &DType| dtype.ptype().map(PType::width);
+        let widest = width_of(rows.dtype());
+        let mut input = self.input(rows)?.narrowed()?;
+        let mut best = self.compress_input(&input)?;
+        // Schemes that take no integers this narrow get their chance on wider ones.
+        for width in self.compressor.schemes().map(Scheme::min_width).sorted().dedup() {
+            if width_of(input.rows().dtype()) < Some(width) && Some(width) <= widest {
+                input = input.narrowed_to(width)?;
+                let wider = self.compress_input(&input)?;
+                best = if size(&wider) < size(&best) { wider } else { best };
+            }
         }
-        let wider = self.compress_input(&narrowest.narrowed_to(Width::W16)?)?;
-        Ok(if size(&wider) < size(&array) { wider } else { array })
+        Ok(best)
     }
 
     /// The validity child of these rows, if one of them is null.
@@ -64,13 +66,24 @@ impl<'a> Cascade<'a> {
 
     /// The bytes that a child of `row_count` rows like those of `sample` would need.
     pub fn estimate(&self, sample: Plain, row_count: usize) -> Result<f64> {
-        self.estimate_input(&Input::new(sample)?.standing_for(row_count))
+        self.estimate_input(&Input::new(sample)?.extrapolated_to(row_count))
     }
 
     /// Whether the writer may emit an ID. A scheme needs this only to choose among the
     /// [alternatives](crate::Output::any_of) that it declared.
     pub fn permits(&self, id: ArrayId) -> bool {
         self.compressor.permits(id)
+    }
+
+    /// The cascade for the children of an array through which Vortex pushes no comparison, such as
+    /// one that it does not read. Those children may take forms on which its comparisons are wrong.
+    #[must_use]
+    pub fn hidden_from_vortex(&self) -> Self {
+        Self { hidden: true, ..*self }
+    }
+
+    pub(crate) fn is_hidden_from_vortex(&self) -> bool {
+        self.hidden
     }
 
     /// Compresses row numbers, under the narrowest unsigned type.
@@ -113,14 +126,14 @@ impl<'a> Cascade<'a> {
         std::iter::successors(self.chosen, |(_, above)| above.chosen).map(|(id, _)| id)
     }
 
-    /// What a step of some [slowness](Scheme::slowness) over the input has to save.
-    pub(crate) fn toll(&self, slowness: f64, input: &Input) -> f64 {
-        self.toll_of(input).bytes(slowness, input.row_count())
+    /// The bytes that a step of some [slowness](Scheme::slowness) over the input has to save.
+    pub(crate) fn time_price(&self, slowness: f64, input: &Input) -> f64 {
+        self.price_for(input).bytes(slowness, input.row_count())
     }
 
     /// The cascade for the children of rows that have lost some bits to a step at the root.
     pub(crate) fn after_saving(&self, bits: f64) -> Self {
-        if self.path().count() == 1 { Self { toll: self.toll.less(bits), ..*self } } else { *self }
+        if self.path().count() == 1 { Self { price: self.price.less(bits), ..*self } } else { *self }
     }
 
     /// The cascade in which to estimate a step of some slowness, unless that looks too far ahead.
@@ -129,12 +142,12 @@ impl<'a> Cascade<'a> {
         (lookahead <= MAX_LOOKAHEAD).then_some(Self { lookahead, ..*self })
     }
 
-    fn toll_of(&self, input: &Input) -> Toll {
-        if self.chosen.is_some() { self.toll } else { Toll::for_root(input) }
+    fn price_for(&self, input: &Input) -> TimePrice {
+        if self.chosen.is_some() { self.price } else { TimePrice::for_root(input) }
     }
 
     fn below(&'a self, scheme: &dyn Scheme, input: &Input) -> Self {
-        Self { chosen: Some((scheme.id(), self)), toll: self.toll_of(input), ..*self }
+        Self { chosen: Some((scheme.id(), self)), price: self.price_for(input), ..*self }
     }
 
     fn input(&self, rows: Plain) -> Result<Input> {
@@ -155,22 +168,27 @@ impl<'a> Cascade<'a> {
                 Some(scheme) => self.run(scheme, input)?,
                 None => Some(self.keep_plain(input.rows())?),
             };
-            let toll = self.toll(scheme.map_or(0.0, Scheme::slowness), input);
-            let sized = array.map(|array| (size(&array) + toll, array));
+            let price = self.time_price(scheme.map_or(0.0, Scheme::slowness), input);
+            let sized = array.map(|array| (size(&array) + price, array));
             best = sized.filter(|(size, _)| *size < smallest).or(best);
         }
         best.map_or_else(|| self.keep_plain(input.rows()), |(_, array)| Ok(array))
     }
 
     fn run(&self, scheme: &dyn Scheme, input: &Input) -> Result<Option<Array>> {
-        let (array, rows) = (scheme.compress(input, &self.below(scheme, input))?, input.rows());
-        let same = |array: &Array| array.dtype() == rows.dtype() && array.len() == rows.len();
+        let Some(array) = scheme.compress(input, &self.below(scheme, input))? else {
+            return Ok(None);
+        };
+        let (rows, id) = (input.rows(), scheme.id());
         ensure!(
-            array.as_ref().is_none_or(same),
-            "scheme {} changed the dtype or the length",
-            scheme.id()
+            array.dtype() == rows.dtype() && array.len() == rows.len(),
+            "scheme {id} changed the dtype or the length"
         );
-        Ok(array)
+        ensure!(
+            array.validity()? == *rows.validity(),
+            "scheme {id} changed which rows are null; `Cascade::validity` gives its validity child"
+        );
+        Ok(Some(array))
     }
 
     /// The estimate of each scheme that applies, and of using none, best first.
@@ -180,15 +198,15 @@ impl<'a> Cascade<'a> {
             return Ok(candidates);
         }
         for scheme in self.compressor.schemes() {
-            let toll = self.toll(scheme.slowness(), input);
-            let could_win = candidates.iter().all(|(bytes, _)| *bytes > toll);
+            let price = self.time_price(scheme.slowness(), input);
+            let could_win = candidates.iter().all(|(bytes, _)| *bytes > price);
             if could_win
                 && scheme.matches(input.rows().dtype())
                 && self.nesting(scheme.id()) < scheme.max_nesting()
                 && let Some(below) = self.below(scheme, input).considering(scheme.slowness())
             {
                 let estimate = scheme.estimate(input, &below)?;
-                candidates.extend(estimate.map(|bytes| (bytes + toll, Some(scheme))));
+                candidates.extend(estimate.map(|bytes| (bytes + price, Some(scheme))));
             }
         }
         candidates.sort_by(|a, b| a.0.total_cmp(&b.0));

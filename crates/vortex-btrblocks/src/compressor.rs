@@ -43,7 +43,7 @@ impl CascadingCompressor {
     ///
     /// # Errors
     ///
-    /// If a scheme fails, or returns another dtype or length.
+    /// If a scheme fails, or returns another dtype, length or validity.
     pub fn compress(&self, rows: &Plain) -> Result<Array> {
         Cascade::new(self).compress(rows.clone())
     }
@@ -57,7 +57,8 @@ impl CascadingCompressor {
     }
 }
 
-/// Takes away each scheme that is at either end of a chain. Only cycles have no end.
+/// Removes each scheme that replaces none of the rest, or that none of the rest replaces, until
+/// there is no such scheme. Any that are left form a cycle.
 fn check_for_cycles(mut left: Vec<(SchemeId, Vec<SchemeId>)>) -> Result<()> {
     while let Some(end) = left.iter().position(|(id, replaced)| {
         left.iter().all(|(other, _)| !replaced.contains(other))

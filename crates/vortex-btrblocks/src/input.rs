@@ -1,6 +1,8 @@
 //! The rows that a scheme is asked about, and what is known of them.
 
-use std::cell::OnceCell;
+use std::any::Any;
+use std::cell::{OnceCell, RefCell};
+use std::sync::Arc;
 
 use vortex_array_core::{
     Buffer, DType, Interval, PType, Plain, Result, Strings, Validity, Values, Width, Word, Words,
@@ -8,7 +10,6 @@ use vortex_array_core::{
 };
 
 use crate::sample;
-use crate::schemes::factored::Plan;
 
 /// Rows to compress, with facts that are worked out once for all schemes.
 ///
@@ -22,8 +23,7 @@ pub struct Input {
     sample_size: usize,
     sample: OnceCell<Plain>,
     integers: OnceCell<Buffer<i64>>,
-    /// Made for the estimate, and kept for the compression that may follow.
-    pub(crate) factored_plan: OnceCell<Plan>,
+    cached: RefCell<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Input {
@@ -41,7 +41,7 @@ impl Input {
             sample_size,
             sample: OnceCell::new(),
             integers: OnceCell::new(),
-            factored_plan: OnceCell::new(),
+            cached: RefCell::default(),
         })
     }
 
@@ -49,7 +49,8 @@ impl Input {
         Self { sample_size: sample::child_size(self.row_count), ..self }
     }
 
-    pub(crate) fn standing_for(self, row_count: usize) -> Self {
+    /// These rows as a sample of `row_count` like them.
+    pub(crate) fn extrapolated_to(self, row_count: usize) -> Self {
         Self { row_count, sample_size: sample::SMALL, ..self }
     }
 
@@ -70,7 +71,7 @@ impl Input {
         let dtype = DType::Primitive(ptype, self.rows.dtype().nullability());
         let rows =
             with_words(&self.rows, dtype, self.rows.words()?.resize(ptype.width(), unsigned))?;
-        Ok(Self { rows, sample: OnceCell::new(), ..self })
+        Ok(Self { rows, sample: OnceCell::new(), cached: RefCell::default(), ..self })
     }
 
     /// The rows, of which there is at least one. During an estimate they may be only a sample.
@@ -101,6 +102,22 @@ impl Input {
             .for_each(|window| indices.extend(window));
         let sample = self.rows.take(&indices)?;
         Ok(self.sample.get_or_init(|| sample))
+    }
+
+    /// The one value of type `T` that is kept with these rows. Only the first call runs `make`, so
+    /// a scheme can plan in its estimate and find the plan again when it compresses.
+    ///
+    /// # Errors
+    ///
+    /// Those of `make`.
+    pub fn cached<T: Any + Send + Sync>(&self, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        if let Some(value) = self.cached.borrow().iter().find_map(|any| any.clone().downcast().ok())
+        {
+            return Ok(value);
+        }
+        let value = Arc::new(make()?);
+        self.cached.borrow_mut().push(value.clone());
+        Ok(value)
     }
 
     /// The sample's numbers as 64-bit words.

@@ -7,7 +7,7 @@ mod input;
 mod sample;
 mod scheme;
 pub mod schemes;
-mod toll;
+mod time_price;
 
 use vortex_array_core::Session;
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use vortex_array_core::{Array, ArrayId, DType, Permitted, Result};
+use vortex_array_core::{Array, ArrayId, DType, Permitted, Result, Width};
 
 use crate::{Cascade, Input};
 
@@ -69,13 +69,20 @@ pub trait Scheme: fmt::Debug + Send + Sync + 'static {
     /// Whether the scheme applies to a dtype.
     fn matches(&self, dtype: &DType) -> bool;
 
+    /// The narrowest integers that the scheme [matches](Self::matches). Codes and offsets that
+    /// would fit a narrower type are tried in this width too.
+    fn min_width(&self) -> Width {
+        Width::W8
+    }
+
     /// How often the scheme may occur on the way from an array down to one of its leaves.
     fn max_nesting(&self) -> usize {
         1
     }
 
-    /// How slowly the scheme's own array decodes: 0 for vector instructions, and 1 for a step on each
-    /// row in turn. The slower it is, the more it has to save.
+    /// The nanoseconds that the scheme's own array adds to decoding a row, on a core of about 3 GHz:
+    /// 0 for vector instructions, and 1 for a step on each row in turn. Each nanosecond has to save
+    /// 0.15 bits a row, and a 64th of the bits that the column's range spans.
     fn slowness(&self) -> f64 {
         0.0
     }

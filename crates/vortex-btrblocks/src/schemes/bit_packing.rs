@@ -3,7 +3,7 @@
 use vortex_array_core::{Array, BLOCK, DType, Plain, Result, VTable, Word, i256, with_word};
 use vortex_encodings::{BitPacked, FrameOfReference, Patches, ZigZag};
 
-use super::{DeltaScheme, FactoredDecimalScheme, is_integer, position_bytes};
+use super::{is_integer, position_bytes};
 use crate::cascade::NODE_BYTES;
 use crate::{Cascade, Input, Output, Scheme, SchemeId, sample};
 
@@ -61,11 +61,11 @@ impl Scheme for FrameOfReferenceScheme {
     }
 
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
-        Ok(from_reference(input, may_wrap(cascade))?.map(|packing| packing.bytes + NODE_BYTES))
+        Ok(from_reference(input, cascade)?.map(|packing| packing.bytes + NODE_BYTES))
     }
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
-        let Some(packing) = from_reference(input, may_wrap(cascade))? else { return Ok(None) };
+        let Some(packing) = from_reference(input, cascade)? else { return Ok(None) };
         // The oldest readers take the child for unsigned, which only plain patch values survive.
         let encoded = packing.pack(input, cascade, Plain::into_array)?;
         FrameOfReference::array(encoded, packing.reference).map(Some)
@@ -147,16 +147,9 @@ fn from_zero(input: &Input) -> Result<Option<Packing>> {
     Ok(best.map(|(bytes, bit_width)| Packing { reference: i256::ZERO, bit_width, bytes }))
 }
 
-/// Vortex's comparisons take the reference for the minimum, and return the wrong rows if it is not.
-/// They reach neither below deltas, nor below a factored encoding, which Vortex does not read. The
-/// factored scheme occurs twice on a path only if it chose such an encoding the first time.
-fn may_wrap(cascade: &Cascade<'_>) -> bool {
-    cascade.nesting(DeltaScheme.id()) > 0 || cascade.nesting(FactoredDecimalScheme.id()) > 1
-}
-
 /// The best of three frames: from the minimum, around the median, and around the whole sample. The
 /// last two wrap, and so suit outliers on both sides, and unsigned values that stand for signed ones.
-fn from_reference(input: &Input, may_wrap: bool) -> Result<Option<Packing>> {
+fn from_reference(input: &Input, cascade: &Cascade<'_>) -> Result<Option<Packing>> {
     let (range, sample, bits) = (input.range(), input.sample_integers()?, type_bits(input));
     let packing = |reference: i64, (bytes, bit_width)| {
         let unsigned = input.rows().dtype().is_unsigned();
@@ -168,7 +161,8 @@ fn from_reference(input: &Input, may_wrap: bool) -> Result<Option<Packing>> {
     let offsets = sample.iter().map(|value| value.wrapping_sub(min) as u64);
     let from_min =
         cheapest(input, offsets, range.span_bits(), bits).and_then(|best| packing(min, best));
-    if !may_wrap {
+    // Vortex's comparisons take the reference for the minimum, and return the wrong rows if it is not.
+    if !cascade.is_hidden_from_vortex() {
         return Ok(from_min);
     }
 

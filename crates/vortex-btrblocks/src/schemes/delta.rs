@@ -40,7 +40,8 @@ impl Scheme for DeltaScheme {
         let steps = Words::from(steps).resize(width, false);
         let steps =
             Plain::numbers(input.rows().dtype().non_nullable(), steps, Validity::ALL_VALID)?;
-        let steps = cascade.estimate(steps, input.row_count().next_multiple_of(BLOCK))?;
+        let padded_rows = input.row_count().next_multiple_of(BLOCK);
+        let steps = cascade.hidden_from_vortex().estimate(steps, padded_rows)?;
         let packs_bases = input.row_count() >= BLOCK * width.bits() as usize;
         let bases = input.bytes_at(if packs_bases {
             f64::from(span_bits) / f64::from(width.bits())
@@ -51,7 +52,8 @@ impl Scheme for DeltaScheme {
     }
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
-        let encode = |rows: &Plain| Delta::encode(rows, None, |child| cascade.compress(child));
+        let hidden = cascade.hidden_from_vortex();
+        let encode = |rows: &Plain| Delta::encode(rows, None, |child| hidden.compress(child));
         let rows = input.rows();
         let Some(validity) = cascade.validity(rows)? else { return encode(rows).map(Some) };
         // Vortex before 0.90 refuses deltas with a validity of their own.

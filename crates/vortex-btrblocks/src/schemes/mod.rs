@@ -7,7 +7,7 @@ mod decimal;
 mod delta;
 mod dict;
 mod distinct;
-pub(crate) mod factored;
+mod factored;
 mod floats;
 mod hex;
 #[cfg(feature = "pco")]

@@ -21,7 +21,11 @@ impl Scheme for PcoScheme {
     }
 
     fn matches(&self, dtype: &DType) -> bool {
-        matches!(dtype, DType::Primitive(ptype, _) if ptype.width() > Width::W8)
+        matches!(dtype, DType::Primitive(ptype, _) if ptype.width() >= self.min_width())
+    }
+
+    fn min_width(&self) -> Width {
+        Width::W16
     }
 
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {

@@ -1,5 +1,6 @@
 //! Finds a common factor, and divides by it without a division for each value.
 
+use vortex_array_core::word::{gcd, inverse};
 use vortex_array_core::{Bitmap, Interval, Width, Word, Words, i256, vectorized, with_word};
 
 /// Values of the form `base + factor * multiple`.
@@ -82,27 +83,6 @@ fn guess(mut values: impl Iterator<Item = i256>) -> Option<(i256, i256)> {
     let factor = distances
         .try_fold(i256::ZERO, |factor, next| Some(gcd(factor, next)).filter(|&gcd| gcd > 1))?;
     (factor > 1).then_some((origin, factor))
-}
-
-/// Stein's algorithm, for values that are not negative.
-fn gcd(a: i256, b: i256) -> i256 {
-    if a == 0 || b == 0 {
-        return a | b;
-    }
-    let twos = (a | b).trailing_zeros();
-    let (mut odd, mut other) = (a >> a.trailing_zeros(), b);
-    while other != 0 {
-        other >>= other.trailing_zeros();
-        (odd, other) = (odd.min(other), (odd - other).abs());
-    }
-    odd << twos
-}
-
-/// The inverse of an odd number, modulo the word's width. Each round doubles the bits that are right.
-pub(super) fn inverse<W: Word>(odd: W) -> W {
-    let two = 2_i8.resize::<W>();
-    (1..W::WIDTH.bits().ilog2())
-        .fold(odd, |x, _| x.wrapping_mul(two.wrapping_sub(odd.wrapping_mul(x))))
 }
 
 /// Exact division is a shift for the factor's twos, and a multiplication by the inverse of the rest.

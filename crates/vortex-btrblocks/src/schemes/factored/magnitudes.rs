@@ -2,9 +2,8 @@
 //!
 //! Both are only guides. A wrong answer puts a value in a stream that suits it less, and no more.
 
+use vortex_array_core::word::inverse;
 use vortex_array_core::{Word, vectorized};
-
-use super::factor::inverse;
 
 /// The largest power of ten that a class can have: its twos must lie within the lowest limb.
 pub(super) const MAX_EXPONENT: u32 = 63;

@@ -4,6 +4,8 @@ mod classes;
 mod factor;
 mod magnitudes;
 
+use std::sync::Arc;
+
 use vortex_array_core::{
     Array, BLOCK, Bitmap, DType, Interval, Nullability, Plain, Result, VTable, Validity, Word,
     Words, i256, with_word,
@@ -68,15 +70,15 @@ impl Scheme for FactoredDecimalScheme {
     }
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
-        let rows = input.rows();
+        let (rows, hidden) = (input.rows(), &cascade.hidden_from_vortex());
         match &Plan::of(input, cascade)?.step {
             Step::Parts => return WideDecimalScheme.compress(input, cascade),
-            Step::Multiples(factor) => compress_multiples(input, *factor, cascade),
+            Step::Multiples(factor) => compress_multiples(input, *factor, hidden),
             Step::Differences => {
-                Differences::encode(rows, cascade.validity(rows)?, |child| cascade.compress(child))
+                Differences::encode(rows, cascade.validity(rows)?, |child| hidden.compress(child))
             }
             Step::Classes(classes) => {
-                interleave(rows, classes.tags(rows.words()?), classes.count(), cascade)
+                interleave(rows, classes.tags(rows.words()?), classes.count(), hidden)
             }
         }
         .map(Some)
@@ -85,7 +87,7 @@ impl Scheme for FactoredDecimalScheme {
 
 /// The next step for some values, and the bytes that they would need in the end.
 #[derive(Debug)]
-pub(crate) struct Plan {
+struct Plan {
     step: Step,
     bytes: f64,
 }
@@ -99,38 +101,34 @@ enum Step {
 }
 
 impl Plan {
-    fn of<'a>(input: &'a Input, cascade: &Cascade<'_>) -> Result<&'a Self> {
-        if let Some(plan) = input.factored_plan.get() {
-            return Ok(plan);
-        }
-        let (bytes, step) = best_step(input, cascade)?;
-        Ok(input.factored_plan.get_or_init(|| Self { step, bytes }))
+    fn of(input: &Input, cascade: &Cascade<'_>) -> Result<Arc<Self>> {
+        input.cached(|| best_step(input, cascade).map(|(bytes, step)| Self { step, bytes }))
     }
 }
 
 fn best_step(input: &Input, cascade: &Cascade<'_>) -> Result<(f64, Step)> {
-    let (range, sample) = (input.range(), input.sample()?);
+    let (range, sample, hidden) = (input.range(), input.sample()?, cascade.hidden_from_vortex());
     let may_step = cascade.nesting(FactoredDecimalScheme.id()) <= MAX_STEPS;
     // A factor always comes first: every other step works as well on the multiples, and faster.
     let pays = |factor: &Factor| factor.bits() * input.row_count() as f64 / 8.0 > STEP_BYTES;
     if may_step && let Some(factor) = Factor::find(sample.words()?, range).filter(pays) {
-        return Ok((estimate_multiples(input, factor, cascade)?, Step::Multiples(factor)));
+        return Ok((estimate_multiples(input, factor, &hidden)?, Step::Multiples(factor)));
     }
     let parts = WideDecimalScheme.estimate(input, cascade)?.unwrap_or(f64::INFINITY);
     let mut steps = vec![(parts, Step::Parts)];
-    if may_step && let Some(ahead) = cascade.considering(CLASSES_SLOWNESS) {
-        let toll = cascade.toll(OFFSET_SLOWNESS, input);
-        if lower_parts_needed(range) > 0 && parts > toll + input.bytes_at(range.span_bits().into())
+    if may_step && let Some(ahead) = hidden.considering(CLASSES_SLOWNESS) {
+        let price = cascade.time_price(OFFSET_SLOWNESS, input);
+        if lower_parts_needed(range) > 0 && parts > price + input.bytes_at(range.span_bits().into())
         {
             let offset = Factor::offset(range.min());
             steps
-                .push((toll + estimate_multiples(input, offset, &ahead)?, Step::Multiples(offset)));
+                .push((price + estimate_multiples(input, offset, &ahead)?, Step::Multiples(offset)));
         }
         steps.extend(estimate_differences(input, &ahead)?.map(|bytes| (bytes, Step::Differences)));
-        let toll = cascade.toll(CLASSES_SLOWNESS, input);
-        let to_beat = steps.iter().map(|(bytes, _)| bytes - toll).fold(parts, f64::min);
+        let price = cascade.time_price(CLASSES_SLOWNESS, input);
+        let to_beat = steps.iter().map(|(bytes, _)| bytes - price).fold(parts, f64::min);
         let classes = Classes::choose(sample, range, input.row_count(), to_beat)?;
-        steps.extend(classes.map(|(bytes, classes)| (bytes + toll, Step::Classes(classes))));
+        steps.extend(classes.map(|(bytes, classes)| (bytes + price, Step::Classes(classes))));
     }
     Ok(steps.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((parts, Step::Parts)))
 }
@@ -178,11 +176,11 @@ fn estimate_differences(input: &Input, cascade: &Cascade<'_>) -> Result<Option<f
     let typical =
         with_word!(steps.width(), W => sample::median(steps.as_slice::<W>()).resize::<i256>());
     let limbs = 1 + lower_parts_needed(Interval::point(typical));
-    let toll = cascade.toll(DIFFERENCES_SLOWNESS_PER_LIMB * limbs as f64, input);
+    let price = cascade.time_price(DIFFERENCES_SLOWNESS_PER_LIMB * limbs as f64, input);
     let steps =
         Plain::numbers(integer_dtype(Nullability::NonNullable), steps, Validity::ALL_VALID)?;
     let anchors = input.bytes_at(f64::from(span_bits.next_multiple_of(64)) / BLOCK as f64);
-    let overhead = 2.0 * STEP_BYTES + anchors + toll;
+    let overhead = 2.0 * STEP_BYTES + anchors + price;
     Ok(Some(overhead + cascade.estimate(steps, input.row_count())?))
 }
 

@@ -1,21 +1,23 @@
-//! What a scheme that decodes slowly has to save.
+//! How many bytes a scheme has to save for the time that it takes to decode.
 
 use crate::Input;
 
-/// Prices decoding time in bytes. It is set once for a whole array, so that a child is judged by
-/// what it does for its root: half a bit from a column of 80 is not worth a pass over the rows.
+/// The price of decoding time, in bytes.
+///
+/// It is set once for a whole array, from the width of its rows, so that a child is judged by what
+/// it does for its root: half a bit from a column of 80 is not worth a pass over the rows.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Toll {
+pub(crate) struct TimePrice {
     root_bits: f64,
     root_rows: usize,
 }
 
-impl Toll {
+impl TimePrice {
     pub(crate) fn for_root(root: &Input) -> Self {
         Self { root_bits: root.range().span_bits().into(), root_rows: root.row_count() }
     }
 
-    /// The toll of a root whose rows turn out to need fewer bits.
+    /// The price for a root whose rows turn out to need fewer bits.
     pub(crate) fn less(self, bits: f64) -> Self {
         Self { root_bits: (self.root_bits - bits).max(0.0), ..self }
     }
