@@ -29,6 +29,7 @@ pub struct BtrBlocksCompressorBuilder {
     schemes: Vec<Arc<dyn Scheme>>,
     excluded: Vec<SchemeId>,
     permitted: Vec<Permitted>,
+    is_compact: bool,
 }
 
 impl Default for BtrBlocksCompressorBuilder {
@@ -40,7 +41,7 @@ impl Default for BtrBlocksCompressorBuilder {
 impl BtrBlocksCompressorBuilder {
     /// A builder without schemes.
     pub fn empty() -> Self {
-        Self { schemes: Vec::new(), excluded: Vec::new(), permitted: Vec::new() }
+        Self { schemes: Vec::new(), excluded: Vec::new(), permitted: Vec::new(), is_compact: false }
     }
 
     /// Adds a scheme. Of two with equal results, the earlier one wins.
@@ -49,8 +50,10 @@ impl BtrBlocksCompressorBuilder {
         self
     }
 
-    /// Adds the schemes that trade speed for size: Pco and zstd, if their cargo features are on.
+    /// Trades speed for size: slow schemes have to save far less, and the slowest are added, among
+    /// them Pco and zstd if their cargo features are on. No array is larger than without it.
     pub fn compact(mut self) -> Self {
+        self.is_compact = true;
         for scheme in schemes::compact() {
             if self.schemes.iter().all(|added| added.id() != scheme.id()) {
                 self.schemes.push(scheme);
@@ -86,7 +89,14 @@ impl BtrBlocksCompressorBuilder {
 
     /// Creates the compressor. The errors are those of [`CascadingCompressor::new`].
     pub fn build(self) -> Result<CascadingCompressor> {
-        Ok(CascadingCompressor::new(self.schemes().cloned())?.restricted_to(self.common_ids()))
+        let compressor =
+            CascadingCompressor::new(self.schemes().cloned())?.restricted_to(self.common_ids());
+        if !self.is_compact {
+            return Ok(compressor);
+        }
+        let slow = schemes::compact().into_iter().map(|scheme| scheme.id());
+        let fast = Self { is_compact: false, ..self }.exclude_schemes(slow).build()?;
+        Ok(compressor.compact_beside(fast))
     }
 
     /// The IDs that every call to `retain_allowed_encodings` permitted, if there was one.

@@ -2,9 +2,7 @@
 
 use itertools::Itertools;
 use vortex_array_core::arrays::{Map, OFFSETS};
-use vortex_array_core::{
-    Array, ArrayId, DType, PType, Plain, Result, Validity, Values, ensure,
-};
+use vortex_array_core::{Array, ArrayId, DType, PType, Plain, Result, Validity, Values, ensure};
 use vortex_encodings::{EncodeChild, ListView, Patches};
 
 use crate::time_price::TimePrice;
@@ -117,8 +115,17 @@ impl<'a> Cascade<'a> {
         Ok(self.candidates(input)?[0].0)
     }
 
-    /// How often a scheme has been chosen on the way here.
-    pub(crate) fn nesting(&self, id: SchemeId) -> usize {
+    /// Whether size matters far more than time.
+    pub(crate) fn is_compact(&self) -> bool {
+        self.compressor.is_compact()
+    }
+
+    /// How often the scheme that holds this cascade has been chosen on the way here.
+    pub(crate) fn own_nesting(&self) -> usize {
+        self.chosen.map_or(0, |(id, _)| self.nesting(id))
+    }
+
+    fn nesting(&self, id: SchemeId) -> usize {
         self.path().filter(|&chosen| chosen == id).count()
     }
 
@@ -128,12 +135,18 @@ impl<'a> Cascade<'a> {
 
     /// The bytes that a step of some [slowness](Scheme::slowness) over the input has to save.
     pub(crate) fn time_price(&self, slowness: f64, input: &Input) -> f64 {
-        self.price_for(input).bytes(slowness, input.row_count())
+        const COMPACT_DISCOUNT: f64 = 1.0 / 16.0;
+        let price = self.price_for(input).bytes(slowness, input.row_count());
+        if self.is_compact() { price * COMPACT_DISCOUNT } else { price }
     }
 
     /// The cascade for the children of rows that have lost some bits to a step at the root.
     pub(crate) fn after_saving(&self, bits: f64) -> Self {
-        if self.path().count() == 1 { Self { price: self.price.less(bits), ..*self } } else { *self }
+        if self.path().count() == 1 {
+            Self { price: self.price.less(bits), ..*self }
+        } else {
+            *self
+        }
     }
 
     /// The cascade in which to estimate a step of some slowness, unless that looks too far ahead.

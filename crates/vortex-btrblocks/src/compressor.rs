@@ -5,6 +5,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use vortex_array_core::{Array, ArrayId, Permitted, Plain, Result, bail};
 
+use crate::cascade::{NODE_BYTES, size};
 use crate::{Cascade, Scheme, SchemeId};
 
 /// Compresses rows with the best of its schemes, and their children in turn. The same rows always
@@ -13,6 +14,8 @@ use crate::{Cascade, Scheme, SchemeId};
 pub struct CascadingCompressor {
     schemes: Vec<Arc<dyn Scheme>>,
     permitted: Option<Permitted>,
+    /// For a compact compressor, the same without the schemes of that preset.
+    fast: Option<Box<Self>>,
 }
 
 impl CascadingCompressor {
@@ -31,7 +34,7 @@ impl CascadingCompressor {
         let lists: Vec<_> = schemes.iter().map(|scheme| (scheme.id(), scheme.replaces())).collect();
         check_for_cycles(lists.clone())?;
         schemes.retain(|scheme| lists.iter().all(|(_, replaced)| !replaced.contains(&scheme.id())));
-        Ok(Self { schemes, permitted: None })
+        Ok(Self { schemes, permitted: None, fast: None })
     }
 
     /// The schemes that run, in the order in which they were given.
@@ -45,7 +48,19 @@ impl CascadingCompressor {
     ///
     /// If a scheme fails, or returns another dtype, length or validity.
     pub fn compress(&self, rows: &Plain) -> Result<Array> {
-        Cascade::new(self).compress(rows.clone())
+        let array = Cascade::new(self).compress(rows.clone())?;
+        // Estimates from samples can mislead, and compact must never be the larger.
+        let fast = self.fast.as_ref().map(|fast| fast.compress(rows)).transpose()?;
+        Ok(fast.filter(|fast| size(fast) <= size(&array) + NODE_BYTES).unwrap_or(array))
+    }
+
+    /// A compressor that gives time little weight, and does at least as well as `fast`.
+    pub(crate) fn compact_beside(self, fast: Self) -> Self {
+        Self { fast: Some(fast.into()), ..self }
+    }
+
+    pub(crate) fn is_compact(&self) -> bool {
+        self.fast.is_some()
     }
 
     pub(crate) fn restricted_to(self, permitted: Option<Permitted>) -> Self {

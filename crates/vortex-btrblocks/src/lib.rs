@@ -24,6 +24,7 @@ pub fn session() -> Session {
     vortex_encodings::initialize(&session);
     vortex_decimal_byte_parts::initialize(&session);
     vortex_decimal_factored::initialize(&session);
+    vortex_entropy::initialize(&session);
     vortex_hex::initialize(&session);
     session
 }

@@ -97,7 +97,8 @@ fn parts(
 fn estimate_parts(input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
     let Some((msp, lower)) = parts(input.sample()?, input, cascade)? else { return Ok(None) };
     let mut bytes = NODE_BYTES
-        + cascade.estimate_input(&Input::new(msp)?.narrowed()?.extrapolated_to(input.row_count()))?;
+        + cascade
+            .estimate_input(&Input::new(msp)?.narrowed()?.extrapolated_to(input.row_count()))?;
     for part in lower {
         bytes += NODE_BYTES + cascade.estimate(part, input.row_count())?;
     }

@@ -1,5 +1,6 @@
 //! The built-in schemes.
 
+mod binned;
 mod bit_packing;
 mod constant;
 mod date_time_parts;
@@ -12,6 +13,7 @@ mod floats;
 mod hex;
 #[cfg(feature = "pco")]
 mod pco;
+mod ranked_dict;
 mod run_end;
 mod sequence;
 mod sparse;
@@ -21,17 +23,19 @@ use std::sync::Arc;
 
 use vortex_array_core::{DType, PType};
 
+pub use self::binned::BinnedScheme;
 pub use self::bit_packing::{BitPackingScheme, FrameOfReferenceScheme, ZigZagScheme};
 pub use self::constant::ConstantScheme;
 pub use self::date_time_parts::DateTimePartsScheme;
 pub use self::decimal::{DecimalScheme, WideDecimalScheme};
 pub use self::delta::DeltaScheme;
 pub use self::dict::DictScheme;
-pub use self::factored::FactoredDecimalScheme;
+pub use self::factored::{AffineDecimalScheme, FactoredDecimalScheme};
 pub use self::floats::{AlpRdScheme, AlpScheme};
 pub use self::hex::{FieldsScheme, HexScheme, NumeralsScheme, PiecesScheme, PositionsScheme};
 #[cfg(feature = "pco")]
 pub use self::pco::PcoScheme;
+pub use self::ranked_dict::RankedDictScheme;
 pub use self::run_end::RunEndScheme;
 pub use self::sequence::SequenceScheme;
 pub use self::sparse::SparseScheme;
@@ -54,11 +58,14 @@ pub(crate) fn standard() -> Vec<Arc<dyn Scheme>> {
         Arc::new(DecimalScheme),
         Arc::new(WideDecimalScheme),
         Arc::new(FactoredDecimalScheme),
+        Arc::new(AffineDecimalScheme),
+        Arc::new(BinnedScheme),
         Arc::new(RunEndScheme::PRIMITIVES),
         Arc::new(RunEndScheme::DECIMALS),
         Arc::new(SparseScheme::PRIMITIVES),
         Arc::new(SparseScheme::DECIMALS),
         Arc::new(DictScheme),
+        Arc::new(RankedDictScheme),
         Arc::new(AlpScheme),
         Arc::new(AlpRdScheme),
         Arc::new(DateTimePartsScheme),

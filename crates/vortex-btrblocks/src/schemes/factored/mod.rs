@@ -1,4 +1,4 @@
-//! The third generation of the decimal scheme, which looks for structure in whole values.
+//! The third and fourth generations of the decimal scheme, which look for structure in whole values.
 
 mod classes;
 mod factor;
@@ -14,6 +14,7 @@ use vortex_decimal_byte_parts::{
     decimal_byte_parts_flatbuffers_v2_id, decimal_byte_parts_frozen_id, lower_parts_needed,
 };
 use vortex_decimal_factored::{Affine, Differences, Interleaved, integer_dtype};
+use vortex_entropy::Binned;
 
 use self::classes::Classes;
 use self::factor::Factor;
@@ -66,23 +67,56 @@ impl Scheme for FactoredDecimalScheme {
     }
 
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
-        Ok(Some(Plan::of(input, cascade)?.bytes))
+        Ok(Some(Plan::of(input, cascade, Steps::All)?.bytes))
     }
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
-        let (rows, hidden) = (input.rows(), &cascade.hidden_from_vortex());
-        match &Plan::of(input, cascade)?.step {
-            Step::Parts => return WideDecimalScheme.compress(input, cascade),
-            Step::Multiples(factor) => compress_multiples(input, *factor, hidden),
-            Step::Differences => {
-                Differences::encode(rows, cascade.validity(rows)?, |child| hidden.compress(child))
-            }
-            Step::Classes(classes) => {
-                interleave(rows, classes.tags(rows.words()?), classes.count(), hidden)
-            }
-        }
-        .map(Some)
+        Plan::of(input, cascade, Steps::All)?.compress(input, cascade)
     }
+}
+
+/// Divides out a common factor as [`FactoredDecimalScheme`] does, which it replaces. It leaves
+/// differences and mixed values to [`BinnedScheme`](super::BinnedScheme), which stores them in fewer
+/// bytes and steps.
+#[derive(Clone, Copy, Debug)]
+pub struct AffineDecimalScheme;
+
+impl Scheme for AffineDecimalScheme {
+    fn id(&self) -> SchemeId {
+        SchemeId::new("decimal.affine")
+    }
+
+    fn replaces(&self) -> Vec<SchemeId> {
+        vec![FactoredDecimalScheme.id()]
+    }
+
+    /// `vxc.binned` is among them, as without it the older scheme does better.
+    fn produces(&self) -> Vec<Output> {
+        [FactoredDecimalScheme.produces(), vec![Binned::ID.into()]].concat()
+    }
+
+    fn matches(&self, dtype: &DType) -> bool {
+        is_decimal(dtype)
+    }
+
+    fn max_nesting(&self) -> usize {
+        MAX_STEPS + 1
+    }
+
+    fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
+        Ok(Some(Plan::of(input, cascade, Steps::Multiples)?.bytes))
+    }
+
+    fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
+        Plan::of(input, cascade, Steps::Multiples)?.compress(input, cascade)
+    }
+}
+
+/// The steps that a plan may take before the values are cut into parts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Steps {
+    Multiples,
+    All,
 }
 
 /// The next step for some values, and the bytes that they would need in the end.
@@ -101,14 +135,29 @@ enum Step {
 }
 
 impl Plan {
-    fn of(input: &Input, cascade: &Cascade<'_>) -> Result<Arc<Self>> {
-        input.cached(|| best_step(input, cascade).map(|(bytes, step)| Self { step, bytes }))
+    fn of(input: &Input, cascade: &Cascade<'_>, steps: Steps) -> Result<Arc<Self>> {
+        input.cached(|| best_step(input, cascade, steps).map(|(bytes, step)| Self { step, bytes }))
+    }
+
+    fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
+        let (rows, hidden) = (input.rows(), &cascade.hidden_from_vortex());
+        match &self.step {
+            Step::Parts => return WideDecimalScheme.compress(input, cascade),
+            Step::Multiples(factor) => compress_multiples(input, *factor, hidden),
+            Step::Differences => {
+                Differences::encode(rows, cascade.validity(rows)?, |child| hidden.compress(child))
+            }
+            Step::Classes(classes) => {
+                interleave(rows, classes.tags(rows.words()?), classes.count(), hidden)
+            }
+        }
+        .map(Some)
     }
 }
 
-fn best_step(input: &Input, cascade: &Cascade<'_>) -> Result<(f64, Step)> {
+fn best_step(input: &Input, cascade: &Cascade<'_>, allowed: Steps) -> Result<(f64, Step)> {
     let (range, sample, hidden) = (input.range(), input.sample()?, cascade.hidden_from_vortex());
-    let may_step = cascade.nesting(FactoredDecimalScheme.id()) <= MAX_STEPS;
+    let may_step = cascade.own_nesting() <= MAX_STEPS;
     // A factor always comes first: every other step works as well on the multiples, and faster.
     let pays = |factor: &Factor| factor.bits() * input.row_count() as f64 / 8.0 > STEP_BYTES;
     if may_step && let Some(factor) = Factor::find(sample.words()?, range).filter(pays) {
@@ -121,14 +170,20 @@ fn best_step(input: &Input, cascade: &Cascade<'_>) -> Result<(f64, Step)> {
         if lower_parts_needed(range) > 0 && parts > price + input.bytes_at(range.span_bits().into())
         {
             let offset = Factor::offset(range.min());
-            steps
-                .push((price + estimate_multiples(input, offset, &ahead)?, Step::Multiples(offset)));
+            steps.push((
+                price + estimate_multiples(input, offset, &ahead)?,
+                Step::Multiples(offset),
+            ));
         }
-        steps.extend(estimate_differences(input, &ahead)?.map(|bytes| (bytes, Step::Differences)));
-        let price = cascade.time_price(CLASSES_SLOWNESS, input);
-        let to_beat = steps.iter().map(|(bytes, _)| bytes - price).fold(parts, f64::min);
-        let classes = Classes::choose(sample, range, input.row_count(), to_beat)?;
-        steps.extend(classes.map(|(bytes, classes)| (bytes + price, Step::Classes(classes))));
+        if allowed == Steps::All {
+            steps.extend(
+                estimate_differences(input, &ahead)?.map(|bytes| (bytes, Step::Differences)),
+            );
+            let price = cascade.time_price(CLASSES_SLOWNESS, input);
+            let to_beat = steps.iter().map(|(bytes, _)| bytes - price).fold(parts, f64::min);
+            let classes = Classes::choose(sample, range, input.row_count(), to_beat)?;
+            steps.extend(classes.map(|(bytes, classes)| (bytes + price, Step::Classes(classes))));
+        }
     }
     Ok(steps.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((parts, Step::Parts)))
 }

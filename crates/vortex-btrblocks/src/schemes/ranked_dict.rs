@@ -1,0 +1,113 @@
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use vortex_array_core::{Array, DType, Result, VTable};
+use vortex_encodings::Dict;
+use vortex_entropy::Binned;
+
+use super::DictScheme;
+use super::dict::{compress_codes, estimate, number, renumbered, values_at};
+use super::distinct::Distinct;
+use crate::cascade::size;
+use crate::{Cascade, Input, Output, Scheme, SchemeId};
+
+/// A dictionary for codes that are entropy-coded. It replaces [`DictScheme`], expects frequent
+/// values to cost fewer bits, and gives them neighbouring codes so that they share a bin.
+#[derive(Clone, Copy, Debug)]
+pub struct RankedDictScheme;
+
+/// Up to so many values each get a bin, in whatever order they are.
+const FEW_VALUES: usize = 200;
+
+impl Scheme for RankedDictScheme {
+    fn id(&self) -> SchemeId {
+        SchemeId::new("dict.ranked")
+    }
+
+    fn replaces(&self) -> Vec<SchemeId> {
+        vec![DictScheme.id()]
+    }
+
+    /// `vxc.binned` is among them, as without it the older scheme does better.
+    fn produces(&self) -> Vec<Output> {
+        vec![Dict::ID.into(), Binned::ID.into()]
+    }
+
+    fn matches(&self, dtype: &DType) -> bool {
+        DictScheme.matches(dtype)
+    }
+
+    fn max_nesting(&self) -> usize {
+        DictScheme.max_nesting()
+    }
+
+    fn slowness(&self) -> f64 {
+        DictScheme.slowness()
+    }
+
+    fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
+        let price = cascade.time_price(super::BinnedScheme.slowness(), input);
+        let price_bits = 8.0 * price / input.row_count() as f64;
+        estimate(input, cascade, |sample, value_count| entropy(sample, value_count) + price_bits)
+    }
+
+    fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
+        /// What numbers lose when they ascend only within each rank.
+        const BYTES_PER_RANKED_NUMBER: f64 = 0.3;
+        let Some(distinct) = number(input)? else { return Ok(None) };
+        let (rows, count) = (input.rows(), distinct.first_rows.len());
+        let mut orders = Vec::new();
+        if count > FEW_VALUES {
+            let penalty = if rows.dtype().is_number() { BYTES_PER_RANKED_NUMBER } else { 0.0 };
+            orders.extend(ranked(&distinct).map(|ranked| (ranked, penalty * count as f64)));
+            // Rows that are sorted for a stretch then have codes that ascend in small steps.
+            if let (Ok(strings), true) = (rows.strings(), cascade.is_compact()) {
+                let order =
+                    (0..count).sorted_by_key(|&code| strings.get(distinct.first_rows[code]));
+                orders.push((renumbered(&distinct, order), 0.0));
+            }
+        }
+        let mut best =
+            (compress_codes(rows, distinct.codes, count, cascade)?, distinct.first_rows, 0.0);
+        for (order, penalty) in orders {
+            let codes = compress_codes(rows, order.codes, count, cascade)?;
+            if size(&codes) + penalty < size(&best.0) + best.2 {
+                best = (codes, order.first_rows, penalty);
+            }
+        }
+        let (codes, first_rows, _) = best;
+        Dict::array(codes, cascade.compress(values_at(rows, &first_rows)?)?).map(Some)
+    }
+}
+
+/// How many runs each value has.
+fn runs_of_values(distinct: &Distinct) -> Vec<u32> {
+    let (mut runs, mut before) = (vec![0; distinct.first_rows.len()], u32::MAX);
+    for &code in &distinct.codes {
+        runs[code as usize] += u32::from(std::mem::replace(&mut before, code) != code);
+    }
+    runs
+}
+
+/// The bits of a code, if `value_count` values are as skewed as in a sample. The values that it has
+/// only once stand for all that it lacks.
+fn entropy(sample: &Distinct, value_count: f64) -> f64 {
+    let (repeated, once): (Vec<_>, Vec<_>) =
+        runs_of_values(sample).into_iter().partition(|&n| n > 1);
+    let total = f64::from(repeated.iter().sum::<u32>()) + once.len() as f64;
+    let of_repeated = repeated.iter().map(|&n| f64::from(n) * (total / f64::from(n)).log2());
+    let (once, rare_values) = (once.len() as f64, (value_count - repeated.len() as f64).max(1.0));
+    (of_repeated.sum::<f64>() + once * (rare_values * total / once.max(1.0)).log2()) / total
+}
+
+/// The values from the most frequent down, unless they are about equally frequent. Those whose
+/// counts have the same length keep their order.
+fn ranked(distinct: &Distinct) -> Option<Distinct> {
+    const MIN_BITS_SAVED: f64 = 0.25;
+    let runs = runs_of_values(distinct);
+    let total = f64::from(runs.iter().sum::<u32>());
+    let bits = runs.iter().map(|&n| f64::from(n) * (total / f64::from(n)).log2()).sum::<f64>();
+    let is_skewed = bits / total + MIN_BITS_SAVED < (runs.len() as f64).log2();
+    let order = || (0..runs.len()).sorted_by_key(|&code| Reverse(runs[code].ilog2()));
+    is_skewed.then(|| renumbered(distinct, order()))
+}
