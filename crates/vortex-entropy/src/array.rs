@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use flatbuffers::FlatBufferBuilder;
 use vortex_array_core::compute::stream;
 use vortex_array_core::{
     Array, ArrayId, ArrayView, BLOCK, Bitmap, DType, Deserializer, Interval, Plain, Reader, Result,
@@ -64,18 +63,17 @@ impl VTable for Binned {
     fn serialize(array: ArrayView<'_, Self>) -> Result<Serialized> {
         let Blocks { model, bytes, starts, .. } = &**array.data();
         let block_bytes = starts.array_windows().map(|[start, end]| (end - start) as u16);
-        let mut builder = FlatBufferBuilder::new();
-        let args = BinnedMetadataArgs {
-            differences: model.differences,
-            has_nulls: model.has_nulls,
-            token_bits: model.token_bits.get(),
-            span_bits: model.span_bits as u16,
-            model: Some(builder.create_vector(&model.to_bytes())),
-            block_bytes: Some(builder.create_vector_from_iter(block_bytes)),
-        };
-        let root = BinnedMetadata::create(&mut builder, &args);
-        builder.finish_minimal(root);
-        let node = Serialized::of(&array).with_metadata(builder.finished_data().to_vec());
+        let node = Serialized::of(&array).with_flatbuffer(|builder| {
+            let args = BinnedMetadataArgs {
+                differences: model.differences,
+                has_nulls: model.has_nulls,
+                token_bits: model.token_bits.get(),
+                span_bits: model.span_bits as u16,
+                model: Some(builder.create_vector(&model.to_bytes())),
+                block_bytes: Some(builder.create_vector_from_iter(block_bytes)),
+            };
+            BinnedMetadata::create(builder, &args)
+        });
         Ok(node.with_buffer(bytes.clone(), Width::W8))
     }
 
