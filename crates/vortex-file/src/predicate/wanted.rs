@@ -13,7 +13,7 @@ use super::like::Pattern;
 use super::literal::Literal;
 use crate::stats::{FloatBits, Stats};
 
-/// Up to so many intervals are each tested on the compressed form.
+/// Up to so many intervals are each tested on the compressed form, and fewer strings are not hashed.
 const FEW: usize = 4;
 
 /// Its lists are in order only after [`normalize`](Self::normalize).
@@ -118,6 +118,10 @@ impl Wanted {
             Self::Integers(intervals) => select_integers(array, intervals),
             Self::Strings(all) if all.len() == 1 => {
                 array.select_strings(StringTest::Equal(&all[0]))
+            }
+            Self::Strings(all) if (FEW..array.len()).contains(&all.len()) => {
+                let all: foldhash::HashSet<_> = all.iter().map(Vec::as_slice).collect();
+                strings(&|row| all.contains(row))
             }
             Self::Strings(all) => {
                 strings(&|row| all.binary_search_by(|one| one[..].cmp(row)).is_ok())
