@@ -125,7 +125,7 @@ impl<'a> Cascade<'a> {
         self.chosen.map_or(0, |(id, _)| self.nesting(id))
     }
 
-    fn nesting(&self, id: SchemeId) -> usize {
+    pub(crate) fn nesting(&self, id: SchemeId) -> usize {
         self.path().filter(|&chosen| chosen == id).count()
     }
 
