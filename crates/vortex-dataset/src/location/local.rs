@@ -62,8 +62,8 @@ pub(super) fn remove(path: &Path) -> Result<()> {
 
 fn entry(path: &Path, relative_path: String, metadata: &Metadata) -> Result<Entry> {
     check_regular(metadata)?;
-    let (size, modified) = (metadata.len(), metadata.modified()?);
-    Ok(Entry { location: path.into(), relative_path, size, modified })
+    let entry = Entry::new(path.into(), relative_path, metadata.len(), None);
+    Ok(Entry { modified: metadata.modified()?, ..entry })
 }
 
 fn check_regular(metadata: &Metadata) -> Result<()> {

@@ -3,6 +3,8 @@
 mod local;
 mod options;
 mod output;
+#[cfg(feature = "object-store")]
+mod remote;
 
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
@@ -13,12 +15,16 @@ use std::sync::Arc;
 use std::time::SystemTime;
 use std::{fmt, fs};
 
+#[cfg(feature = "object-store")]
+use futures::stream::BoxStream;
 use vortex_array_core::{Error, Result, ensure};
-use vortex_file::{AtomicFile, ReadOptions, Source, VortexFile};
+use vortex_file::{AtomicFile, ReadOptions, Source, Splits, VortexFile};
 
 pub use self::options::StoreOptions;
 pub use self::output::Output;
 use self::output::Target;
+#[cfg(feature = "object-store")]
+use self::remote::{Remote, RemoteFile};
 
 /// A file or a folder, on disk or in an object store. It need not exist.
 ///
@@ -30,6 +36,8 @@ pub struct Location(Place);
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Place {
     Local(PathBuf),
+    #[cfg(feature = "object-store")]
+    Remote(Remote),
 }
 
 /// What is at a [`Location`].
@@ -51,10 +59,19 @@ impl Location {
     /// If a URL is malformed, or its scheme is not supported.
     pub fn parse(text: impl AsRef<OsStr>) -> Result<Self> {
         let text = text.as_ref();
-        match text.to_str().and_then(scheme_of) {
-            Some(scheme) => {
-                Err(Error::unsupported(format_args!("{scheme}:// URLs are not supported")))
+        match text.to_str().and_then(|text| Some((scheme_of(text)?, text))) {
+            #[cfg(feature = "object-store")]
+            Some((scheme, url)) if scheme.eq_ignore_ascii_case("file") => {
+                let path = url::Url::parse(url).ok().and_then(|url| url.to_file_path().ok());
+                path.map(Self::from)
+                    .ok_or_else(|| Error::invalid("the file:// URL names no local path"))
             }
+            #[cfg(feature = "object-store")]
+            Some((scheme, url)) => Remote::parse(scheme, url).map(Self::from),
+            #[cfg(not(feature = "object-store"))]
+            Some((scheme, _)) => Err(Error::unsupported(format_args!(
+                "{scheme}:// URLs need a build with the cargo feature `object-store`"
+            ))),
             None => Ok(Path::new(text).into()),
         }
     }
@@ -62,8 +79,13 @@ impl Location {
     /// Reaches the store with these settings, as do the locations that derive from this one.
     /// A local path ignores them.
     #[must_use]
-    pub fn with_options(self, _options: StoreOptions) -> Self {
-        self
+    #[cfg_attr(not(feature = "object-store"), expect(unused_variables))]
+    pub fn with_options(self, options: StoreOptions) -> Self {
+        match self.0 {
+            Place::Local(_) => self,
+            #[cfg(feature = "object-store")]
+            Place::Remote(remote) => remote.with_options(options).into(),
+        }
     }
 
     /// The text that [`parse`](Self::parse) reads back, for another process. Unlike `Display`, it
@@ -71,6 +93,8 @@ impl Location {
     pub fn to_unredacted(&self) -> OsString {
         match &self.0 {
             Place::Local(path) => path.into(),
+            #[cfg(feature = "object-store")]
+            Place::Remote(remote) => remote.to_unredacted().into(),
         }
     }
 
@@ -78,6 +102,8 @@ impl Location {
     pub fn as_path(&self) -> Option<&Path> {
         match &self.0 {
             Place::Local(path) => Some(path),
+            #[cfg(feature = "object-store")]
+            Place::Remote(_) => None,
         }
     }
 
@@ -85,6 +111,8 @@ impl Location {
     pub fn file_name(&self) -> Option<Cow<'_, str>> {
         match &self.0 {
             Place::Local(path) => path.file_name().map(OsStr::to_string_lossy),
+            #[cfg(feature = "object-store")]
+            Place::Remote(remote) => remote.file_name(),
         }
     }
 
@@ -92,6 +120,8 @@ impl Location {
     pub fn ends_with_slash(&self) -> bool {
         match &self.0 {
             Place::Local(path) => path.to_string_lossy().ends_with(path::is_separator),
+            #[cfg(feature = "object-store")]
+            Place::Remote(remote) => remote.ends_with_slash(),
         }
     }
 
@@ -102,6 +132,8 @@ impl Location {
                 let parent = path.file_name().and(path.parent())?;
                 Some(if parent == "" { Path::new(".") } else { parent }.into())
             }
+            #[cfg(feature = "object-store")]
+            Place::Remote(remote) => remote.parent().map(Self::from),
         }
     }
 
@@ -119,6 +151,8 @@ impl Location {
         );
         match &self.0 {
             Place::Local(path) => Ok(path.join(relative_path).into()),
+            #[cfg(feature = "object-store")]
+            Place::Remote(remote) => remote.join(relative_path).map(Self::from),
         }
     }
 
@@ -130,6 +164,33 @@ impl Location {
     pub fn find(&self) -> Result<Found> {
         match &self.0 {
             Place::Local(path) => local::find(path),
+            #[cfg(feature = "object-store")]
+            Place::Remote(remote) => self.find_remote(remote),
+        }
+    }
+
+    #[cfg(feature = "object-store")]
+    fn find_remote(&self, remote: &Remote) -> Result<Found> {
+        use std::io::ErrorKind::{NotFound, PermissionDenied};
+
+        match remote.find_file() {
+            Ok((file, modified)) => Ok(Found::File(Entry {
+                location: self.clone(),
+                relative_path: self.file_name().unwrap_or_default().into(),
+                size: file.size(),
+                modified,
+                remote: Some(file),
+            })),
+            Err(error) if error.kind() == NotFound => {
+                Ok(if remote.is_folder()? { Found::Folder } else { Found::Nothing })
+            }
+            // A grant on `lake/*` does not cover `lake`.
+            Err(error)
+                if error.kind() == PermissionDenied && remote.is_folder().unwrap_or(false) =>
+            {
+                Ok(Found::Folder)
+            }
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -142,12 +203,15 @@ impl Location {
     pub fn list(&self, keep: impl Fn(&str) -> bool) -> Result<Vec<Entry>> {
         let mut entries = match &self.0 {
             Place::Local(path) => local::list(path, &keep)?,
+            #[cfg(feature = "object-store")]
+            Place::Remote(remote) => remote.list(&keep)?.into_iter().map(Entry::from).collect(),
         };
         entries.sort_unstable_by(|a, b| a.relative_path.cmp(&b.relative_path));
         Ok(entries)
     }
 
-    /// Opens a Vortex file.
+    /// Opens a Vortex file. In a store, its scans make a request for each segment unless they are
+    /// given to [`Entry::run`].
     ///
     /// # Errors
     ///
@@ -155,6 +219,8 @@ impl Location {
     pub fn open(&self, options: &ReadOptions) -> Result<VortexFile> {
         match &self.0 {
             Place::Local(path) => options.clone().open_source(local::open(path)?),
+            #[cfg(feature = "object-store")]
+            Place::Remote(remote) => remote.find_file()?.0.open(options),
         }
     }
 
@@ -166,6 +232,8 @@ impl Location {
     pub fn source(&self) -> Result<Arc<dyn Source>> {
         match &self.0 {
             Place::Local(path) => Ok(Arc::new(local::open(path)?)),
+            #[cfg(feature = "object-store")]
+            Place::Remote(remote) => Ok(remote.find_file()?.0.source()),
         }
     }
 
@@ -177,6 +245,8 @@ impl Location {
     pub fn reader(&self) -> Result<Box<dyn Read + Send>> {
         match &self.0 {
             Place::Local(path) => Ok(Box::new(fs::File::open(path)?)),
+            #[cfg(feature = "object-store")]
+            Place::Remote(remote) => Ok(remote.find_file()?.0.reader()),
         }
     }
 
@@ -188,6 +258,8 @@ impl Location {
     pub fn create(&self) -> Result<Output> {
         match &self.0 {
             Place::Local(path) => Ok(Output(Target::Local(AtomicFile::create(path)?))),
+            #[cfg(feature = "object-store")]
+            Place::Remote(remote) => Ok(Output(Target::Remote(remote.create()?))),
         }
     }
 
@@ -211,6 +283,8 @@ impl Location {
     pub fn remove(&self) -> Result<()> {
         match &self.0 {
             Place::Local(path) => local::remove(path),
+            #[cfg(feature = "object-store")]
+            Place::Remote(remote) => remote.remove(),
         }
     }
 }
@@ -224,6 +298,13 @@ fn scheme_of(text: &str) -> Option<&str> {
 impl From<PathBuf> for Location {
     fn from(path: PathBuf) -> Self {
         Self(Place::Local(path))
+    }
+}
+
+#[cfg(feature = "object-store")]
+impl From<Remote> for Location {
+    fn from(remote: Remote) -> Self {
+        Self(Place::Remote(remote))
     }
 }
 
@@ -245,6 +326,8 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
             Place::Local(path) => path.display().fmt(f),
+            #[cfg(feature = "object-store")]
+            Place::Remote(remote) => remote.fmt(f),
         }
     }
 }
@@ -255,27 +338,33 @@ impl fmt::Debug for Location {
     }
 }
 
-/// A file that was found or listed.
+/// A file that was found or listed. In a store it stands for one version of the object: reading
+/// fails if that has been replaced.
 #[derive(Clone, Debug)]
 pub struct Entry {
     location: Location,
     relative_path: String,
     size: u64,
     modified: SystemTime,
+    #[cfg(feature = "object-store")]
+    remote: Option<RemoteFile>,
 }
 
 impl Entry {
-    pub(crate) fn new(
-        location: Location,
-        relative_path: String,
-        size: u64,
-        _: Option<&str>,
-    ) -> Self {
-        Self { location, relative_path, size, modified: SystemTime::UNIX_EPOCH }
-    }
-
-    pub(crate) fn e_tag(&self) -> Option<&str> {
-        None
+    /// An entry that another process has listed. Its time of writing is the Unix epoch.
+    #[cfg_attr(not(feature = "object-store"), expect(unused_variables))]
+    pub fn new(location: Location, relative_path: String, size: u64, e_tag: Option<&str>) -> Self {
+        Self {
+            #[cfg(feature = "object-store")]
+            remote: match &location.0 {
+                Place::Local(_) => None,
+                Place::Remote(remote) => Some(remote.known_file(size, e_tag)),
+            },
+            location,
+            relative_path,
+            size,
+            modified: SystemTime::UNIX_EPOCH,
+        }
     }
 
     /// Where it is.
@@ -298,12 +387,57 @@ impl Entry {
         self.modified
     }
 
+    /// What a store calls this version of the object.
+    pub fn e_tag(&self) -> Option<&str> {
+        #[cfg(feature = "object-store")]
+        if let Some(remote) = &self.remote {
+            return remote.e_tag();
+        }
+        None
+    }
+
     /// [`Location::open`], without asking a store again for what it has told already.
     ///
     /// # Errors
     ///
     /// As [`ReadOptions::open`], or if the object has been replaced since.
     pub fn open(&self, options: &ReadOptions) -> Result<VortexFile> {
+        #[cfg(feature = "object-store")]
+        if let Some(remote) = &self.remote {
+            return remote.open(options);
+        }
         self.location.open(options)
+    }
+
+    /// Runs the splits of a scan of the file that [`open`](Self::open) gave, and yields their
+    /// results in order. In a store, nearby ranges are joined and many requests are under way at
+    /// once, for about 64 MiB of the file.
+    pub fn run<T: Send + 'static>(
+        &self,
+        splits: Splits<T>,
+    ) -> Box<dyn Iterator<Item = Result<T>> + Send> {
+        #[cfg(feature = "object-store")]
+        if let Some(remote) = &self.remote {
+            return Box::new(remote.run(splits));
+        }
+        Box::new(splits.run())
+    }
+
+    /// [`run`](Self::run) as a stream, for any executor. A local file is read by whoever polls, and
+    /// a file that was opened with one thread is decoded there too.
+    #[cfg(feature = "object-store")]
+    pub fn stream<T: Send + 'static>(&self, splits: Splits<T>) -> BoxStream<'static, Result<T>> {
+        match &self.remote {
+            Some(remote) => Box::pin(remote.stream(splits)),
+            None => Box::pin(futures::stream::iter(splits.run())),
+        }
+    }
+}
+
+#[cfg(feature = "object-store")]
+impl From<remote::Listed> for Entry {
+    fn from(remote::Listed { relative_path, remote, meta }: remote::Listed) -> Self {
+        let entry = Self::new(remote.into(), relative_path, meta.size, meta.e_tag.as_deref());
+        Self { modified: meta.last_modified.into(), ..entry }
     }
 }

@@ -22,6 +22,11 @@ impl StoreOptions {
         self.0.insert(key.into().to_ascii_lowercase(), value.into());
         self
     }
+
+    /// The keys and their values, which may be credentials.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (&**key, &**value))
+    }
 }
 
 impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for StoreOptions {

@@ -5,6 +5,9 @@ use std::io::{self, IoSlice, Write};
 use vortex_array_core::Result;
 use vortex_file::AtomicFile;
 
+#[cfg(feature = "object-store")]
+use super::remote::Upload;
+
 /// A file that appears at its [`Location`](crate::Location) only on [`commit`](Self::commit).
 /// Dropping it discards what was written, and leaves whatever was there before.
 #[derive(Debug)]
@@ -13,6 +16,8 @@ pub struct Output(pub(super) Target);
 #[derive(Debug)]
 pub(super) enum Target {
     Local(AtomicFile),
+    #[cfg(feature = "object-store")]
+    Remote(Upload),
 }
 
 impl Output {
@@ -20,6 +25,8 @@ impl Output {
     pub fn needs_cleanup(&self) -> bool {
         match &self.0 {
             Target::Local(file) => file.needs_cleanup(),
+            #[cfg(feature = "object-store")]
+            Target::Remote(_) => true,
         }
     }
 
@@ -31,6 +38,8 @@ impl Output {
     pub fn sync(&self) -> Result<()> {
         match &self.0 {
             Target::Local(file) => Ok(file.sync()?),
+            #[cfg(feature = "object-store")]
+            Target::Remote(_) => Ok(()),
         }
     }
 
@@ -42,12 +51,16 @@ impl Output {
     pub fn commit(self) -> Result<()> {
         match self.0 {
             Target::Local(file) => Ok(file.commit()?),
+            #[cfg(feature = "object-store")]
+            Target::Remote(upload) => Ok(upload.commit()?),
         }
     }
 
     fn writer(&mut self) -> &mut dyn Write {
         match &mut self.0 {
             Target::Local(file) => file,
+            #[cfg(feature = "object-store")]
+            Target::Remote(upload) => upload,
         }
     }
 }

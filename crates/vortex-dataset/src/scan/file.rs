@@ -98,7 +98,7 @@ impl FileScan {
         &self,
         splits: Splits<T>,
     ) -> impl Iterator<Item = Result<T>> + use<T> {
-        splits.run()
+        self.entry().run(splits)
     }
 
     pub(super) fn splits_of(&self, reading: Reading) -> Result<Splits<RecordBatch>> {

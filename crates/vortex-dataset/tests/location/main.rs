@@ -1,3 +1,5 @@
 //! Locations on disk and in object stores.
 
 mod local;
+#[cfg(feature = "object-store")]
+mod remote;

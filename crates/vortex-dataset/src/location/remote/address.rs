@@ -19,7 +19,12 @@ pub(super) enum Cloud {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Address {
     /// The key is literal, as in the clouds' own tools: `%`, `?` and `#` are part of it.
-    Bucket { cloud: Cloud, root: String, key: Path, final_slash: bool },
+    Bucket {
+        cloud: Cloud,
+        root: String,
+        key: Path,
+        final_slash: bool,
+    },
     Web(Url),
 }
 
@@ -56,7 +61,12 @@ impl Address {
              belong in the environment"
         );
         let final_slash = key.is_empty() || key.ends_with('/');
-        Ok(Self::Bucket { cloud, root: format!("{scheme}://{bucket}"), key: parse_key(key)?, final_slash })
+        Ok(Self::Bucket {
+            cloud,
+            root: format!("{scheme}://{bucket}"),
+            key: parse_key(key)?,
+            final_slash,
+        })
     }
 
     /// The name of the object within its store. A web server's store is the URL itself.

@@ -152,7 +152,9 @@ impl Settings {
                 return refuse(key, "has a control character, such as the end of a line");
             }
             let is_in_host = key.ends_with("region") || key.ends_with("account_name");
-            if is_in_host && value.contains(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)) {
+            if is_in_host
+                && value.contains(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c))
+            {
                 return refuse(key, "may hold only letters, digits and hyphens");
             }
         }
@@ -188,7 +190,8 @@ impl Settings {
             || self.endpoints().any(|(_, endpoint)| endpoint.starts_with("http://"));
         let mut headers = HeaderMap::new();
         if let Some(pair) = self.values.get(BASIC_AUTHORIZATION) {
-            let mut value = HeaderValue::try_from(format!("Basic {pair}")).expect("base64 is ASCII");
+            let mut value =
+                HeaderValue::try_from(format!("Basic {pair}")).expect("base64 is ASCII");
             value.set_sensitive(true);
             headers.insert(http::header::AUTHORIZATION, value);
         }
@@ -227,7 +230,8 @@ impl Client {
     pub(super) fn new(settings: Settings) -> io::Result<Self> {
         settings.check()?;
         let retries = settings.retries()?;
-        let backend = Backend::new(&settings, &retries).map_err(|error| settings.explain(&error))?;
+        let backend =
+            Backend::new(&settings, &retries).map_err(|error| settings.explain(&error))?;
         Ok(Self { settings, permits: Semaphore::new(MOST_REQUESTS), retries, backend })
     }
 

@@ -37,7 +37,8 @@ impl Connection {
     where
         F: Future<Output = object_store::Result<T>> + Send + 'static,
     {
-        let (request, client) = (request(self.store.clone(), self.key.clone()), self.client.clone());
+        let (request, client) =
+            (request(self.store.clone(), self.key.clone()), self.client.clone());
         self.process.spawn(async move {
             let _permit = client.permits.acquire().await;
             request.await.map_err(|error| client.settings.explain(&error))

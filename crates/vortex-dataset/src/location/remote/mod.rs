@@ -3,28 +3,28 @@
 mod address;
 mod client;
 mod connection;
+mod driver;
 mod failure;
+mod file;
 mod object;
 mod reader;
 mod runtime;
 mod upload;
 
 use std::borrow::Cow;
-use std::io::{self, Read};
-use std::sync::Arc;
-use std::time::SystemTime;
 use std::fmt;
+use std::io;
+use std::time::SystemTime;
 
 use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 use object_store::{ObjectMeta, ObjectStoreExt};
 use vortex_array_core::{Error, Result};
-use vortex_file::Source;
 
 use self::address::Address;
 use self::connection::Connection;
-pub(super) use self::object::Object;
-use self::reader::{RangeReader, SequentialReader};
+pub(super) use self::file::RemoteFile;
+use self::object::Object;
 pub(super) use self::upload::Upload;
 use super::options::StoreOptions;
 
@@ -72,16 +72,20 @@ impl Remote {
     }
 
     /// The object here, as someone has seen it already.
-    pub(super) fn known_object(&self, size: u64, e_tag: Option<&str>) -> Object {
-        Object::new(self.address.clone(), self.options.clone(), size, e_tag)
+    pub(super) fn known_file(&self, size: u64, e_tag: Option<&str>) -> RemoteFile {
+        RemoteFile::new(Object::new(self.address.clone(), self.options.clone(), size, e_tag))
     }
 
     /// The object here, and when it was written.
-    pub(super) fn find_object(&self) -> io::Result<(Object, SystemTime)> {
+    pub(super) fn find_file(&self) -> io::Result<(RemoteFile, SystemTime)> {
         if self.is_in_bucket() && self.ends_with_slash() {
-            return Err(io::Error::new(io::ErrorKind::NotFound, "it names a folder, not an object"));
+            return Err(io::Error::new(
+                io::ErrorKind::NotFound,
+                "it names a folder, not an object",
+            ));
         }
-        Object::find(self.address.clone(), self.options.clone())
+        let (object, modified) = Object::find(self.address.clone(), self.options.clone())?;
+        Ok((RemoteFile::new(object), modified))
     }
 
     /// Whether any object has this as its folder.
@@ -89,15 +93,16 @@ impl Remote {
         if !self.is_in_bucket() {
             return Ok(false);
         }
-        let first = self.connect()?.request(|store, key| async move {
-            store.list(Some(&key)).next().await.transpose()
-        })?;
+        let first = self
+            .connect()?
+            .request(|store, key| async move { store.list(Some(&key)).next().await.transpose() })?;
         Ok(first.is_some())
     }
 
     pub(super) fn list(&self, keep: &dyn Fn(&str) -> bool) -> Result<Vec<Listed>> {
         let connection = self.connect_to_bucket("a web server has no listing of its files")?;
-        let objects: Vec<_> = connection.request(|store, key| store.list(Some(&key)).try_collect())?;
+        let objects: Vec<_> =
+            connection.request(|store, key| store.list(Some(&key)).try_collect())?;
         let folder = self.address.key();
         let mut listed = Vec::new();
         for meta in objects {
@@ -164,12 +169,4 @@ impl fmt::Display for Remote {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.address.fmt(f)
     }
-}
-
-pub(super) fn source(object: &Arc<Object>) -> Arc<dyn Source> {
-    Arc::new(RangeReader::new(object.clone()))
-}
-
-pub(super) fn reader(object: &Arc<Object>) -> Box<dyn Read + Send> {
-    Box::new(SequentialReader::new(object.clone()))
 }

@@ -16,14 +16,14 @@ use super::failure;
 use crate::location::options::StoreOptions;
 
 /// What is read first: enough for the footer and the zone maps of most files.
-pub(super) const TAIL_BYTES: u64 = 256 << 10;
+const TAIL_BYTES: u64 = 256 << 10;
 /// The largest object that is read whole from a server that serves no ranges.
 const MOST_WHOLE_BYTES: u64 = 32 << 20;
 /// Replies are aligned in memory as in the file, so that arrays can use their buffers in place.
 const ALIGNMENT: usize = 64;
 
 /// An object as it was first seen. A reply from another version is an error.
-pub(in crate::location) struct Object {
+pub(super) struct Object {
     address: Address,
     options: StoreOptions,
     size: u64,
@@ -51,7 +51,12 @@ impl Version {
 
 impl Object {
     /// Without a tag, the version is that of the first reply.
-    pub(super) fn new(address: Address, options: StoreOptions, size: u64, e_tag: Option<&str>) -> Self {
+    pub(super) fn new(
+        address: Address,
+        options: StoreOptions,
+        size: u64,
+        e_tag: Option<&str>,
+    ) -> Self {
         let version = e_tag.map(Version::of_e_tag).map_or_else(OnceLock::new, OnceLock::from);
         Self { address, options, size, version, tail: Bytes::new() }
     }
@@ -78,19 +83,27 @@ impl Object {
         Ok((Self { address, options, size: meta.size, version, tail }, meta.last_modified.into()))
     }
 
-    pub(in crate::location) fn size(&self) -> u64 {
+    pub(super) fn size(&self) -> u64 {
         self.size
     }
 
-    pub(in crate::location) fn e_tag(&self) -> Option<&str> {
+    pub(super) fn e_tag(&self) -> Option<&str> {
         match self.version.get()? {
             Version::ETag(e_tag) => Some(e_tag),
             Version::Modified(_) => None,
         }
     }
 
+    /// Where the bytes start that are in memory, or else worth reading first.
+    pub(super) fn tail_start(&self) -> u64 {
+        self.size - self.size.min(TAIL_BYTES).max(self.tail.len() as u64)
+    }
+
     /// Starts to read a range. Dropping the future cancels the request.
-    pub(super) fn fetch(self: &Arc<Self>, range: Range<u64>) -> BoxFuture<'static, io::Result<Bytes>> {
+    pub(super) fn fetch(
+        self: &Arc<Self>,
+        range: Range<u64>,
+    ) -> BoxFuture<'static, io::Result<Bytes>> {
         let tail_start = self.size - self.tail.len() as u64;
         let connection = if range.start > range.end || range.end > self.size {
             Err(io::ErrorKind::UnexpectedEof.into())
@@ -119,7 +132,8 @@ impl Object {
     }
 
     fn is(&self, meta: &ObjectMeta) -> bool {
-        meta.size == self.size && *self.version.get_or_init(|| Version::of(meta)) == Version::of(meta)
+        meta.size == self.size
+            && *self.version.get_or_init(|| Version::of(meta)) == Version::of(meta)
     }
 }
 

@@ -36,7 +36,8 @@ impl Source for RangeReader {
 
     fn read_range(&self, range: Range<u64>) -> io::Result<Bytes> {
         let len = range.end.saturating_sub(range.start);
-        let (start, latest) = self.latest.try_lock().map(|latest| latest.clone()).unwrap_or_default();
+        let (start, latest) =
+            self.latest.try_lock().map(|latest| latest.clone()).unwrap_or_default();
         let held = latest.len() as u64;
         let ahead = match range.start.checked_sub(start) {
             Some(at) if range.end <= start + held && len > 0 => {

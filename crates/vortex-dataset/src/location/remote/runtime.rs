@@ -46,6 +46,7 @@ impl Process {
 
     fn start() -> io::Result<Self> {
         // This fails only if the program has chosen a provider already, which serves as well.
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds far sooner")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
         let runtime = Builder::new_multi_thread()

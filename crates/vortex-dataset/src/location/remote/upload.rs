@@ -44,7 +44,8 @@ impl Upload {
         self.check()?;
         let Some(multipart) = self.multipart.clone() else {
             let payload = mem::take(&mut self.buffer).freeze();
-            let put = self.connection.request(|store, key| async move { store.put(&key, payload).await });
+            let put =
+                self.connection.request(|store, key| async move { store.put(&key, payload).await });
             return put.map(drop);
         };
         if !self.buffer.is_empty() {
@@ -71,11 +72,14 @@ impl Upload {
         let multipart = match &self.multipart {
             Some(multipart) => multipart,
             None => {
-                let begun = self.connection.request(|store, key| async move { store.put_multipart(&key).await })?;
+                let begun = self
+                    .connection
+                    .request(|store, key| async move { store.put_multipart(&key).await })?;
                 self.multipart.insert(Arc::new(Mutex::new(begun)))
             }
         };
-        let part = pollster::block_on(multipart.lock()).put_part(mem::take(&mut self.buffer).freeze());
+        let part =
+            pollster::block_on(multipart.lock()).put_part(mem::take(&mut self.buffer).freeze());
         self.under_way.push_back(self.connection.start(|_, _| part));
         self.parts += 1;
         Ok(())
