@@ -30,6 +30,9 @@ Examples:
   vxc inspect ledger.vortex
   vxc sum ledger.vortex amount --where \"day >= '2024-01-01'\"
   vxc decompress ledger.vortex - --rows ..10
+  vxc compress lake/ out/
+  vxc verify out/ --against lake/
+  vxc totals out/ --by account --sum amount
 
 Formats go by extension or --format: .parquet, .arrow, .csv, .tsv, .jsonl, .csv.gz, .vortex.
 The exit code is 0 for success, 1 for a failure and 2 for wrong usage."
@@ -62,11 +65,14 @@ fn main() -> ExitCode {
 fn explain_usage(usage: &clap::Error) -> ExitCode {
     let has_controls = std::env::args_os()
         .any(|argument| argument.to_string_lossy().contains(terminal::steers_terminal));
+    let styled = usage.render().ansi().to_string();
     if usage.use_stderr() && has_controls {
         usage.to_string().lines().map(terminal::escaped).for_each(terminal::report);
+    } else if usage.use_stderr() {
+        terminal::report(styled.trim_end());
     } else {
         // Help that nobody reads is no failure.
-        let _ = usage.print();
+        let _ = terminal::print(styled.trim_end());
     }
     if usage.use_stderr() { ExitCode::from(WRONG_USAGE) } else { ExitCode::SUCCESS }
 }

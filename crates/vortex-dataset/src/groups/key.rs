@@ -2,7 +2,7 @@
 
 use arrow_schema::Field;
 use vortex_array_core::{Array, BLOCK, DType, Plain, Result, Validity, Words, blocks, ensure};
-use vortex_encodings::{Constant, Dict};
+use vortex_encodings::Constant;
 
 use super::integers::Integers;
 use super::strings::ByteStrings;
@@ -45,9 +45,10 @@ impl Key {
         if rows.view::<Constant>().is_some() && !rows.is_empty() {
             return Ok(Ids::Same(self.intern_each(&rows.slice(0..1)?)?[0]));
         }
-        if rows.view::<Dict>().is_some() && rows.slot(Dict::VALUES)?.len() < rows.len() {
-            let ids = self.intern_each(rows.slot(Dict::VALUES)?)?;
-            return translate(rows.slot(Dict::CODES)?, &ids).map(Ids::Each);
+        if let Some((codes, values)) = rows.dictionary()?
+            && values.len() < rows.len()
+        {
+            return translate(&codes, &self.intern_each(&values)?).map(Ids::Each);
         }
         self.intern_each(rows).map(Ids::Each)
     }

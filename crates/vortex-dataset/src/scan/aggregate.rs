@@ -163,11 +163,10 @@ fn kept(selected: &Selected, index: usize) -> Result<Array> {
     match selected.mask() {
         None => Ok(all),
         Some(_) if all.view::<Constant>().is_some() => all.slice(0..selected.count()),
-        Some(mask) if all.view::<Dict>().is_some() => {
-            let codes = all.slot(Dict::CODES)?.filter(mask)?.into_array()?;
-            Dict::array(codes, all.slot(Dict::VALUES)?.clone())
-        }
-        Some(_) => selected.decode(index)?.into_array(),
+        Some(mask) => match all.dictionary()? {
+            Some((codes, values)) => Dict::array(codes.filter(mask)?.into_array()?, values),
+            None => selected.decode(index)?.into_array(),
+        },
     }
 }
 

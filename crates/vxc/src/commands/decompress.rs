@@ -1,22 +1,21 @@
 //! `vxc decompress`
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use indicatif::ProgressBar;
-use vortex_dataset::Location;
-use vortex_file::{Batches, VortexFile};
+use vortex_dataset::{Batches, Dataset, Location};
 
 use super::compress::{Input, Storage, summary};
-use super::{Threads, WrongUsage, cannot_read, cannot_write, location, open_vortex, overwrite};
+use super::tables::Tables;
+use super::{Threads, WrongUsage, cannot_write, location, overwrite};
 use crate::formats::{
-    ColumnTypes, CsvOutput, FileType, Format, Source, create_sink, is_standard_stream,
-    without_foreign_schemas,
+    ColumnTypes, CsvOutput, FileType, Format, Source, aligned_sink, create_sink,
+    is_standard_stream, without_foreign_schemas,
 };
-use crate::query::Selection;
+use crate::query::{Selection, column_names};
 use crate::whole_file::WholeFile;
 use crate::{interrupt, terminal};
 
@@ -29,9 +28,9 @@ Examples:
   vxc decompress ledger.vortex - --format arrow --type amount='decimal(38,18)'
   vxc decompress ledger.vortex january.vortex --where \"day < '2024-02-01'\"")]
 pub(crate) struct Decompress {
-    /// A Vortex file
-    #[arg(value_name = "IN")]
-    input: PathBuf,
+    /// A Vortex file, a folder or a quoted glob
+    #[arg(value_name = "IN", value_parser = location())]
+    input: Location,
     /// The Parquet, Arrow, CSV, TSV, JSON lines or Vortex file to write, or - for standard output
     #[arg(value_name = "OUT", value_parser = location())]
     output: Location,
@@ -42,7 +41,7 @@ pub(crate) struct Decompress {
     selection: Selection,
     /// The format, where the name does not tell: parquet, arrow, csv, tsv, jsonl or vortex
     ///
-    /// Standard output is CSV unless this is given, and Arrow on it is a stream.
+    /// Without it, standard output is aligned on a terminal and else CSV. Arrow on it is a stream.
     #[arg(long, value_name = "NAME")]
     format: Option<FileType>,
     #[command(flatten)]
@@ -87,7 +86,7 @@ impl Decompress {
 
     /// Without a flag that chooses anything, two Vortex files are more likely a pattern than meant.
     fn guard_output(&self) -> Result<()> {
-        let (input, output) = (&self.input.as_path().into(), &self.output);
+        let (input, output) = (&self.input, &self.output);
         if !overwrite::may_be_a_slip(input, output) {
             return Ok(());
         }
@@ -102,30 +101,26 @@ impl Decompress {
 
     /// The chosen rows and columns. Their errors name the input.
     fn source(&self) -> Result<Source> {
-        let file = open_vortex(&self.input, self.threads)?;
-        let context = cannot_read(&self.input);
-        let batches = self.batches(&file).with_context(|| context.clone())?;
-        let schema = match self.columns {
-            Some(_) => Arc::new(without_foreign_schemas(batches.schema().as_ref().clone())),
-            None => batches.schema(),
+        let tables = Tables::open(&self.input, self.threads)?;
+        let cannot_read = tables.cannot("read");
+        let batches = self.batches(&tables.dataset).map_err(&cannot_read)?;
+        let schema = match self.columns.is_none() && tables.is_lone_file {
+            true => batches.schema(),
+            false => Arc::new(without_foreign_schemas(batches.schema().as_ref().clone())),
         };
-        let rows = self.selection.is_everything().then(|| file.rows());
-        Ok(Source::new(
-            schema,
-            rows,
-            batches.map(move |batch| batch.with_context(|| context.clone())),
-        ))
+        let rows = self.selection.is_everything().then(|| tables.dataset.rows()).transpose()?;
+        Ok(Source::new(schema, rows, batches.map(move |batch| batch.map_err(&cannot_read))))
     }
 
-    fn batches(&self, file: &VortexFile) -> Result<Batches> {
-        let scan = self.selection.scan(file).with_stop(interrupt::is_pending);
-        let Some(lists) = &self.columns else { return Ok(scan.batches()?) };
-        let is_one_name = |list: &str| file.columns().iter().any(|column| *column.name == *list);
-        let names = lists.iter().flat_map(|list| match is_one_name(list) {
-            true => vec![list.as_str()],
-            false => list.split(',').collect(),
-        });
-        Ok(scan.with_columns(names).batches()?)
+    fn batches(&self, dataset: &Dataset) -> vortex_array_core::Result<Batches> {
+        let dataset = self.selection.narrow(dataset, self.columns.iter().flatten())?;
+        let scan = self.selection.scan(&dataset)?;
+        match &self.columns {
+            Some(lists) => {
+                scan.with_columns(column_names(lists, dataset.column_names()?)).batches()
+            }
+            None => scan.batches(),
+        }
     }
 
     fn copy(
@@ -145,7 +140,11 @@ impl Decompress {
             return Ok(());
         }
         file_type.compression.write(out, |out| {
-            let sink = create_sink(file_type.format, out, &source.schema, &self.csv);
+            let is_shown = self.format.is_none() && is_standard_stream(&self.output);
+            let sink = match terminal::room().filter(|_| is_shown) {
+                Some(room) => Ok(aligned_sink(&source.schema, room)),
+                None => create_sink(file_type.format, out, &source.schema, &self.csv),
+            };
             let mut sink = sink.with_context(context)?;
             sink.warnings().iter().for_each(terminal::warning);
             for batch in source.batches {

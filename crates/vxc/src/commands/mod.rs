@@ -6,31 +6,35 @@ mod decompress;
 mod editions;
 mod inspect;
 mod overwrite;
+mod readers;
+mod sources;
 mod sum;
+mod tables;
+mod totals;
 mod verify;
 
 use std::fmt;
-use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::builder::{OsStringValueParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use vortex_dataset::Location;
-use vortex_file::{ReadOptions, Requirement, VortexFile};
 
-use crate::formats::{Format, is_standard_stream};
+use crate::formats::is_standard_stream;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Write a table as a Vortex file, or rewrite one for another edition
+    /// Write a table or a folder of tables as Vortex files
     Compress(compress::Compress),
-    /// Write the rows of a Vortex file in another format, or some of them as a new one
+    /// Write some or all rows of Vortex files in any format
     Decompress(decompress::Decompress),
     /// Print the exact total of a column of decimals or integers
     Sum(sum::Sum),
-    /// Show the size and the encodings of each column, and who can read the file
+    /// Print exact rows, sums, minima, maxima and means for each group
+    Totals(totals::Totals),
+    /// Show each column's size and range, and who can read the files
     Inspect(inspect::Inspect),
-    /// Check and decode all of a file
+    /// Check every byte, and prove the values equal to their source
     Verify(verify::Verify),
     /// List the editions that files can be written for
     Editions(editions::Editions),
@@ -44,6 +48,7 @@ impl Command {
             Self::Compress(command) => command.run(),
             Self::Decompress(command) => command.run(),
             Self::Sum(command) => command.run(),
+            Self::Totals(command) => command.run(),
             Self::Inspect(command) => command.run(),
             Self::Verify(command) => command.run(),
             Self::Editions(command) => command.run(),
@@ -60,6 +65,8 @@ struct Threads {
 }
 
 impl Threads {
+    const ONE: Self = Self { threads: Some(1) };
+
     /// The count as the library takes it, where zero is every core.
     fn count(self) -> usize {
         self.threads.unwrap_or(0)
@@ -83,38 +90,9 @@ fn location() -> impl TypedValueParser<Value = Location> {
     OsStringValueParser::new().try_map(Location::parse)
 }
 
-fn open_vortex(path: &Path, threads: Threads) -> Result<VortexFile> {
-    let open = || {
-        ensure!(path.metadata()?.is_file(), "it is not a regular file");
-        Ok(ReadOptions::new().with_threads(threads.count()).open(path)?)
-    };
-    open().with_context(|| match Format::of(&path.into()) {
-        Ok(Format::Vortex) | Err(_) => cannot_read(path),
-        Ok(_) => format!("{} as a Vortex file (`vxc compress` makes one)", cannot_read(path)),
-    })
-}
-
-fn cannot_read(path: &Path) -> String {
-    format!("cannot read {}", path.display())
-}
-
 fn cannot_write(location: &Location) -> String {
     if is_standard_stream(location) {
         return "cannot write to standard output".to_owned();
     }
     format!("cannot write {location}")
-}
-
-/// Who reads a file, and what keeps older readers out.
-fn oldest_reader(requirement: &Requirement) -> String {
-    let reader = match (requirement.release, requirement.edition) {
-        (Some(release), _) => format!("Vortex {release}"),
-        (None, Some(_)) => "vxc, and no Vortex release".to_owned(),
-        (None, None) => "unknown".to_owned(),
-    };
-    match (&requirement.id, &requirement.column) {
-        (Some(id), Some(column)) => format!("{reader} (set by {id} in column {column:?})"),
-        (Some(id), None) => format!("{reader} (set by {id})"),
-        (None, _) => reader,
-    }
 }

@@ -1,11 +1,12 @@
 //! `vxc sum`
 
-use std::path::PathBuf;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
+use arrow_schema::DataType;
 use clap::Args;
+use vortex_dataset::Location;
 
-use super::{Threads, open_vortex};
+use super::tables::Tables;
+use super::{Threads, location};
 use crate::query::Selection;
 use crate::terminal;
 
@@ -15,10 +16,11 @@ The total has the column's scale, and is `null` if there is no value to add.
 
 Examples:
   vxc sum ledger.vortex amount
-  vxc sum ledger.vortex amount --where \"day between '2024-01-01' and '2024-03-31'\"")]
+  vxc sum lake/ amount --where \"day between '2024-01-01' and '2024-03-31'\"")]
 pub(crate) struct Sum {
-    /// A Vortex file
-    file: PathBuf,
+    /// A Vortex file, a folder or a quoted glob
+    #[arg(value_name = "IN", value_parser = location())]
+    input: Location,
     /// The column to add up
     column: String,
     #[command(flatten)]
@@ -29,12 +31,23 @@ pub(crate) struct Sum {
 
 impl Sum {
     pub(super) fn run(self) -> Result<()> {
-        let file = open_vortex(&self.file, self.threads)?;
-        let total = self.selection.scan(&file).sum(&self.column);
-        let total = total.with_context(|| format!("cannot sum {}", self.file.display()))?;
-        let column = file.columns().iter().find(|column| *column.name == self.column);
-        let decimal = column.and_then(|column| column.dtype.decimal());
-        let scale = decimal.map_or(0, |decimal| decimal.scale());
+        let tables = Tables::open(&self.input, self.threads)?;
+        let dataset = self.selection.narrow(&tables.dataset, [&self.column]);
+        let scan = dataset.and_then(|dataset| self.selection.scan(&dataset));
+        let scan = scan.map_err(tables.cannot("read"))?.with_columns([&self.column]);
+        let total = scan.sum(&self.column).map_err(tables.cannot("sum"))?;
+        let scale = scale_of(scan.schema()?.field(0).data_type());
         terminal::print(total.map_or("null".to_owned(), |total| total.to_decimal_string(scale)))
+    }
+}
+
+fn scale_of(data_type: &DataType) -> i8 {
+    use DataType::*;
+    match data_type {
+        Decimal32(_, scale) | Decimal64(_, scale) | Decimal128(_, scale) | Decimal256(_, scale) => {
+            *scale
+        }
+        Dictionary(_, values) => scale_of(values),
+        _ => 0,
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! [`Source::open`] reads any input, and [`create_sink`] writes the formats of other tools.
 
+mod aligned;
 mod batching;
 mod csv;
 mod format;
@@ -18,6 +19,7 @@ mod source;
 mod spelling;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod types;
 
 use std::io::Write;
@@ -25,6 +27,7 @@ use std::io::Write;
 use anyhow::{Result, bail};
 use arrow_schema::SchemaRef;
 
+pub(crate) use self::aligned::{aligned_sink, cells};
 pub(crate) use self::csv::CsvOutput;
 pub(crate) use self::format::{FileType, Format, is_standard_stream};
 pub(crate) use self::leaves::map_leaf_fields;

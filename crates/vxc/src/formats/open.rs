@@ -52,6 +52,15 @@ impl InputOptions {
         FileType::declared_or_of(self.format, location)
     }
 
+    /// The options for one of several files, which need not have every column that `--type` names.
+    pub(crate) fn for_one_of_many(&self) -> Self {
+        Self { types: self.types.clone().where_present(), ..self.clone() }
+    }
+
+    pub(crate) fn types(&self) -> &ColumnTypes {
+        &self.types
+    }
+
     /// Opens a file, a URL, a pipe or `-`. Errors, those of the batches too, name it.
     pub(crate) fn open(&self, location: &Location, threads: usize) -> Result<Opened> {
         let file_type = self.file_type(location)?;
@@ -97,7 +106,6 @@ impl InputOptions {
 
 impl Source {
     /// As [`InputOptions::open`], with Vortex files as Arrow batches too.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub(crate) fn open(
         location: &Location,
         options: &InputOptions,

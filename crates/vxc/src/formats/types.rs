@@ -21,6 +21,9 @@ pub(crate) struct ColumnTypes {
     #[allow(rustdoc::broken_intra_doc_links, reason = "this is help text, not Markdown")]
     #[arg(long = "type", value_name = "COLUMN=TYPE", value_parser = parse_column_type)]
     types: Vec<Field>,
+    /// Whether a table may lack a declared column.
+    #[arg(skip)]
+    where_present: bool,
 }
 
 impl ColumnTypes {
@@ -32,11 +35,15 @@ impl ColumnTypes {
         self.types.iter().rfind(|field| field.name() == column)
     }
 
-    pub(super) fn check_names<'a>(
+    pub(super) fn where_present(self) -> Self {
+        Self { where_present: true, ..self }
+    }
+
+    pub(crate) fn check_names<'a>(
         &self,
         names: impl Iterator<Item = &'a str> + Clone,
     ) -> Result<()> {
-        for declared in self.types.iter().map(Field::name) {
+        for declared in self.types.iter().map(Field::name).filter(|_| !self.where_present) {
             ensure!(
                 names.clone().contains(declared.as_str()),
                 "--type names the column {declared:?}, but the columns are {:?}",

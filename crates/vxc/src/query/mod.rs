@@ -1,9 +1,12 @@
-//! The flags that choose rows.
+//! The flags that choose rows and columns.
 
 mod rows;
 
 use clap::Args;
-use vortex_file::{Predicate, Scan, VortexFile};
+use itertools::Itertools;
+use vortex_array_core::Result;
+use vortex_dataset::{Dataset, DatasetScan};
+use vortex_file::Predicate;
 
 use self::rows::RowRange;
 
@@ -17,7 +20,7 @@ pub(crate) struct Selection {
     /// written 0x1f2e, and a field of a struct fee.amount.
     #[arg(long = "where", value_name = "EXPR", allow_hyphen_values = true)]
     predicate: Option<Predicate>,
-    /// Look only at these rows of the file, in this order, as in 7,3,3,10..20
+    /// Look only at these rows of the table, in this order, as in 7,3,3,10..20
     ///
     /// Rows count from 0. A range leaves out its end, and either side may be open.
     #[arg(long, value_name = "ROWS", value_delimiter = ',', value_parser = RowRange::parse)]
@@ -29,14 +32,37 @@ impl Selection {
         self.predicate.is_none() && self.rows.is_none()
     }
 
-    pub(crate) fn scan(&self, file: &VortexFile) -> Scan {
-        let mut scan = file.scan();
+    /// The files that may have chosen rows, with the columns that some lists name. All files count
+    /// for the numbers of rows.
+    pub(crate) fn narrow<'a>(
+        &self,
+        dataset: &Dataset,
+        lists: impl IntoIterator<Item = &'a String>,
+    ) -> Result<Dataset> {
+        let names = lists.into_iter().flat_map(|list| list.split(',')).map_into().collect_vec();
+        match (&self.predicate, &self.rows) {
+            (Some(predicate), None) => dataset.narrowed(predicate, &names),
+            _ => Ok(dataset.clone()),
+        }
+    }
+
+    pub(crate) fn scan(&self, dataset: &Dataset) -> Result<DatasetScan> {
+        let (mut scan, total) = (dataset.scan(), dataset.rows()?);
         if let Some(rows) = &self.rows {
-            scan = scan.with_ranges(rows.iter().map(|range| range.within(file.rows())));
+            scan = scan.with_ranges(rows.iter().map(|range| range.within(total)));
         }
         if let Some(predicate) = &self.predicate {
             scan = scan.with_predicate(predicate.clone());
         }
-        scan
+        Ok(scan)
     }
+}
+
+/// The names in some lists such as `A,B`. A list that is the name of a column stays whole.
+pub(crate) fn column_names(lists: &[String], known: &[String]) -> Vec<String> {
+    let names = lists.iter().flat_map(|list| match known.contains(list) {
+        true => vec![list.as_str()],
+        false => list.split(',').collect(),
+    });
+    names.map_into().collect()
 }

@@ -4,16 +4,21 @@
 //! through [`escaped`] on its way here.
 
 pub(crate) mod figures;
+mod rows;
 mod table;
+mod wrap;
 
 use std::fmt::Display;
 use std::io::Write;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
+use console::Term;
 use indicatif::{ProgressBar, ProgressStyle};
 
+pub(crate) use self::rows::Rows;
 pub(crate) use self::table::{Align, Table};
+use self::wrap::{room_in, wrapped};
 
 pub(crate) const STRONG: Style = Style::new().bold();
 pub(crate) const FAINT: Style = Style::new().dimmed();
@@ -42,14 +47,29 @@ fn respelt(text: &str, spell: impl Fn(char) -> String) -> String {
     safe
 }
 
+/// The columns of standard output, if it is a terminal.
+pub(crate) fn room() -> Option<usize> {
+    room_in(&Term::stdout())
+}
+
+/// Text as it is for a pipe, and with its lines broken between words for a terminal.
+fn fitted(text: impl Display, stream: &Term) -> String {
+    let text = text.to_string();
+    room_in(stream).map_or_else(|| text.clone(), |room| wrapped(&text, room))
+}
+
 /// Writes a result to standard output.
 pub(crate) fn print(result: impl Display) -> Result<()> {
+    print_as_is(&fitted(result, &Term::stdout()))
+}
+
+fn print_as_is(result: &str) -> Result<()> {
     Ok(anstream::stdout().write_all(format!("{result}\n").as_bytes())?)
 }
 
 /// Writes JSON to standard output, with the controls escaped that JSON itself would let through.
 pub(crate) fn print_json(value: &serde_json::Value) -> Result<()> {
-    print(escaped_json(&format!("{value:#}")))
+    print_as_is(&escaped_json(&format!("{value:#}")))
 }
 
 /// The same JSON, with whatever [steers a terminal](steers_terminal) escaped.
@@ -62,7 +82,7 @@ pub(crate) fn escaped_json(json: &str) -> String {
 
 /// Writes to standard error. If that is closed, there is nobody left to tell.
 pub(crate) fn report(text: impl Display) {
-    let _ = writeln!(anstream::stderr(), "{text}");
+    let _ = writeln!(anstream::stderr(), "{}", fitted(text, &Term::stderr()));
 }
 
 pub(crate) fn error(message: impl Display) {
@@ -94,4 +114,12 @@ pub(crate) fn progress(rows: Option<u64>, quiet: bool) -> Result<ProgressBar> {
         None => (ProgressBar::no_length(), "{human_pos} rows, {elapsed}"),
     };
     Ok(bar.with_style(ProgressStyle::with_template(template)?))
+}
+
+/// Like [`progress`], for the bytes of some files.
+pub(crate) fn file_progress(files: usize, bytes: u64, quiet: bool) -> Result<ProgressBar> {
+    let style =
+        ProgressStyle::with_template("{bar:30} {bytes} of {total_bytes} in {msg}, {eta} left")?;
+    let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new(bytes) };
+    Ok(bar.with_style(style).with_message(figures::counted(files as u64, "file")))
 }

@@ -8,13 +8,22 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{STRONG, escaped};
 
-/// A longer cell pushes its own row to the right, and not the whole column.
+pub(super) const GAP: &str = "  ";
+/// Where there is room, a longer cell pushes its own row to the right, and not the whole column.
 const MAX_COLUMN_WIDTH: usize = 40;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Align {
     Left,
     Right,
+}
+
+pub(super) fn padded(text: &str, width: usize, align: Align) -> String {
+    let padding = " ".repeat(width.saturating_sub(text.width()));
+    match align {
+        Align::Left => format!("{text}{padding}"),
+        Align::Right => format!("{padding}{text}"),
+    }
 }
 
 /// Rows of `N` cells, which are [`escaped`]. The header is left out if it has no titles.
@@ -32,19 +41,40 @@ impl<const N: usize> Table<N> {
         self.rows.push(row.map(escaped));
     }
 
+    /// The columns of the terminal that the table takes.
+    pub(crate) fn width(&self) -> usize {
+        self.widths(usize::MAX).iter().sum::<usize>() + GAP.len() * (N - 1)
+    }
+
+    /// Cuts the longest cells short, with an ellipsis, until the table fits so many columns.
+    pub(crate) fn clipped(mut self, room: usize) -> Self {
+        let (widths, gaps) = (self.widths(usize::MAX), GAP.len() * (N - 1));
+        let fits =
+            |most: usize| widths.iter().map(|&own| most.min(own)).sum::<usize>() + gaps <= room;
+        let most = (1..=room).rfind(|&most| fits(most)).unwrap_or(1);
+        for cell in self.rows.iter_mut().flatten() {
+            *cell = console::truncate_str(cell, most, "…").into_owned();
+        }
+        self
+    }
+
+    fn widths(&self, most: usize) -> [usize; N] {
+        std::array::from_fn(|index| {
+            let widths = self.rows.iter().map(|row| row[index].width());
+            widths.filter(|&width| width <= most).fold(self.columns[index].0.len(), usize::max)
+        })
+    }
+
     fn line(&self, cells: &[String; N], widths: &[usize; N], style: Option<Style>) -> String {
         let used = cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
         let cell = |index: usize| {
             let (text, (_, align, own_style)) = (&cells[index], self.columns[index]);
+            let is_open_ended = index + 1 == used && matches!(align, Align::Left);
+            let text = padded(text, if is_open_ended { 0 } else { widths[index] }, align);
             let style = style.unwrap_or(own_style);
-            let padding = " ".repeat(widths[index].saturating_sub(text.width()));
-            match align {
-                Align::Right => format!("{padding}{style}{text}{style:#}"),
-                Align::Left if index + 1 == used => format!("{style}{text}{style:#}"),
-                Align::Left => format!("{style}{text}{style:#}{padding}"),
-            }
+            format!("{style}{text}{style:#}")
         };
-        (0..used).map(cell).join("  ")
+        (0..used).map(cell).join(GAP)
     }
 }
 
@@ -58,10 +88,7 @@ impl Table<2> {
 impl<const N: usize> Display for Table<N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let titles = self.columns.map(|(title, ..)| title.to_owned());
-        let widths = std::array::from_fn(|index| {
-            let widths = self.rows.iter().chain([&titles]).map(|row| row[index].width());
-            widths.filter(|&width| width <= MAX_COLUMN_WIDTH).max().unwrap_or(0)
-        });
+        let widths = self.widths(MAX_COLUMN_WIDTH);
         let header =
             Some(self.line(&titles, &widths, Some(STRONG))).filter(|line| !line.is_empty());
         let rows = self.rows.iter().map(|row| self.line(row, &widths, None));

@@ -3,10 +3,15 @@
 mod compress;
 mod decimals;
 mod folder;
+mod lake;
 mod pipes;
+mod proof;
 mod query;
 mod reports;
 mod safety;
 #[cfg(target_os = "linux")]
 mod system;
+#[cfg(target_os = "linux")]
+mod terminal;
+mod totals;
 mod usage;

@@ -26,7 +26,7 @@ fn inspect_shows_sizes_and_cascades() {
         ("amount", decimals(vec![1 << 100, 2, 3], 38, 18)),
         ("摘要", Arc::new(StringArray::from(vec![Some("rent"), None, Some("fees")]))),
     ]));
-    assert_transcript!(folder.transcript(&["inspect plain.vortex"]));
+    assert_transcript!(folder.transcript(&["inspect plain.vortex --cascades"]));
 }
 
 #[test]

@@ -123,33 +123,18 @@ fn reports_and_errors_spell_out_control_characters() {
     assert!(folder.output("decompress in.vortex -").contains(HOSTILE));
 }
 
-/// What a command shows on a terminal.
-#[cfg(target_os = "linux")]
-fn on_terminal(mut command: std::process::Command) -> String {
-    use rustix::pty::{self, OpenptFlags};
-
-    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-    let screen = pty::openpt(flags).unwrap();
-    pty::unlockpt(&screen).unwrap();
-    let terminal = pty::ioctl_tiocgptpeer(&screen, flags).unwrap();
-    command.env("TERM", "xterm").stdout(terminal.try_clone().unwrap()).stderr(terminal);
-    let mut child = command.spawn().unwrap();
-    drop(command);
-    let mut shown = Vec::new();
-    // A terminal reports its end as an error.
-    std::fs::File::from(screen).read_to_end(&mut shown).unwrap_err();
-    assert!(child.wait().unwrap().success());
-    String::from_utf8(shown).unwrap()
-}
-
 #[cfg(target_os = "linux")]
 #[test]
 fn a_terminal_gets_colour_and_progress_but_no_raw_values() {
+    use crate::terminal::on_terminal;
+
     let folder = hostile_folder();
-    assert_harmless(&on_terminal(folder.command("decompress in.vortex -")));
+    assert_harmless(&on_terminal(folder.command("decompress in.vortex - --format csv")));
     assert!(on_terminal(folder.command("compress in.arrow in.vortex")).contains("1 of 1 rows"));
     assert!(on_terminal(folder.command("inspect in.vortex")).contains("\x1b[1mrows"));
-    let mut plain = folder.command("inspect in.vortex");
-    plain.env("NO_COLOR", "1");
-    assert_harmless(&on_terminal(plain));
+    for arguments in ["inspect in.vortex", "decompress in.vortex -"] {
+        let mut plain = folder.command(arguments);
+        plain.env("NO_COLOR", "1");
+        assert_harmless(&on_terminal(plain));
+    }
 }

@@ -137,7 +137,11 @@ fn has_dictionaries(schema: &Schema) -> bool {
 }
 
 /// Makes UUIDs plain bytes for the editions that came before the type.
-fn with_storable_uuids(schema: SchemaRef, edition: &Edition, warnings: &Warnings) -> SchemaRef {
+pub(super) fn with_storable_uuids(
+    schema: SchemaRef,
+    edition: &Edition,
+    warnings: &Warnings,
+) -> SchemaRef {
     if edition.contains(Member::DType, ExtensionType::UUID) {
         return schema;
     }

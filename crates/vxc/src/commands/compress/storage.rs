@@ -8,7 +8,7 @@ use vortex_file::WriteOptions;
 
 pub(in crate::commands) static DEFAULT_EDITION: &Edition = &edition::PREVIEW_2026_11_0;
 
-#[derive(Args, Clone, Copy)]
+#[derive(Args, Clone, Copy, Debug)]
 pub(in crate::commands) struct Storage {
     /// Write for the readers of an edition that `vxc editions` lists
     #[arg(long, value_name = "NAME", default_value = DEFAULT_EDITION.name(), value_parser = editions())]

@@ -3,27 +3,31 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 use vortex_array_core::serde::ArrayNode;
-use vortex_file::{Inspection, SegmentInfo, VortexFile};
 
-use super::bits_per_value;
-use super::cascade::Cascade;
+use super::cascade::{Cascade, Cascades};
+use super::summary::Summary;
 
-pub(super) fn report(file: &VortexFile, inspection: &Inspection) -> Value {
-    let requirement = &inspection.requirement;
-    let columns = inspection.columns.iter().map(|column| {
+pub(super) fn report(summary: &Summary) -> Value {
+    let requirement = &summary.requirement;
+    let columns = summary.columns.iter().map(|column| {
         json!({
-            "name": *column.name,
-            "type": column.dtype.to_string().trim_end_matches('?'),
-            "nullable": column.dtype.is_nullable(),
-            "bytes": column.bytes,
-            "bits_per_value": bits_per_value(column.bytes, file.rows()),
-            "cascades": cascades(&column.segments),
+            "name": column.name,
+            "type": column.type_name,
+            "nullable": column.is_nullable,
+            "bytes": column.cascades.bytes(),
+            "bits_per_value": summary.bits_per_value(column),
+            "cascades": cascades(&column.cascades),
+            "partition": column.is_partition,
+            "nulls": column.nulls,
+            "min": column.min,
+            "max": column.max,
+            "exact_bounds": column.is_exact,
         })
     });
     json!({
-        "rows": file.rows(),
-        "bytes": file.size(),
-        "checksums": file.has_checksums(),
+        "rows": summary.rows,
+        "bytes": summary.bytes,
+        "checksums": summary.checksums,
         "oldest_reader": {
             "release": requirement.release,
             "edition": requirement.edition.map(|edition| edition.name()),
@@ -31,20 +35,21 @@ pub(super) fn report(file: &VortexFile, inspection: &Inspection) -> Value {
             "column": requirement.column,
         },
         "columns": columns.collect_vec(),
-        "shared_cascades": cascades(&inspection.shared),
+        "shared_cascades": cascades(&summary.shared),
+        "files": summary.files.unwrap_or(1),
     })
 }
 
-fn cascades(segments: &[SegmentInfo]) -> Value {
-    let describe = |cascade: &Cascade<'_>| {
+fn cascades(cascades: &Cascades) -> Value {
+    let describe = |cascade: &Cascade| {
         json!({
             "role": cascade.role_name(),
             "segments": cascade.segments,
             "bytes": cascade.bytes,
-            "encoding": tree(cascade.tree),
+            "encoding": tree(&cascade.tree),
         })
     };
-    Cascade::all_in(segments).iter().map(describe).collect()
+    cascades.largest_first().map(describe).collect()
 }
 
 fn tree(node: &ArrayNode) -> Value {

@@ -2,24 +2,31 @@
 
 mod cascade;
 mod json;
+mod summary;
 mod text;
 
-use std::path::PathBuf;
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
+use vortex_dataset::Location;
 
-use super::{Threads, cannot_read, open_vortex};
+use self::summary::Summary;
+use super::tables::Tables;
+use super::{Threads, location};
 use crate::terminal;
 
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   vxc inspect ledger.vortex
+  vxc inspect lake/ --cascades
   vxc inspect ledger.vortex --json | jq -r .oldest_reader.release")]
 pub(crate) struct Inspect {
-    /// A Vortex file, from any writer
-    file: PathBuf,
+    /// A Vortex file from any writer, a folder or a quoted glob
+    #[arg(value_name = "IN", value_parser = location())]
+    input: Location,
+    /// Also draw the largest cascade of encodings in each column
+    #[arg(long)]
+    cascades: bool,
     /// Print JSON, with every cascade
     #[arg(long)]
     json: bool,
@@ -27,16 +34,11 @@ pub(crate) struct Inspect {
 
 impl Inspect {
     pub(super) fn run(self) -> Result<()> {
-        let file = open_vortex(&self.file, Threads::default())?;
-        let inspection = file.inspect().with_context(|| cannot_read(&self.file))?;
+        let summary = Summary::of(&Tables::open(&self.input, Threads::default())?)?;
         if self.json {
-            terminal::print_json(&json::report(&file, &inspection))
+            terminal::print_json(&json::report(&summary))
         } else {
-            terminal::print(text::report(&file, &inspection))
+            terminal::print(text::report(&summary, self.cascades, terminal::room()))
         }
     }
-}
-
-fn bits_per_value(bytes: u64, rows: u64) -> Option<f64> {
-    (rows > 0).then(|| bytes as f64 * 8.0 / rows as f64)
 }

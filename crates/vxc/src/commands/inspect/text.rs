@@ -4,60 +4,96 @@ use anstyle::Style;
 use indicatif::HumanCount;
 use itertools::Itertools;
 use vortex_array_core::serde::ArrayNode;
-use vortex_file::{ColumnInfo, Inspection, Role, SegmentInfo, VortexFile};
+use vortex_file::Role;
 
-use super::bits_per_value;
-use super::cascade::Cascade;
-use crate::commands::oldest_reader;
+use super::cascade::Cascades;
+use super::summary::{Column, Summary};
+use crate::commands::readers::oldest_reader;
 use crate::terminal::figures::{bar, counted};
 use crate::terminal::{ACCENT, Align, FAINT, STRONG, Table, escaped};
 
-pub(super) fn report(file: &VortexFile, inspection: &Inspection) -> String {
-    let columns = inspection.columns.iter().map(|column| (&*column.name, &column.segments));
-    let encodings = columns
-        .chain([("(all columns together)", &inspection.shared)])
-        .filter_map(|(name, segments)| encodings(name, segments));
-    let overview = [facts(file, inspection), sizes(&inspection.columns, file.rows())];
-    overview.into_iter().chain(encodings).join("\n\n")
+const PLAIN: Style = Style::new();
+const NAME: (&str, Align, Style) = ("column", Align::Left, PLAIN);
+const TYPE: (&str, Align, Style) = ("type", Align::Left, PLAIN);
+const BYTES: (&str, Align, Style) = ("bytes", Align::Right, PLAIN);
+const BITS: (&str, Align, Style) = ("bits/value", Align::Right, PLAIN);
+const NULLS: (&str, Align, Style) = ("nulls", Align::Right, PLAIN);
+const MIN: (&str, Align, Style) = ("min", Align::Left, PLAIN);
+const MAX: (&str, Align, Style) = ("max", Align::Left, PLAIN);
+
+/// `room` is the width of the terminal, if there is one.
+pub(super) fn report(summary: &Summary, with_cascades: bool, room: Option<usize>) -> String {
+    let columns = summary.columns.iter().map(|column| (&*column.name, &column.cascades));
+    let encodings = (columns.chain([("(all columns together)", &summary.shared)]))
+        .filter(|_| with_cascades)
+        .filter_map(|(name, cascades)| encodings(name, cascades));
+    [facts(summary), tables(summary, room)].into_iter().chain(encodings).join("\n\n")
 }
 
-fn facts(file: &VortexFile, Inspection { requirement, .. }: &Inspection) -> String {
-    let mut facts = Table::of_facts();
-    facts.push([&"rows", &HumanCount(file.rows())]);
-    facts.push([&"bytes", &HumanCount(file.size())]);
-    facts.push([&"checksums", if file.has_checksums() { &"yes" } else { &"no" }]);
+fn facts(summary: &Summary) -> String {
+    let (mut facts, requirement) = (Table::of_facts(), &summary.requirement);
+    if let Some(files) = summary.files {
+        facts.push([&"files", &HumanCount(files as u64)]);
+    }
+    let partitions = summary.columns.iter().filter(|column| column.is_partition).collect_vec();
+    if !partitions.is_empty() {
+        facts.push([&"partitions", &partitions.iter().map(|column| &column.name).join(", ")]);
+    }
+    facts.push([&"rows", &HumanCount(summary.rows)]);
+    facts.push([&"bytes", &HumanCount(summary.bytes)]);
+    facts.push([&"checksums", if summary.checksums { &"yes" } else { &"no" }]);
     facts.push([&"oldest edition", &requirement.edition.map_or("none", |edition| edition.name())]);
     facts.push([&"oldest reader", &oldest_reader(requirement)]);
     facts.to_string()
 }
 
-fn sizes(columns: &[ColumnInfo], rows: u64) -> String {
-    let mut table = Table::new([
-        ("column", Align::Left, Style::new()),
-        ("type", Align::Left, Style::new()),
-        ("bytes", Align::Right, Style::new()),
-        ("bits/value", Align::Right, Style::new()),
-        ("", Align::Left, ACCENT),
-    ]);
-    let largest = columns.iter().map(|column| column.bytes).fold(1, u64::max);
-    for ColumnInfo { name, dtype, bytes, .. } in columns {
-        let bits = bits_per_value(*bytes, rows).map_or("-".to_owned(), |bits| format!("{bits:.2}"));
-        table.push([name, dtype, &HumanCount(*bytes), &bits, &bar(*bytes as f64 / largest as f64)]);
+/// One table, or where that is too wide, one of sizes and one of values.
+fn tables(summary: &Summary, room: Option<usize>) -> String {
+    let mut all = Table::new([NAME, TYPE, BYTES, BITS, NULLS, MIN, MAX]);
+    let mut sizes = Table::new([NAME, TYPE, BYTES, BITS, ("", Align::Left, ACCENT)]);
+    let mut values = Table::new([NAME, NULLS, MIN, MAX]);
+    let largest = summary.columns.iter().map(|column| column.cascades.bytes()).fold(1, u64::max);
+    for column in &summary.columns {
+        let (name, bytes) = (&column.name, column.cascades.bytes());
+        let dtype = format!("{}{}", column.type_name, if column.is_nullable { "?" } else { "" });
+        let bits =
+            summary.bits_per_value(column).map_or("-".to_owned(), |bits| format!("{bits:.2}"));
+        let nulls = column.nulls.map_or("-".to_owned(), |nulls| HumanCount(nulls).to_string());
+        let [min, max] = [&column.min, &column.max].map(|end| bound(column, end.as_deref()));
+        all.push([name, &dtype, &HumanCount(bytes), &bits, &nulls, &min, &max]);
+        sizes.push([name, &dtype, &HumanCount(bytes), &bits, &bar(bytes as f64 / largest as f64)]);
+        values.push([name, &nulls, &min, &max]);
     }
-    table.to_string()
+    match room.filter(|&room| all.width() > room) {
+        None => all.to_string(),
+        Some(room) => format!("{}\n\n{}", sizes.clipped(room), values.clipped(room)),
+    }
+}
+
+/// A minimum or a maximum, without the zeros that end a decimal.
+fn bound(column: &Column, text: Option<&str>) -> String {
+    match text {
+        None => "-",
+        Some("") => "\"\"",
+        Some(number) if column.is_decimal && number.contains('.') => {
+            number.trim_end_matches('0').trim_end_matches('.')
+        }
+        Some(text) => text,
+    }
+    .to_owned()
 }
 
 /// The largest cascade in each role of a column's data, if it has any.
-fn encodings(name: &str, segments: &[SegmentInfo]) -> Option<String> {
-    let mut cascades = Cascade::all_in(segments);
-    cascades.retain(|cascade| cascade.role != Role::ZoneMap);
+fn encodings(name: &str, cascades: &Cascades) -> Option<String> {
+    let cascades = cascades.largest_first().filter(|cascade| cascade.role != Role::ZoneMap);
+    let cascades = cascades.collect_vec();
     let largest = cascades.iter().unique_by(|cascade| cascade.role_name()).collect_vec();
     let mut lines = vec![format!("{STRONG}{}{STRONG:#}", escaped(name))];
     for cascade in &largest {
         let (segments, bytes) =
             (counted(cascade.segments, "segment"), counted(cascade.bytes, "byte"));
         lines.push(format!("  {FAINT}{}: {segments}, {bytes}{FAINT:#}", cascade.role_name()));
-        draw(cascade.tree, "  ", "  ", &mut lines);
+        draw(&cascade.tree, "  ", "  ", &mut lines);
     }
     if let hidden @ 1.. = cascades.len() - largest.len() {
         let hidden = counted(hidden as u64, "other cascade");

@@ -19,4 +19,4 @@ mod write;
 
 pub(crate) use options::{CsvInput, CsvOutput};
 pub(super) use read::open;
-pub(super) use write::CsvSink;
+pub(super) use write::{CsvSink, speller};

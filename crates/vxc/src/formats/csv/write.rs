@@ -111,7 +111,7 @@ impl Sink for CsvSink<'_> {
 }
 
 /// Spells the values of a column as its cells have them, before any quotes.
-fn speller<'a>(column: &'a ArrayRef, field: &Field) -> Result<Encoder<'a>> {
+pub(in crate::formats) fn speller<'a>(column: &'a ArrayRef, field: &Field) -> Result<Encoder<'a>> {
     if value_type(field).is_nested() {
         return encoder(column, field);
     }

@@ -1,0 +1,137 @@
+//! How the files of a table are stored, taken together.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+use arrow_array::ArrayRef;
+use arrow_schema::Field;
+use itertools::{Itertools, izip};
+use vortex_array_core::DType;
+use vortex_arrow::UInt256;
+use vortex_dataset::ColumnStatistics;
+use vortex_file::{Inspection, Requirement};
+
+use super::cascade::Cascades;
+use crate::commands::readers::strictest;
+use crate::commands::tables::Tables;
+use crate::formats::cells;
+
+pub(super) struct Summary {
+    /// The number of files, unless the input was one.
+    pub(super) files: Option<usize>,
+    pub(super) rows: u64,
+    pub(super) bytes: u64,
+    /// Whether every file has them.
+    pub(super) checksums: bool,
+    pub(super) requirement: Requirement,
+    pub(super) columns: Vec<Column>,
+    /// The segments that serve all columns at once.
+    pub(super) shared: Cascades,
+}
+
+pub(super) struct Column {
+    pub(super) name: String,
+    pub(super) type_name: String,
+    pub(super) is_nullable: bool,
+    pub(super) is_decimal: bool,
+    pub(super) is_partition: bool,
+    pub(super) cascades: Cascades,
+    pub(super) min: Option<String>,
+    pub(super) max: Option<String>,
+    /// Whether rows have those very values.
+    pub(super) is_exact: bool,
+    pub(super) nulls: Option<u64>,
+}
+
+/// The cascades and the stored type of each column, by its name and the number of its namesakes
+/// before it.
+type Stored = HashMap<(String, usize), (Cascades, DType)>;
+
+impl Summary {
+    pub(super) fn of(tables: &Tables) -> Result<Self> {
+        let dataset = &tables.dataset;
+        let schema = dataset.schema().map_err(tables.cannot("read"))?;
+        let found = Mutex::new((Stored::new(), Cascades::default()));
+        let files = dataset.map_files(|_, file| {
+            let Inspection { columns, shared, requirement, .. } = file.inspect()?;
+            let (stored, all_shared) = &mut *found.lock().unwrap_or_else(PoisonError::into_inner);
+            all_shared.add(shared);
+            let keys = numbered(columns.iter().map(|column| &*column.name));
+            for (key, column) in keys.into_iter().zip(columns) {
+                stored
+                    .entry(key)
+                    .or_insert((Cascades::default(), column.dtype))
+                    .0
+                    .add(column.segments);
+            }
+            Ok((requirement, file.has_checksums()))
+        });
+        let (requirements, checksums): (Vec<_>, Vec<_>) =
+            files.map_err(tables.cannot("read"))?.into_iter().unzip();
+        let (mut stored, shared) = found.into_inner().unwrap_or_else(PoisonError::into_inner);
+
+        let keys = numbered(dataset.column_names()?.iter().map(String::as_str));
+        let statistics = dataset.statistics().map_err(tables.cannot("read"))?;
+        let common = vortex_arrow::dtype_from_schema(&schema)?;
+        let dtypes = common.fields().unwrap_or_default().iter().map(|field| &field.dtype);
+        let columns =
+            izip!(keys, schema.fields(), dtypes, statistics).map(|(key, field, dtype, known)| {
+                let (cascades, own) = stored.remove(&key).unzip();
+                // A lone file may have a type that Arrow lacks.
+                let dtype = own.as_ref().filter(|_| tables.is_lone_file).unwrap_or(dtype);
+                let is_partition = dataset.partition_columns().contains(key.0.as_str());
+                let column = Column::new(key.0, field, dtype, known)?;
+                anyhow::Ok(Column {
+                    cascades: cascades.unwrap_or_default(),
+                    is_partition,
+                    ..column
+                })
+            });
+        Ok(Self {
+            files: (!tables.is_lone_file).then_some(tables.files.len()),
+            rows: dataset.rows()?,
+            bytes: dataset.size(),
+            checksums: !checksums.contains(&false),
+            requirement: strictest(&requirements).expect("a dataset has a file").clone(),
+            columns: columns.try_collect()?,
+            shared,
+        })
+    }
+
+    pub(super) fn bits_per_value(&self, column: &Column) -> Option<f64> {
+        (self.rows > 0).then(|| column.cascades.bytes() as f64 * 8.0 / self.rows as f64)
+    }
+}
+
+impl Column {
+    fn new(name: String, field: &Field, dtype: &DType, known: ColumnStatistics) -> Result<Self> {
+        let text = |bound: Option<ArrayRef>| match bound {
+            Some(bound) => anyhow::Ok(cells(&bound, field)?.remove(0)),
+            None => Ok(None),
+        };
+        let type_name = match UInt256::marks(field) {
+            true => "uint256".to_owned(),
+            false => dtype.to_string().trim_end_matches('?').to_owned(),
+        };
+        Ok(Self {
+            name,
+            type_name,
+            is_nullable: dtype.is_nullable(),
+            is_decimal: dtype.decimal().is_some(),
+            is_partition: false,
+            cascades: Cascades::default(),
+            min: text(known.min)?,
+            max: text(known.max)?,
+            is_exact: known.is_exact,
+            nulls: known.nulls,
+        })
+    }
+}
+
+fn numbered<'a>(names: impl Iterator<Item = &'a str>) -> Vec<(String, usize)> {
+    let mut counts = HashMap::new();
+    let count = |name| *counts.entry(name).and_modify(|count| *count += 1).or_insert(0);
+    let names = names.collect_vec();
+    names.iter().map(|name| name.to_string()).zip(names.iter().copied().map(count)).collect()
+}
