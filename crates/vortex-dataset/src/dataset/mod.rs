@@ -181,13 +181,16 @@ impl Dataset {
     ) -> Result<T> {
         self.0.options.stop.check()?;
         let (entry, kept) = (self.entry(index), self.0.kept_open.get(index));
-        let outcome = match kept.and_then(OnceLock::get) {
-            Some(file) => job(file),
-            None => entry.open(&self.0.options.read).and_then(|file| match kept {
-                Some(kept) => job(kept.get_or_init(|| file)),
-                None => job(&file),
-            }),
-        };
+        let outcome =
+            match kept.and_then(OnceLock::get) {
+                Some(file) => job(file),
+                None => entry.open(&self.0.options.read_options(self.0.kept_open.len())).and_then(
+                    |file| match kept {
+                        Some(kept) => job(kept.get_or_init(|| file)),
+                        None => job(&file),
+                    },
+                ),
+            };
         outcome.map_err(|error| error.context(entry.location()))
     }
 

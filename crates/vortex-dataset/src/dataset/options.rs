@@ -7,11 +7,14 @@ use vortex_file::ReadOptions;
 
 use crate::stop::Stop;
 
+const DEFAULT_CACHE_BYTES: u64 = 256 << 20;
+
 /// The settings of a [`Dataset`](crate::Dataset).
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct DatasetOptions {
-    pub(super) read: ReadOptions,
+    read: ReadOptions,
+    cache_bytes: Option<u64>,
     threads: usize,
     pub(crate) stop: Stop,
 }
@@ -34,10 +37,22 @@ impl DatasetOptions {
         Self { read: self.read.with_threads(threads), threads, ..self }
     }
 
+    /// The bytes of segments that are kept after a look-up of a few rows, for all files together.
+    /// The default is 256 MiB. It replaces the setting of the read options.
+    pub fn with_cache_bytes(self, bytes: u64) -> Self {
+        Self { cache_bytes: Some(bytes), ..self }
+    }
+
     /// Ends any work once `stop` returns true, with an error of the I/O kind `Interrupted`. It is
     /// asked for each file and each chunk, on the caller's thread and on others.
     pub fn with_stop(self, stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self { stop: Stop::new(stop), ..self }
+    }
+
+    /// How one of so many files that stay open is opened.
+    pub(super) fn read_options(&self, kept_open: usize) -> ReadOptions {
+        let share = self.cache_bytes.unwrap_or(DEFAULT_CACHE_BYTES) / kept_open.max(1) as u64;
+        self.read.clone().with_cache_bytes(share)
     }
 
     pub(crate) fn threads(&self) -> usize {

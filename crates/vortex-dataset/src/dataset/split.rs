@@ -40,6 +40,22 @@ impl Dataset {
         splits.into_iter().map(|(_, pieces)| self.part(table, pieces)).collect()
     }
 
+    /// A dataset for each file, with the whole schema.
+    ///
+    /// # Errors
+    ///
+    /// As [`schema`](Self::schema).
+    pub fn split_by_file(&self) -> Result<Vec<Self>> {
+        let table = self.table()?;
+        table
+            .pieces
+            .iter()
+            .cloned()
+            .enumerate()
+            .map(|piece| self.part(table, vec![piece]))
+            .collect()
+    }
+
     /// The rows inside a piece at which one chunk ends and another starts.
     fn chunk_ends(&self, index: usize, piece: &Piece) -> Result<Vec<u64>> {
         self.with_file(index, |file| {

@@ -3,6 +3,7 @@
 mod completions;
 mod compress;
 mod decompress;
+mod each_file;
 mod editions;
 mod inspect;
 mod overwrite;

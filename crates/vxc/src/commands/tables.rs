@@ -34,9 +34,14 @@ impl Tables {
     }
 }
 
+/// A command reads each segment once, and so keeps none.
+pub(super) fn dataset_options(threads: Threads) -> DatasetOptions {
+    let options = DatasetOptions::new().with_threads(threads.count()).with_cache_bytes(0);
+    options.with_stop(interrupt::is_pending)
+}
+
 pub(super) fn dataset_of(files: &[ListedFile], threads: Threads) -> Result<Dataset> {
-    let options = DatasetOptions::new().with_threads(threads.count());
-    Ok(options.with_stop(interrupt::is_pending).open_listed(files.to_vec())?)
+    Ok(dataset_options(threads).open_listed(files.to_vec())?)
 }
 
 /// Lists an input, and warns of the files in it that are no such tables.

@@ -134,6 +134,24 @@ impl FileType {
         }
     }
 
+    /// The usual end of a name, without its first dot.
+    pub(crate) fn extension(self) -> String {
+        let format = match self.format {
+            Format::Parquet => "parquet",
+            Format::Arrow => "arrow",
+            Format::ArrowStream => "arrows",
+            Format::Csv => "csv",
+            Format::Tsv => "tsv",
+            Format::JsonLines => "jsonl",
+            Format::Vortex => "vortex",
+        };
+        match self.compression {
+            Compression::None => format.to_owned(),
+            Compression::Gzip => format!("{format}.gz"),
+            Compression::Zstd => format!("{format}.zst"),
+        }
+    }
+
     fn new(extension: &str, compression: Compression) -> Option<Self> {
         let format = Format::named(extension)?;
         (format.is_text() || compression == Compression::None)

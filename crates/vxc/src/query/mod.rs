@@ -32,6 +32,10 @@ impl Selection {
         self.predicate.is_none() && self.rows.is_none()
     }
 
+    pub(crate) fn has_rows(&self) -> bool {
+        self.rows.is_some()
+    }
+
     /// The files that may have chosen rows, with the columns that some lists name. All files count
     /// for the numbers of rows.
     pub(crate) fn narrow<'a>(

@@ -177,6 +177,21 @@ fn partitions_are_written_as_a_hive_tree() {
 }
 
 #[test]
+fn a_tree_goes_back_to_another_format_with_one_schema() {
+    let folder = converted_month();
+    folder.output("decompress out/ back/ --format parquet");
+    assert!(folder.path("back/day=2024-01-30/part.parquet").is_file());
+    folder.output("compress back/ again/");
+    assert_eq!(folder.output("decompress again/ -"), folder.output("decompress out/ -"));
+
+    folder.output(
+        "decompress out/ some/ --format csv --columns day,amount --where \"day < '2024-01-31'\"",
+    );
+    assert_eq!(folder.read("some/day=2024-01-30/part.csv"), b"amount\n100\n-3\n");
+    assert!(!folder.path("some/day=2024-01-31").exists());
+}
+
+#[test]
 fn jobs_that_would_lose_or_double_rows_are_refused() {
     let folder = converted_month();
     folder.write("twice/a.csv", "x\n1\n");

@@ -1,21 +1,18 @@
 //! Converts each table of a tree to a Vortex file of the same path.
 
-use std::cmp::Reverse;
+use std::cell::Cell;
 use std::collections::HashMap;
-use std::num::NonZero;
-use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 use itertools::Itertools;
-use rayon::ThreadPoolBuilder;
-use rayon::prelude::*;
-use vortex_dataset::{Dataset, Entry, Found, ListedFile, Location};
+use vortex_dataset::{Dataset, Entry, Found, ListedFile, Listing, Location};
 use vortex_file::{ReadOptions, WriteSummary};
 
 use super::resume::Notes;
-use super::summary::Outcome;
+use super::summary::{Outcome, warn_of_many};
 use super::{Input, Storage};
+use crate::commands::each_file::map_files;
 use crate::commands::sources::{is_within, vortex_path};
 use crate::commands::{Threads, cannot_write};
 use crate::formats::InputOptions;
@@ -42,45 +39,26 @@ type Converted = (WriteSummary, Vec<String>);
 impl Tree<'_> {
     /// A file that fails does not hold the others up.
     pub(super) fn convert(&self, files: &[ListedFile]) -> Result<Outcome> {
-        let mut jobs = self.jobs(files)?;
-        jobs.sort_by_key(|job| Reverse(job.input.size()));
-        let bytes = jobs.iter().map(|job| job.input.size()).sum();
+        let jobs = self.jobs(files)?;
+        let inputs = jobs.iter().map(|job| job.input).collect_vec();
+        let bytes = inputs.iter().map(|input| input.size()).sum();
         let progress = terminal::file_progress(jobs.len(), bytes, self.quiet)?;
-        let cores = NonZero::new(self.threads.count()).or(thread::available_parallelism().ok());
-        let cores = cores.map_or(1, NonZero::get);
-
-        // A file that would keep one thread busy after the others are done gets all of them.
-        let large = jobs.partition_point(|job| job.input.size() > bytes / (4 * cores as u64));
-        let run = |job: &Job<'_>, threads| {
-            let outcome = interrupt::check()
-                .map_err(Into::into)
-                .and_then(|()| self.run(job, threads, &progress));
-            outcome.inspect_err(|error| {
+        let results = map_files(&inputs, self.threads, |index, threads| {
+            interrupt::check().ok()?;
+            let report = |error: &anyhow::Error| {
                 if !interrupt::is_pending() {
                     progress.suspend(|| terminal::error(format_args!("{error:#}")));
                 }
-            })
-        };
-        let mut results =
-            jobs[..large].iter().map(|job| (job, run(job, self.threads))).collect_vec();
-        let pool = ThreadPoolBuilder::new().num_threads(cores).build()?;
-        let small = jobs[large..].iter().par_bridge().map(|job| (job, run(job, Threads::ONE)));
-        results.extend(pool.install(|| small.collect::<Vec<_>>()));
+            };
+            self.run(&jobs[index], threads, &progress).inspect_err(report).ok()
+        })?;
         drop(progress);
         interrupt::check()?;
 
-        results.sort_by_key(|(job, _)| job.input.location());
-        let mut outcome = Outcome::new(Some(bytes));
-        outcome.done_before = files.len() - jobs.len();
-        let converted = results.into_iter().filter_map(|(job, result)| Some((job, result.ok()?)));
-        let mut warnings = Vec::new();
-        for (job, (written, own)) in converted {
-            warnings.extend(
-                own.into_iter().map(|warning| format!("{}: {warning}", job.input.location())),
-            );
-            outcome.written.push(written);
-        }
-        super::summary::warn_of_many(&warnings);
+        let (written, warnings): (_, Vec<_>) = results.into_iter().flatten().unzip();
+        warn_of_many(&warnings.concat());
+        let outcome =
+            Outcome { written, bytes_before: Some(bytes), done_before: files.len() - jobs.len() };
         let failed = (jobs.len() - outcome.written.len()) as u64;
         ensure!(
             failed == 0,
@@ -124,7 +102,7 @@ impl Tree<'_> {
         let mut out =
             WholeFile::start(&job.output, Location::create_with_folders).with_context(context)?;
         let (size, rows) = (job.input.size(), input.rows.unwrap_or(u64::MAX).max(1));
-        let shown = std::cell::Cell::new(0);
+        let shown = Cell::new(0);
         let advance = |more: u64| {
             let bytes = (u128::from(size) * u128::from(more.min(rows)) / u128::from(rows)) as u64;
             shown.set(shown.get() + bytes);
@@ -133,16 +111,15 @@ impl Tree<'_> {
         let written = input.write(&mut out, &job.output, self.storage, threads, advance)?;
         out.commit().with_context(context)?;
         progress.inc(size.saturating_sub(shown.get()));
-        Ok((written, warnings.take()))
+        let named = |warning| format!("{}: {warning}", job.input.location());
+        Ok((written, warnings.take().into_iter().map(named).collect()))
     }
 }
 
 /// The Vortex files in a folder that may not exist.
 pub(super) fn vortex_files(folder: &Location) -> Result<Vec<Entry>> {
     let mut files = match folder.find().with_context(|| cannot_write(folder))? {
-        Found::Folder => folder
-            .list(vortex_dataset::Listing::is_visible)
-            .with_context(|| cannot_write(folder))?,
+        Found::Folder => folder.list(Listing::is_visible).with_context(|| cannot_write(folder))?,
         Found::File(_) => bail!("{}: it is a file, and not a folder", cannot_write(folder)),
         Found::Nothing => Vec::new(),
     };

@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 use std::slice;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
+use arrow_array::RecordBatch;
 use indicatif::ProgressBar;
 use itertools::Itertools;
 use vortex_dataset::{Dataset, Difference, ListedFile, Location, Place};
@@ -11,6 +13,7 @@ use vortex_dataset::{Dataset, Difference, ListedFile, Location, Place};
 use super::mismatch::{Kind, Mismatch, Side};
 use crate::ahead::with_read_ahead;
 use crate::commands::Threads;
+use crate::commands::each_file::map_files;
 use crate::commands::sources::{Sources, vortex_path};
 use crate::commands::tables::{Tables, dataset_of};
 use crate::formats::{InputOptions, Source};
@@ -37,18 +40,8 @@ pub(super) fn compare(
     let extra = unpaired.into_values().map(location).min();
 
     if missing.is_none() && extra.is_none() && pairs.len() == new.files.len() {
-        for (new, source) in pairs.iter().filter_map(|&(new, source)| Some((new?, source))) {
-            let dataset = dataset_of(slice::from_ref(new), threads)?;
-            let found = job.compare_all(
-                (&dataset, location(new)),
-                slice::from_ref(source),
-                location(source),
-            )?;
-            if found.is_some() {
-                return Ok(found);
-            }
-        }
-        return Ok(None);
+        let pairs = pairs.iter().filter_map(|&(new, source)| Some((new?, source)));
+        return job.compare_pairs(&pairs.collect_vec());
     }
     let found = job.compare_all((&new.dataset, &new.source), &sources, source)?;
     // Where the other names match, a file without its counterpart explains more than a row does.
@@ -65,6 +58,7 @@ fn location(file: &ListedFile) -> &Location {
     file.entry().location()
 }
 
+#[derive(Clone)]
 struct Job<'a> {
     options: &'a InputOptions,
     threads: Threads,
@@ -72,6 +66,27 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// Pairs after one that differs are skipped, and those before it are not.
+    fn compare_pairs(&self, pairs: &[(&ListedFile, &ListedFile)]) -> Result<Option<Mismatch>> {
+        let sources = pairs.iter().map(|(_, source)| source.entry()).collect_vec();
+        let first_found = AtomicUsize::new(usize::MAX);
+        let found = map_files(&sources, self.threads, |index, threads| {
+            if index > first_found.load(Ordering::Relaxed) {
+                return None;
+            }
+            let ((new, source), job) = (pairs[index], Self { threads, ..self.clone() });
+            let found = dataset_of(slice::from_ref(new), threads).and_then(|dataset| {
+                job.compare_all(
+                    (&dataset, location(new)),
+                    slice::from_ref(source),
+                    location(source),
+                )
+            });
+            found.transpose().inspect(|_| _ = first_found.fetch_min(index, Ordering::Relaxed))
+        })?;
+        found.into_iter().flatten().next().transpose()
+    }
+
     fn compare_all(
         &self,
         new: (&Dataset, &Location),
@@ -93,7 +108,7 @@ impl Job<'_> {
         source_name: &Location,
         locate: impl Fn(u64) -> Side,
     ) -> Result<Option<Mismatch>> {
-        let advance = |batch: &Result<arrow_array::RecordBatch>| {
+        let advance = |batch: &Result<RecordBatch>| {
             batch.iter().for_each(|batch| self.progress.inc(batch.num_rows() as u64));
         };
         let difference = with_read_ahead(self.threads.count(), source.batches, |batches| {

@@ -1,16 +1,20 @@
 //! Checks and decodes each file.
 
 use std::fmt;
+use std::ops::Range;
 
 use anyhow::Result;
+use itertools::Itertools;
 use serde_json::{Value, json};
 use vortex_array_core::{Error, ErrorKind};
 use vortex_dataset::Location;
 use vortex_file::ReadOptions;
 
 use crate::commands::Threads;
+use crate::commands::each_file::map_files;
 use crate::commands::tables::Tables;
-use crate::terminal::{self, figures::counted};
+use crate::terminal;
+use crate::terminal::figures::counted;
 
 #[derive(Default)]
 pub(super) struct Soundness {
@@ -25,20 +29,24 @@ pub(super) struct Soundness {
 pub(super) struct Fault {
     file: Location,
     column: Option<String>,
-    rows: Option<std::ops::Range<u64>>,
+    rows: Option<Range<u64>>,
     error: Error,
 }
 
 impl Soundness {
     /// In a folder, a file that does not open is one fault among others.
     pub(super) fn of(tables: &Tables, threads: Threads) -> Result<Self> {
-        let options = ReadOptions::new().with_threads(threads.count());
+        let entries = tables.dataset.files().collect_vec();
+        let outcomes = map_files(&entries, threads, |index, threads| {
+            let file = entries[index].open(&ReadOptions::new().with_threads(threads.count()))?;
+            Ok::<_, Error>((file.rows(), file.verify()?))
+        })?;
         let mut all = Self { is_lone_file: tables.is_lone_file, ..Self::default() };
-        for entry in tables.dataset.files() {
+        for (entry, outcome) in entries.into_iter().zip(outcomes) {
             let fault =
                 |column, rows, error| Fault { file: entry.location().clone(), column, rows, error };
             all.files += 1;
-            match entry.open(&options).and_then(|file| Ok((file.rows(), file.verify()?))) {
+            match outcome {
                 Ok((rows, found)) => {
                     all.rows = all.rows.saturating_add(rows);
                     all.segments += found.segments as u64;

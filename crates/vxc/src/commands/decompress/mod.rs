@@ -1,5 +1,7 @@
 //! `vxc decompress`
 
+mod tree;
+
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 
@@ -26,12 +28,15 @@ Examples:
   vxc decompress ledger.vortex - --columns account,amount --rows 7,3,3,10..20
   vxc decompress ledger.vortex large.csv --where \"amount > 5726.92 and asset in ('ETH', 'DAI')\"
   vxc decompress ledger.vortex - --format arrow --type amount='decimal(38,18)'
+  vxc decompress lake/ export/ --format parquet
   vxc decompress ledger.vortex january.vortex --where \"day < '2024-02-01'\"")]
 pub(crate) struct Decompress {
     /// A Vortex file, a folder or a quoted glob
     #[arg(value_name = "IN", value_parser = location())]
     input: Location,
     /// The Parquet, Arrow, CSV, TSV, JSON lines or Vortex file to write, or - for standard output
+    ///
+    /// A folder that ends in / gets a file for each file of IN, in the same partitions.
     #[arg(value_name = "OUT", value_parser = location())]
     output: Location,
     /// Write only these columns, in this order
@@ -57,21 +62,37 @@ pub(crate) struct Decompress {
 impl Decompress {
     pub(super) fn run(mut self) -> Result<()> {
         let file_type = self.file_type().map_err(WrongUsage)?;
+        if self.output.ends_with_slash() {
+            return self.write_tree(file_type);
+        }
         self.guard_output()?;
         let source = self.source()?;
         let source = self.types.apply(source).with_context(|| cannot_write(&self.output))?;
         if is_standard_stream(&self.output) {
             self.csv.escape_controls = io::stdout().is_terminal();
-            return self.copy(source, file_type, &mut io::stdout(), ProgressBar::hidden());
+            return self.copy(
+                source,
+                file_type,
+                (&mut io::stdout(), &self.output),
+                self.threads,
+                ProgressBar::hidden(),
+            );
         }
         let context = || cannot_write(&self.output);
         let mut out = WholeFile::start(&self.output, Location::create).with_context(context)?;
         let progress = terminal::progress(source.rows, false)?;
-        self.copy(source, file_type, &mut out, progress)?;
+        self.copy(source, file_type, (&mut out, &self.output), self.threads, progress)?;
         out.commit().with_context(context)
     }
 
     fn file_type(&self) -> Result<FileType> {
+        if self.output.ends_with_slash() {
+            ensure!(
+                !self.selection.has_rows(),
+                "--rows gives one table, so OUT cannot be a folder"
+            );
+            return self.format.context("OUT is a folder, so --format must say what its files are");
+        }
         if !is_standard_stream(&self.output) {
             return FileType::declared_or_of(self.format, &self.output);
         }
@@ -127,16 +148,17 @@ impl Decompress {
         &self,
         source: Source,
         file_type: FileType,
-        out: &mut (dyn Write + Send),
+        (out, output): (&mut (dyn Write + Send), &Location),
+        threads: Threads,
         progress: ProgressBar,
     ) -> Result<()> {
-        let context = || cannot_write(&self.output);
+        let context = || cannot_write(output);
         if file_type.format == Format::Vortex {
             let input =
                 Input::from_source(source, self.storage, context()).with_context(context)?;
             input.warnings.take().iter().for_each(terminal::warning);
             let advance = move |rows| progress.inc(rows);
-            summary::warn(&input.write(out, &self.output, self.storage, self.threads, advance)?);
+            summary::warn(&input.write(out, output, self.storage, threads, advance)?);
             return Ok(());
         }
         file_type.compression.write(out, |out| {
