@@ -12,8 +12,8 @@ use vortex_arrow::{dtype_from_schema, from_arrow};
 use vortex_btrblocks::BtrBlocksCompressorBuilder;
 use vortex_decimal_byte_parts::{DecimalBytePartsArray, split};
 use vortex_encodings::BitPacked;
+use vxc_benches::settle_allocator;
 use vxc_benches::tables::{CHUNK_ROWS, SHAPES, Shape};
-use vxc_benches::work::settle_allocator;
 
 fn main() -> Result<()> {
     settle_allocator();

@@ -9,19 +9,19 @@ use vxc_benches::contestants::{Contestant, Upstream, lineup};
 use vxc_benches::files::{Cost, FullScan, Growth, Lookup, Threads, filter_share};
 use vxc_benches::race::Standings;
 use vxc_benches::report::Report;
+use vxc_benches::settle_allocator;
 use vxc_benches::tables::{SHAPES, Shape, Table, tpch};
-use vxc_benches::work::settle_allocator;
 
 /// Measures vxc beside upstream Vortex, Parquet and a plain copy.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask bench")]
 struct Options {
-    /// Parquet files to measure as well
+    /// Parquet files to measure as well, which get means of their own
     files: Vec<PathBuf>,
     /// Rows of each table, at most. The figures of whole files use ten times as many
     #[arg(long, default_value_t = 1 << 20, value_parser = positive())]
     rows: usize,
-    /// Only the generated tables whose names contain one of these
+    /// Only the generated tables whose names contain one of these. `none` leaves only the files
     #[arg(long, value_delimiter = ',', value_name = "TEXT")]
     tables: Vec<String>,
     /// Turns of each contestant, of which the best counts
@@ -94,6 +94,7 @@ fn race(
     mut contestants: Vec<Box<dyn Contestant>>,
 ) -> Result<Report> {
     let &Options { rows, repeats, .. } = options;
+    let file_count = files.len();
     let standings = options.generated().chain(files).map(|table| {
         eprintln!("measuring {}", table.name.escape_debug());
         Standings::race(&table, &mut contestants, repeats)
@@ -101,7 +102,7 @@ fn race(
     let standings = standings.collect::<Result<Vec<_>>>()?;
     ensure!(!standings.is_empty(), "no table's name contains any of {:?}", options.tables);
     let contestants = contestants.iter().map(|contestant| contestant.name()).collect();
-    Ok(Report { rows, repeats, contestants, standings, ..Report::default() })
+    Ok(Report { rows, repeats, contestants, standings, file_count, ..Report::default() })
 }
 
 fn measure_whole_files(options: &Options, report: &mut Report) -> Result<()> {

@@ -47,9 +47,3 @@ pub fn time_each<T>(chunks: usize, mut job: impl FnMut(usize) -> Result<T>) -> R
     }
     Ok(start.elapsed())
 }
-
-/// Frees one large block, after which glibc reuses freed memory rather than unmap it. Otherwise the
-/// page faults that a contestant pays would depend on what ran before it.
-pub fn settle_allocator() {
-    black_box(Vec::<u8>::with_capacity(31 << 20));
-}

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use arrow_array::ArrayRef;
+use arrow_array::{ArrayRef, Int64Array, RecordBatch};
 use vxc_benches::contestants::{Contestant, lineup};
 use vxc_benches::race::{Fault, Measure, Standings};
 use vxc_benches::report::Report;
-use vxc_benches::tables::{Column, SHAPES};
+use vxc_benches::tables::{Column, SHAPES, Table};
 use vxc_benches::work::Work;
 
 /// Returns its input whatever is asked, and refuses to sum.
@@ -59,9 +60,25 @@ fn only_right_answers_are_timed() -> Result<()> {
 }
 
 #[test]
-fn the_page_gets_geometric_means_and_losses_between_its_markers() -> Result<()> {
+fn parquet_gets_the_encoding_that_suits_a_column() -> Result<()> {
+    let counter = Arc::new(Int64Array::from_iter_values((0..20_000).map(|row| row * 1_000_003)));
+    let batches = vec![RecordBatch::try_from_iter([("counter", counter as ArrayRef)])?];
+    let mut contestants = lineup(None)?;
+    contestants.retain(|contestant| contestant.name() == "Parquet zstd");
+    let standings = Standings::race(&Table { name: "steps".into(), batches }, &mut contestants, 1)?;
+    // Only as deltas do even steps take next to nothing.
+    assert!(standings.figure(Measure::Size, "Parquet zstd").is_some_and(|bytes| bytes < 0.1));
+    Ok(())
+}
+
+fn report() -> Report {
     let decoded = |table: &str, ours, theirs| {
-        let times = [("default", ours), ("Vortex 0.90", theirs)];
+        let times = [
+            ("default", ours),
+            ("vxc2026.12.1", 2.0 * ours),
+            ("vxc2026.12.1 compact", 4.0 * ours),
+            ("Vortex 0.90", theirs),
+        ];
         let outcomes = times.map(|(name, time)| ((Measure::Time(Work::Decode), name), Ok(time)));
         Standings { table: table.to_owned(), outcomes: BTreeMap::from(outcomes) }
     };
@@ -70,15 +87,36 @@ fn the_page_gets_geometric_means_and_losses_between_its_markers() -> Result<()> 
         decoded("wei_38_0", 2.0, 1.0),
         decoded("random_38_0", 1.0, 100.0),
         decoded("lineitem", 1.0, 100.0),
+        decoded("trades.parquet", 1.0, 4.0),
+        // A file counts as real, whatever its name.
+        decoded("money_38_18", 1.0, 16.0),
     ];
+    Report { standings, file_count: 2, ..Report::default() }
+}
+
+fn in_one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn real_and_synthetic_tables_have_means_of_their_own() {
+    let text = in_one_line(&report().to_markdown());
+    assert!(text.contains("(2 tables) | at least 2 | 3.00 | yes |"), "{text}");
+    let (real, synthetic) = text.split_once("means over synthetic").expect("a second heading");
+    assert!(real.contains("Decode, times as fast as Vortex 0.90 | 8.00 | 4.00 | 2.00 | 2 |"));
+    assert!(synthetic.contains("Decode, times as fast as Vortex 0.90 | 3.00 | 1.50 | 0.75 | 2 |"));
+}
+
+#[test]
+fn the_page_gets_means_and_losses_between_its_markers() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("README.md");
     fs::write(&path, "above\n<!-- results: start -->stale<!-- results: end -->\nbelow")?;
-    Report { standings, ..Report::default() }.write_into(folder.path())?;
+    report().write_into(folder.path())?;
 
-    let page = fs::read_to_string(path)?.split_whitespace().collect::<Vec<_>>().join(" ");
+    let page = in_one_line(&fs::read_to_string(path)?);
     assert!(page.starts_with("above") && page.ends_with("below") && !page.contains("stale"));
-    assert!(page.contains("(2 tables) | at least 2 | 3.00 | yes |"), "{page}");
+    assert!(page.contains("means over real tables") && !page.contains("Goal"), "{page}");
     assert!(page.contains("| default | Vortex 0.90 | Decode | `wei_38_0` 2.00 |"), "{page}");
     Ok(())
 }

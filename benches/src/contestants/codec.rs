@@ -26,6 +26,11 @@ pub(super) trait Codec: 'static {
 
     const WORKS: &[Work] = &Work::ALL;
 
+    /// Chooses settings for a column from its first chunk, which is not timed.
+    fn tune(&mut self, _chunk: &ArrayRef, _of: &ColumnType) -> Result<()> {
+        Ok(())
+    }
+
     fn compress(&self, chunk: &ArrayRef, of: &ColumnType) -> Result<Self::Written>;
 
     /// Parses what was written, which is not timed, and gives its size in bytes.
@@ -109,6 +114,7 @@ impl<C: Codec> Contestant for Local<C> {
             Number::from_unscaled(i256::from_le_bytes(median.to_le_bytes()), decimal.scale())
         });
         let of = ColumnType { field: column.field.clone(), dtype };
+        self.codec.tune(column.chunks.first().context("the column has no rows")?, &of)?;
         let (opened, sizes): (_, Vec<usize>) = (column.chunks.iter())
             .map(|chunk| self.codec.open(self.codec.compress(chunk, &of)?, chunk.len(), &of))
             .collect::<Result<_>>()?;

@@ -3,9 +3,9 @@
 
 use itertools::Itertools;
 
-use super::goals::counts;
+use super::Report;
 use super::markdown::number;
-use super::{Report, geometric_mean};
+use super::means::{counts, geometric_mean};
 use crate::contestants::{DEFAULT, NEWEST, NEWEST_COMPACT, PARQUET, UPSTREAM};
 use crate::race::{Measure, Standings};
 use crate::work::Work;
@@ -28,27 +28,31 @@ const TOP: usize = 44;
 
 impl Report {
     pub(super) fn chart(&self) -> String {
+        let (subject, tables) = match self.file_count {
+            0 => ("synthetic decimals", self.synthetic().collect_vec()),
+            _ => ("real tables", self.real().collect_vec()),
+        };
         let panels = Measure::all().enumerate().map(|(index, measure)| {
             let (x, y) = (index % 2 * PANEL_WIDTH, TOP + index / 2 * PANEL_HEIGHT);
-            format!("<g transform=\"translate({x} {y})\">\n{}</g>\n", self.panel(measure))
+            format!("<g transform=\"translate({x} {y})\">\n{}</g>\n", self.panel(measure, &tables))
         });
         let panels = panels.collect_vec();
         let (width, height) = (2 * PANEL_WIDTH, TOP + panels.len().div_ceil(2) * PANEL_HEIGHT);
         format!(
             r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="13" fill="{INK}">
-<text x="8" y="22" font-size="15">Geometric means over synthetic decimals, on one core. Longer is better, and vxc is blue.</text>
+<text x="8" y="22" font-size="15">Geometric means over {subject}, on one core. Longer is better, and vxc is blue.</text>
 {}</svg>
 "#,
             panels.concat()
         )
     }
 
-    fn panel(&self, measure: Measure) -> String {
+    fn panel(&self, measure: Measure, tables: &[&Standings]) -> String {
         let bars = BARS.iter().filter(|(name, _)| self.contestants.contains(name)).collect_vec();
         let all_right = |table: &&Standings| {
             counts(table, measure) && bars.iter().all(|bar| table.figure(measure, bar.0).is_some())
         };
-        let tables = self.synthetic().filter(all_right).collect_vec();
+        let tables = tables.iter().copied().filter(all_right).collect_vec();
         let (unit, scale) = match measure {
             Measure::Size => ("rows a kilobyte", 1e3),
             Measure::Time(Work::Take) => ("rows taken a millisecond", 1e6),

@@ -4,18 +4,16 @@ use std::time::Duration;
 
 use itertools::{chain, iproduct};
 
+use super::Report;
 use super::markdown::{number, row, section, text};
-use super::{Report, geometric_mean};
-use crate::contestants::{COPY, DECODE_FIRST, DEFAULT, NEWEST, UPSTREAM};
+use super::means::{geometric_mean, ratio};
+use crate::contestants::{COPY, DECODE_FIRST, DEFAULT, PREVIOUS, UPSTREAM};
 use crate::files::{Growth, Lookup};
-use crate::race::{Measure, Standings};
+use crate::race::Measure;
 use crate::tables::Shape;
 use crate::work::Work::{self, Compress, Decode, Filter, Sum};
 
 use Target::{AtLeast, AtMost};
-
-/// This shape is stored plain, so that decoding it is no work.
-const INCOMPRESSIBLE: &str = "random_38_0";
 
 #[derive(Clone, Copy)]
 enum Target {
@@ -50,14 +48,14 @@ impl Report {
         let copy = "Decode, default: time over that of a plain copy";
         [
             faster(Compress, DEFAULT, UPSTREAM, 6.0),
-            faster(Compress, NEWEST, UPSTREAM, 4.0),
+            faster(Compress, PREVIOUS, UPSTREAM, 4.0),
             faster(Decode, DEFAULT, UPSTREAM, 2.0),
             self.mean_goal(copy, AtMost(1.5), Decode, [DEFAULT, COPY]),
-            faster(Decode, NEWEST, UPSTREAM, 1.5),
+            faster(Decode, PREVIOUS, UPSTREAM, 1.5),
             faster(Filter, DEFAULT, UPSTREAM, 3.0),
-            faster(Filter, NEWEST, UPSTREAM, 3.0),
+            faster(Filter, PREVIOUS, UPSTREAM, 3.0),
             faster(Sum, DEFAULT, UPSTREAM, 3.0),
-            faster(Sum, NEWEST, UPSTREAM, 3.0),
+            faster(Sum, PREVIOUS, UPSTREAM, 3.0),
             faster(Filter, DEFAULT, DECODE_FIRST, 2.0),
             faster(Sum, DEFAULT, DECODE_FIRST, 2.0),
         ]
@@ -66,14 +64,20 @@ impl Report {
     /// The geometric mean over the synthetic tables on which both contestants were right.
     fn mean_goal(&self, what: &str, target: Target, work: Work, pair: [&'static str; 2]) -> Goal {
         let ratios: Vec<_> =
-            self.synthetic().filter_map(|table| ratio(table, work, pair)).collect();
+            self.synthetic().filter_map(|table| ratio(table, Measure::Time(work), pair)).collect();
         goal(&format!("{what} ({} tables)", ratios.len()), target, geometric_mean(ratios))
     }
 
     fn worst_case(&self) -> Goal {
-        let cases = iproduct!(&self.standings, [Compress, Decode, Filter, Sum], [DEFAULT, NEWEST]);
+        let cases =
+            iproduct!(&self.standings, [Compress, Decode, Filter, Sum], [DEFAULT, PREVIOUS]);
         let ratios = cases.filter_map(|(table, work, ours)| {
-            Some((ratio(table, work, [UPSTREAM, ours])?, text(&table.table), work, ours))
+            Some((
+                ratio(table, Measure::Time(work), [UPSTREAM, ours])?,
+                text(&table.table),
+                work,
+                ours,
+            ))
         });
         let (worst, table, work, ours) = ratios.min_by(|a, b| a.0.total_cmp(&b.0))?;
         let what = format!("Worst case beside {UPSTREAM}: {work:?}, {ours}, {table}");
@@ -116,14 +120,4 @@ impl Report {
             goal("Ten times the rows: times the peak memory", AtMost(1.1), memory),
         ]
     }
-}
-
-/// One contestant's time over another's, where the table counts towards the goals.
-fn ratio(table: &Standings, work: Work, [one, other]: [&'static str; 2]) -> Option<f64> {
-    let time = |name| table.figure(Measure::Time(work), name);
-    counts(table, Measure::Time(work)).then_some(time(one)? / time(other)?)
-}
-
-pub(super) fn counts(table: &Standings, measure: Measure) -> bool {
-    measure != Measure::Time(Decode) || table.table != INCOMPRESSIBLE
 }

@@ -3,6 +3,7 @@
 mod chart;
 mod goals;
 mod markdown;
+mod means;
 mod tables;
 
 use std::fs;
@@ -10,6 +11,7 @@ use std::path::Path;
 use std::thread::available_parallelism;
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 
 use crate::files::{FullScan, Growth, Lookup, Threads};
 use crate::race::Standings;
@@ -29,6 +31,8 @@ pub struct Report {
     pub contestants: Vec<&'static str>,
     /// The figures of each table.
     pub standings: Vec<Standings>,
+    /// How many of those, at their end, are real tables from files.
+    pub file_count: usize,
     /// Random rows from each synthetic table.
     pub lookups: Vec<Lookup>,
     /// Each generated table without and with its checksums.
@@ -42,15 +46,19 @@ pub struct Report {
 }
 
 impl Report {
-    /// The hardware, the goals, the figures and the losses.
+    /// The hardware, the goals, the means, the figures and the losses.
     pub fn to_markdown(&self) -> String {
-        let Self { rows, repeats, .. } = self;
-        let run = format!("{}. {rows} rows a synthetic table, best of {repeats}.", hardware());
-        let parts = [run, self.goals(), self.figures(), self.whole_files(), self.losses()];
-        parts.map(|part| part.trim_end().to_owned()).join("\n\n")
+        self.markdown_with(self.goals())
     }
 
-    /// Replaces the results in a folder's `README.md`, and its `chart.svg`.
+    fn markdown_with(&self, goals: String) -> String {
+        let Self { rows, repeats, .. } = self;
+        let run = format!("{}. {rows} rows a synthetic table, best of {repeats}.", hardware());
+        let parts = [run, goals, self.means(), self.figures(), self.whole_files(), self.losses()];
+        parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty()).join("\n\n")
+    }
+
+    /// Replaces the results in a folder's `README.md`, without the goals, and its `chart.svg`.
     ///
     /// # Errors
     ///
@@ -61,18 +69,19 @@ impl Report {
         let (before, after) = (page.split_once(START))
             .and_then(|(before, rest)| Some((before, rest.split_once(END)?.1)))
             .with_context(|| format!("{path:?} needs the lines {START} and {END}"))?;
-        fs::write(&path, format!("{before}{START}\n\n{}\n\n{END}{after}", self.to_markdown()))?;
+        let results = self.markdown_with(String::new());
+        fs::write(&path, format!("{before}{START}\n\n{results}\n\n{END}{after}"))?;
         Ok(fs::write(folder.join("chart.svg"), self.chart())?)
     }
 
     fn synthetic(&self) -> impl Iterator<Item = &Standings> {
-        self.standings.iter().filter(|table| Shape::named(&table.table).is_some())
+        let generated = self.standings.iter().dropping_back(self.file_count);
+        generated.filter(|table| Shape::named(&table.table).is_some())
     }
-}
 
-fn geometric_mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let logs: Vec<_> = values.into_iter().map(f64::ln).collect();
-    (!logs.is_empty()).then(|| (logs.iter().sum::<f64>() / logs.len() as f64).exp())
+    fn real(&self) -> impl Iterator<Item = &Standings> {
+        self.standings.iter().tail(self.file_count)
+    }
 }
 
 fn hardware() -> String {

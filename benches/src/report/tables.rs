@@ -6,7 +6,9 @@ use itertools::{Itertools, chain, iproduct};
 
 use super::Report;
 use super::markdown::{number, row, section, text};
-use crate::contestants::{DEFAULT, DEFAULT_COMPACT, NEWEST, NEWEST_COMPACT, PARQUET, UPSTREAM};
+use crate::contestants::{
+    DEFAULT, DEFAULT_COMPACT, NEWEST, NEWEST_COMPACT, PARQUET, PREVIOUS, PREVIOUS_COMPACT, UPSTREAM,
+};
 use crate::files::{FullScan, Growth, Lookup, Threads};
 use crate::race::{Fault, Measure, Standings};
 use crate::work::{TAKEN_ROWS, Work};
@@ -87,7 +89,8 @@ impl Report {
 
     pub(super) fn losses(&self) -> String {
         let mut rows = vec![row(["Ours", "Loses to", "In", "On these tables, by this factor"])];
-        let presets = [DEFAULT, NEWEST, DEFAULT_COMPACT, NEWEST_COMPACT];
+        let presets =
+            [DEFAULT, PREVIOUS, NEWEST, DEFAULT_COMPACT, PREVIOUS_COMPACT, NEWEST_COMPACT];
         let measures = Measure::all().collect_vec();
         for (ours, rival, measure) in iproduct!(presets, [UPSTREAM, PARQUET], measures) {
             let factors = self.standings.iter().filter_map(|table| {

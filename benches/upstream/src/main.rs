@@ -23,13 +23,17 @@ use anyhow::{Context, Result, anyhow, bail};
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_ipc::reader::StreamReader;
 use arrow_ipc::writer::StreamWriter;
+use mimalloc::MiMalloc;
 
 use crate::column::Column;
 use crate::work::Work;
 
+/// The allocator that upstream's README recommends.
+#[global_allocator]
+static ALLOCATOR: MiMalloc = MiMalloc;
+
 fn main() -> Result<()> {
     let file = PathBuf::from(std::env::args_os().nth(1).context("run `cargo xtask bench`")?);
-    work::settle_allocator();
     let mut column = None;
     for request in stdin().lines() {
         let request = request?;
