@@ -28,7 +28,9 @@ pub static DTYPES: LazyLock<Vec<DType>> = LazyLock::new(|| {
     ];
     let ptypes = [&PType::SIGNED[..], &PType::UNSIGNED, &[PType::F16, PType::F32, PType::F64]];
     let primitives = ptypes.concat().into_iter().map(DType::from);
-    let dtypes = [9, 38, 76].map(decimal).into_iter().chain(primitives).chain(others);
+    let wide_integers = DType::Decimal(DecimalType::WIDEST_INTEGER, required);
+    let decimals = [9, 38, 76].map(decimal).into_iter().chain([wide_integers]);
+    let dtypes = decimals.chain(primitives).chain(others);
     dtypes.flat_map(|dtype| [dtype.with_nullability(Nullability::Nullable), dtype]).collect()
 });
 
@@ -86,11 +88,6 @@ impl Case {
             Notation::Outline => outline::write(&self.node, &IDS, &mut bytes)?,
         }
         Ok(bytes)
-    }
-
-    /// Whether the outermost encoding is one of the two decimal crates'.
-    pub fn has_decimal_encoding(&self) -> bool {
-        ["vortex.decimal_byte_parts", "vxc."].iter().any(|prefix| self.node.id.starts_with(prefix))
     }
 
     /// Deserializes the array, and runs every operation on it.

@@ -2,16 +2,16 @@
 
 mod allocator;
 mod case;
+mod family;
 mod operations;
 mod outline;
 
 use std::sync::LazyLock;
 
-// An instrumented program needs libFuzzer's hooks, even if it is no target.
-use libfuzzer_sys as _;
 use vortex_array_core::{Limits, Session};
 
 pub use crate::case::{Case, DTYPES, Notation};
+pub use crate::family::{BINNED, DECIMAL, Family, STRINGS};
 
 const MAX_DECODED_BYTES: usize = 2 << 20;
 

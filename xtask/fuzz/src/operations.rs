@@ -1,7 +1,7 @@
 //! All that a reader may ask of an array. Errors are welcome, and only a panic, a hang or a large
 //! allocation is a finding.
 
-use vortex_array_core::compute::{self, Comparison, Number};
+use vortex_array_core::compute::{self, Comparison, Number, StringTest};
 use vortex_array_core::{Array, Bitmap, Plain, Result, i256};
 
 /// The most rows of a slice, so that an array too long to decode is still read somewhere.
@@ -14,6 +14,7 @@ pub(crate) fn run_all(array: &Array) {
         if let Ok(part) = array.slice(part) {
             decode(&part);
             calculate(&part);
+            search(&part);
         }
     }
 }
@@ -29,6 +30,16 @@ fn decode(array: &Array) {
     _ = array.validity();
     check(array.take(&[len.saturating_sub(1), 0, len / 2, 0]), 4);
     check(array.take(&[len / 2]), 1);
+}
+
+fn search(array: &Array) {
+    let middle = array.take(&[array.len() / 2]);
+    let Some(middle) = middle.as_ref().ok().and_then(|row| row.strings().ok()) else { return };
+    for test in [StringTest::Equal(middle.get(0)), StringTest::Passes(&|row| row.len() % 2 == 0)] {
+        if let Ok(found) = array.select_strings(test) {
+            assert_eq!(found.len(), array.len(), "{array:?}");
+        }
+    }
 }
 
 fn calculate(array: &Array) {

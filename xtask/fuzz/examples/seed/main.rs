@@ -7,13 +7,14 @@ use std::fs;
 use std::path::Path;
 
 use vortex_array_core::edition::{self, Edition};
-use vortex_array_core::{Array, DType, Field, Plain, Result};
+use vortex_array_core::{Array, DType, Field, Plain, Result, Scalar};
 use vortex_btrblocks::BtrBlocksCompressorBuilder;
 use vortex_encodings::{self as encodings, Patches};
 use vortex_file::WriteOptions;
-use vxc_fuzz::{Case, DTYPES, Notation, SESSION};
+use vortex_hex::{Case as LetterCase, Hex, Pieces, Positions, Spelling};
+use vxc_fuzz::{BINNED, Case, DECIMAL, DTYPES, Notation, SESSION, STRINGS};
 
-use crate::rows::{SHAPES, rows};
+use crate::rows::{SHAPES, STYLES, rows};
 
 const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
 const MAX_SEED_BYTES: usize = 16 << 10;
@@ -21,8 +22,9 @@ const MAX_SEED_BYTES: usize = 16 << 10;
 /// Less than one block of rows, and more.
 const LENGTHS: [usize; 2] = [70, 1100];
 
-static EDITIONS: [&Edition; 3] =
-    [&edition::CORE_2025_05_0, &edition::PREVIEW_2026_11_0, &edition::VXC_2026_12_0];
+static EDITIONS: [&Edition; 4] =
+    [&edition::CORE_2025_05_0, &edition::PREVIEW_2026_11_0, &edition::VXC_2026_12_0, NEWEST];
+static NEWEST: &Edition = &edition::VXC_2026_12_1;
 
 /// The encodings that the compressor never chooses, or not for so few rows. Each refuses the rows
 /// that it does not suit.
@@ -45,6 +47,17 @@ const BY_HAND: &[fn(&Plain) -> Result<Array>] = &[
     },
     |rows| encodings::ZigZag::encode(rows, Plain::into_array),
     |rows| encodings::Zstd::encode(rows, 3, &mut keep),
+    |rows| {
+        let addresses = Plain::from_scalars(
+            &DType::Binary(false.into()),
+            &vec![Scalar::Bytes(vec![0xab; 20]); rows.len()],
+        )?;
+        let checksums = Plain::primitive(vec![-1_i64; rows.len()]).into_array()?;
+        let spelling = Spelling::new("0x", LetterCase::Mixed)?;
+        Hex::array(rows.dtype().clone(), spelling, addresses.into_array()?, Some(checksums))
+    },
+    |rows| Pieces::encode(rows, |len| [len / 2, len.div_ceil(2)].into_iter(), Plain::into_array),
+    |rows| Positions::encode(rows, 2, Plain::into_array),
 ];
 
 fn keep(_slot: &'static str, child: Plain) -> Result<Array> {
@@ -59,6 +72,7 @@ fn patches(rows: &[usize], values: Plain) -> Result<Patches> {
 fn main() -> Result<()> {
     let reached = seed_arrays()?;
     seed_files()?;
+    seed_text()?;
     for id in SESSION.arrays().serialized_ids() {
         if !reached.contains(id.as_str()) {
             println!("no seed of an array has {id}");
@@ -81,8 +95,8 @@ fn seed_arrays() -> Result<BTreeSet<String>> {
         for notation in [Notation::Message, Notation::Outline] {
             save("array", &format!("{name}-{notation:?}"), &case.to_bytes(notation)?)?;
         }
-        if case.has_decimal_encoding() {
-            save("decimal", &name.to_string(), &case.to_bytes(Notation::Outline)?)?;
+        for family in [DECIMAL, BINNED, STRINGS].into_iter().filter(|family| family.has(&case)) {
+            save(family.target, &name.to_string(), &case.to_bytes(Notation::Outline)?)?;
         }
     }
     Ok(seen.into_iter().flat_map(|(_, ids)| ids).collect())
@@ -91,14 +105,22 @@ fn seed_arrays() -> Result<BTreeSet<String>> {
 fn arrays() -> Result<Vec<(Array, &'static Edition)>> {
     let mut arrays = Vec::new();
     for dtype in DTYPES.iter() {
-        let few = rows(dtype, SHAPES[7], LENGTHS[0])?;
+        let few = rows(dtype, SHAPES[7], STYLES[0], LENGTHS[0])?;
         let by_hand = BY_HAND.iter().filter_map(|encode| encode(&few).ok());
-        arrays.extend(by_hand.map(|array| (array, &edition::VXC_2026_12_0)));
+        arrays.extend(by_hand.map(|array| (array, NEWEST)));
         for (len, shape) in LENGTHS.into_iter().flat_map(|len| SHAPES.map(|shape| (len, shape))) {
-            let rows = rows(dtype, shape, len)?;
-            for edition in EDITIONS {
+            let has_strings =
+                matches!(dtype.element().unwrap_or(dtype), DType::Utf8(_) | DType::Binary(_));
+            let other_styles =
+                STYLES[1..].iter().filter(|_| has_strings).map(|&style| (style, NEWEST));
+            for (style, edition) in
+                EDITIONS.map(|edition| (STYLES[0], edition)).into_iter().chain(other_styles)
+            {
                 let compressor = compressor(edition).retain_allowed_encodings(&edition.permitted());
-                arrays.push((compressor.build()?.compress(&rows)?, edition));
+                let array = compressor.build()?.compress(&rows(dtype, shape, style, len)?)?;
+                // Some encodings are chosen only for the children of others.
+                arrays.extend(array.slots().iter().map(|(_, child)| (child.clone(), edition)));
+                arrays.push((array, edition));
             }
         }
     }
@@ -118,12 +140,23 @@ fn seed_files() -> Result<()> {
         for (turn, edition) in (index..).zip(EDITIONS) {
             let dtype = if turn % 4 == 0 { dtype } else { &table };
             // An old edition refuses some dtypes.
-            if let Ok(bytes) = file(&rows(dtype, SHAPES[turn % SHAPES.len()], 100)?, edition) {
+            let (shape, style) = (SHAPES[turn % SHAPES.len()], STYLES[turn % STYLES.len()]);
+            if let Ok(bytes) = file(&rows(dtype, shape, style, 100)?, edition) {
                 save("file", &format!("{index}-{}", edition.name()), &bytes)?;
             }
         }
     }
     save_fixtures(&Path::new(PACKAGE).join("../../fixtures"))
+}
+
+/// A byte of options, and then a line for each row.
+fn seed_text() -> Result<()> {
+    let columns = SHAPES.into_iter().flat_map(|shape| STYLES.map(|style| (shape, style)));
+    for (options, (shape, style)) in (0_u8..).zip(columns) {
+        let lines: Vec<_> = (0..100).map(|row| style(shape(row))).collect();
+        save("text", &options.to_string(), &[&[options], lines.join("\n").as_bytes()].concat())?;
+    }
+    Ok(())
 }
 
 fn file(rows: &Plain, edition: &'static Edition) -> Result<Vec<u8>> {

@@ -19,6 +19,21 @@ pub(crate) const SHAPES: [Shape; 11] = [
     |row| (noise(row) >> 250_u32) * i256::new(10).pow([0, 30, 55][noise(row).as_usize() % 3]),
 ];
 
+/// The string that stands for a number.
+pub(crate) type Style = fn(i256) -> String;
+
+pub(crate) const STYLES: [Style; 6] = [
+    |number| format!("naïve {}", number.as_i32()),
+    |number| format!("0x{:064x}", number.as_u256()),
+    |number| format!("\\x{:040X}", number.as_u256() >> 96_u32),
+    |number| format!("0x{:016x}{:024X}", number.as_u64(), number.as_u128() >> 32),
+    |number| match number.as_u8() % 4 {
+        0 => "none".to_owned(),
+        words => format!("0xa9059cbb{}", format!("{:064x}", number.as_u64()).repeat(words.into())),
+    },
+    |number| format!("{}.{:02}", number / 100, number.as_u8() % 100),
+];
+
 fn noise(seed: u64) -> i256 {
     i256::from_limbs([1, 2, 3, 4].map(|limb| {
         let mixed = (seed * 4 + limb).wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -27,14 +42,15 @@ fn noise(seed: u64) -> i256 {
     }))
 }
 
-pub(crate) fn rows(dtype: &DType, shape: Shape, len: usize) -> Result<Plain> {
-    let scalars: Vec<_> = (0..len as u64).map(|row| scalar(dtype, shape, row)).collect();
+pub(crate) fn rows(dtype: &DType, shape: Shape, style: Style, len: usize) -> Result<Plain> {
+    let scalars: Vec<_> = (0..len as u64).map(|row| scalar(dtype, shape, style, row)).collect();
     Plain::from_scalars(dtype, &scalars)
 }
 
-fn scalar(dtype: &DType, shape: Shape, row: u64) -> Scalar {
+fn scalar(dtype: &DType, shape: Shape, style: Style, row: u64) -> Scalar {
     let number = shape(row);
-    let list = |element, len| (row..row + len).map(|row| scalar(element, shape, row)).collect();
+    let list =
+        |element, len| (row..row + len).map(|row| scalar(element, shape, style, row)).collect();
     let price = f64::from(number.as_i32()) / 100.0;
     match dtype.storage() {
         dtype if dtype.is_nullable() && row % 7 == 3 => Scalar::Null,
@@ -44,14 +60,12 @@ fn scalar(dtype: &DType, shape: Shape, row: u64) -> Scalar {
         DType::Primitive(PType::F64, _) => Scalar::Float(price.to_bits()),
         DType::Primitive(ptype, _) => Scalar::Int(wrapped(number, Interval::of_ptype(*ptype))),
         DType::Decimal(decimal, _) => Scalar::Int(number % decimal.range().max()),
-        DType::Utf8(_) | DType::Binary(_) => {
-            Scalar::Bytes(format!("naïve {}", number.as_i32()).into_bytes())
-        }
-        DType::Struct(fields, _) => {
-            Scalar::List(fields.iter().map(|field| scalar(&field.dtype, shape, row)).collect())
-        }
+        DType::Utf8(_) | DType::Binary(_) => Scalar::Bytes(style(number).into_bytes()),
+        DType::Struct(fields, _) => Scalar::List(
+            fields.iter().map(|field| scalar(&field.dtype, shape, style, row)).collect(),
+        ),
         DType::FixedSizeList(element, size, _) => Scalar::List(list(element, u64::from(*size))),
-        other => other.element().map_or(Scalar::Null, |of| Scalar::List(list(of, row % 3))),
+        other => other.element().map_or(Scalar::Null, |of| Scalar::List(list(of, row % 4))),
     }
 }
 
