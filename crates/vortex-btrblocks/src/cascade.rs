@@ -129,6 +129,12 @@ impl<'a> Cascade<'a> {
         self.path().filter(|&chosen| chosen == id).count()
     }
 
+    /// Whether the compressor has a scheme, and may still choose it on the way here.
+    pub(crate) fn may_choose(&self, id: SchemeId) -> bool {
+        let mut schemes = self.compressor.schemes();
+        schemes.any(|scheme| scheme.id() == id && self.nesting(id) < scheme.max_nesting())
+    }
+
     fn path(&self) -> impl Iterator<Item = SchemeId> {
         std::iter::successors(self.chosen, |(_, above)| above.chosen).map(|(id, _)| id)
     }

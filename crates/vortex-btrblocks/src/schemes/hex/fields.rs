@@ -7,7 +7,7 @@ use vortex_array_core::{Array, DType, Plain, Result, Strings, VTable};
 use vortex_encodings::Dict;
 use vortex_hex::{Field, Fields, Streams};
 
-use super::model::{self, SELECTOR, WORD};
+use super::model::{self, Excerpt, SELECTOR, WORD};
 use super::{PiecesScheme, repeats, streams};
 use crate::cascade::{NODE_BYTES, size};
 use crate::{Cascade, Input, Output, Scheme, SchemeId};
@@ -45,6 +45,9 @@ impl Scheme for FieldsScheme {
             Some(array) => Ok(array),
             None => cascade.compress(rows.clone()),
         };
+        // Pieces mix addresses that repeat with numbers, which hide them in an average.
+        let least = if is_piece(cascade) { repeats::MIN_VALUE_BYTES } else { 0.0 };
+        let value_bytes = value_bytes.max(least);
         match repeats::compress(input.rows(), value_bytes, cascade, &encode)? {
             None => by_shape(input.rows(), cascade),
             array => Ok(array),
@@ -58,11 +61,15 @@ fn value_bytes(input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
     if cascade.nesting(FieldsScheme.id()) > 1 + cascade.nesting(PiecesScheme.id()) {
         return Ok(None);
     }
-    let excerpt = model::excerpt(input.sample()?)?;
-    let rows = excerpt.strings()?;
+    let excerpt = Excerpt::of(input)?;
+    let rows = excerpt.rows()?;
     let lengths = rows.iter().map(<[u8]>::len).filter(|&len| len > 0).counts();
     let (commonest, all) = (lengths.values().max().unwrap_or(&0), lengths.values().sum::<usize>());
     Ok((4 * commonest > all || PiecesScheme::suits(rows)).then(|| model::value_bytes(rows)))
+}
+
+fn is_piece(cascade: &Cascade<'_>) -> bool {
+    cascade.nesting(PiecesScheme.id()) > 0
 }
 
 /// What rows must share to be cut alike.
@@ -106,9 +113,10 @@ impl Shape {
 
 /// The rows with a stream for each common shape, and one for the rest, if a shape is common.
 fn by_shape(rows: &Plain, cascade: &Cascade<'_>) -> Result<Option<Array>> {
-    let is_piece = cascade.nesting(PiecesScheme.id()) > 0;
-    let (runs, valid) =
-        (runs_of_shapes(rows.strings()?, is_piece), rows.len() - rows.validity().null_count());
+    let (runs, valid) = (
+        runs_of_shapes(rows.strings()?, is_piece(cascade)),
+        rows.len() - rows.validity().null_count(),
+    );
     let mut counts = HashMap::with_hasher(FixedState::default());
     runs.iter().for_each(|&(shape, count)| *counts.entry(shape).or_default() += count);
     // Null rows are empty.

@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 use std::iter::repeat_n;
+use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 use vortex_array_core::{Plain, Result, Strings};
@@ -30,15 +31,39 @@ pub(super) fn widths(row_bytes: usize) -> impl Iterator<Item = usize> + Clone {
         .filter(|&width| width > 0)
 }
 
-/// A few of the valid rows, in windows of neighbours: about 16 kB of them, and no more than 256.
-pub(super) fn excerpt(rows: &Plain) -> Result<Plain> {
-    const BYTES: usize = 16 << 10;
-    const NEIGHBOURS: usize = WINDOW / 4;
-    let valid: Vec<usize> = rows.validity().to_bitmap(rows.len()).ones().collect();
-    let row_bytes = rows.strings()?.offsets().span().len() / valid.len().max(1);
-    let windows = (BYTES / NEIGHBOURS / row_bytes.max(1)).clamp(2, 32);
-    let step = valid.len().div_ceil(NEIGHBOURS).div_ceil(windows).max(1);
-    rows.take(&valid.chunks(NEIGHBOURS).step_by(step).flatten().copied().collect::<Vec<_>>())
+/// A few of the valid rows, in windows of neighbours: about 16 kB of them, and about 256 at most.
+pub(super) struct Excerpt(Plain);
+
+impl Excerpt {
+    pub(super) fn of(input: &Input) -> Result<Arc<Self>> {
+        input.cached(|| Self::new(input.sample()?))
+    }
+
+    pub(super) fn new(rows: &Plain) -> Result<Self> {
+        const BYTES: usize = 16 << 10;
+        const NEIGHBOURS: usize = WINDOW / 4;
+        let valid: Vec<usize> = rows.validity().to_bitmap(rows.len()).ones().collect();
+        let row_bytes = rows.strings()?.offsets().span().len() / valid.len().max(1);
+        let windows = (BYTES / NEIGHBOURS / row_bytes.max(1)).clamp(2, 32);
+        let step = valid.len().div_ceil(NEIGHBOURS).div_ceil(windows).max(1);
+        let indices: Vec<_> = valid.chunks(NEIGHBOURS).step_by(step).flatten().copied().collect();
+        rows.take(&indices).map(Self)
+    }
+
+    pub(super) fn rows(&self) -> Result<&Strings> {
+        self.0.strings()
+    }
+}
+
+/// Whether a row is whole words, with or without a selector.
+pub(super) fn is_words(row: &[u8]) -> bool {
+    row.len() >= WORD && matches!(row.len() % WORD, 0 | SELECTOR)
+}
+
+/// Whether a good part of the bytes are in words that start with zeros.
+pub(super) fn is_padded(rows: &Strings) -> bool {
+    let words = rows.iter().filter(|row| is_words(row)).flat_map(|row| row.as_rchunks::<WORD>().1);
+    4 * WORD * words.filter(|word| word.starts_with(&[0; 4])).count() > rows.offsets().span().len()
 }
 
 /// The bytes that each distinct row needs once padding, repeated words, and the bytes that a word

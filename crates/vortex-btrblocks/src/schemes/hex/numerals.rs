@@ -2,7 +2,8 @@ use itertools::Itertools;
 use vortex_array_core::{Array, DType, Plain, Result, Strings, VTable};
 use vortex_hex::{Digits, Numerals, Streams, Template};
 
-use super::{model, streams};
+use super::model::Excerpt;
+use super::streams;
 use crate::cascade::NODE_BYTES;
 use crate::{Cascade, Input, Output, Scheme, SchemeId};
 
@@ -111,7 +112,7 @@ impl<'a> Numeral<'a> {
 
 /// The template that most rows have, if there is one.
 fn usual_template(input: &Input) -> Result<Option<Template>> {
-    Ok(template_of(model::excerpt(input.sample()?)?.strings()?))
+    Ok(template_of(Excerpt::of(input)?.rows()?))
 }
 
 fn template_of(rows: &Strings) -> Option<Template> {

@@ -1,7 +1,7 @@
 use vortex_array_core::{Array, DType, Plain, Result, Strings, VTable};
 use vortex_hex::{Pieces, Streams};
 
-use super::model::{self, SELECTOR, WORD};
+use super::model::{self, Excerpt, WORD};
 use super::streams;
 use crate::{Cascade, Input, Output, Scheme, SchemeId};
 
@@ -13,9 +13,8 @@ pub struct PiecesScheme;
 impl PiecesScheme {
     /// Whether most of the bytes are in rows of several words.
     pub(super) fn suits(rows: &Strings) -> bool {
-        let lengths = rows.iter().map(<[u8]>::len);
-        let in_words = lengths.filter(|&len| len > WORD && matches!(len % WORD, 0 | SELECTOR));
-        2 * in_words.sum::<usize>() > rows.offsets().span().len()
+        let in_words = rows.iter().filter(|row| row.len() > WORD && model::is_words(row));
+        2 * in_words.map(<[u8]>::len).sum::<usize>() > rows.offsets().span().len()
     }
 }
 
@@ -35,8 +34,8 @@ impl Scheme for PiecesScheme {
     fn estimate(&self, input: &Input, _: &Cascade<'_>) -> Result<Option<f64>> {
         // A word has to say what kind it is, which a column of one kind of word need not.
         const BYTES_PER_WORD: f64 = 0.5;
-        let excerpt = model::excerpt(input.sample()?)?;
-        let rows = excerpt.strings()?;
+        let excerpt = Excerpt::of(input)?;
+        let rows = excerpt.rows()?;
         if !Self::suits(rows) {
             return Ok(None);
         }

@@ -5,17 +5,17 @@
 
 use std::cmp::Reverse;
 
-use vortex_array_core::{Array, DType, PType, Plain, Result, Validity};
+use vortex_array_core::{Array, Plain, Result};
 use vortex_encodings::Dict;
 
 use super::streams::{self, Encode};
 use crate::Cascade;
 use crate::cascade::NODE_BYTES;
-use crate::input::with_words;
+use crate::schemes::dict;
 use crate::schemes::distinct::Distinct;
 
 /// Shorter values are numbers, whose own schemes find their repeats and more.
-const MIN_VALUE_BYTES: f64 = 14.0;
+pub(super) const MIN_VALUE_BYTES: f64 = 14.0;
 
 /// The rows, with `encode` given each value once. That is `None` if too little would be saved, for
 /// values that `encode` stores in about `value_bytes`.
@@ -94,15 +94,9 @@ impl Tally {
                 (Reverse(self.uses[code].ilog2()), strings.get(first_rows[code]))
             });
         }
-        let mut new_codes = vec![0_u32; self.uses.len()];
-        order.iter().zip(0..).for_each(|(&old, new)| new_codes[old] = new);
-        let codes: Vec<_> =
-            self.distinct.codes.iter().map(|&old| new_codes[old as usize]).collect();
-        let codes =
-            with_words(rows, DType::Primitive(PType::U32, rows.dtype().nullability()), codes)?;
-
-        let values = rows.take(&order.iter().map(|&code| first_rows[code]).collect::<Vec<_>>())?;
-        let values = values.retyped(rows.dtype().clone(), Validity::ALL_VALID)?;
-        Dict::array(cascade.compress_narrowed(codes)?, encode(&values)?)
+        let value_count = order.len();
+        let Distinct { codes, first_rows } = dict::renumbered(&self.distinct, order.into_iter());
+        let codes = dict::compress_codes(rows, codes, value_count, cascade)?;
+        Dict::array(codes, encode(&dict::values_at(rows, &first_rows)?)?)
     }
 }

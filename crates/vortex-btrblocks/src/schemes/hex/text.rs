@@ -2,7 +2,8 @@ use vortex_array_core::{Array, DType, Plain, Result, Strings, VTable};
 use vortex_encodings::Dict;
 use vortex_hex::{Case, Hex, Spelling, Streams};
 
-use super::{model, repeats, streams};
+use super::model::{self, Excerpt};
+use super::{repeats, streams};
 use crate::{Cascade, Input, Output, Scheme, SchemeId};
 
 /// The prefixes of hex text: those of programming languages, of PostgreSQL, and none.
@@ -23,7 +24,7 @@ impl HexScheme {
     pub const CHECKSUMS: Self = Self { checksums: true };
 
     fn encode(self, rows: &Plain, cascade: &Cascade<'_>) -> Result<Array> {
-        let Some(spelling) = usual_spelling(model::excerpt(rows)?.strings()?)? else {
+        let Some(spelling) = usual_spelling(Excerpt::new(rows)?.rows()?)? else {
             return cascade.compress(rows.clone());
         };
         let mut parsed = spelling.parse(rows.strings()?)?;
@@ -75,10 +76,15 @@ impl Scheme for HexScheme {
 }
 
 /// The bytes that a distinct row needs, if the rows are hex text.
-fn value_bytes(input: &Input) -> Result<Option<f64>> {
-    let excerpt = model::excerpt(input.sample()?)?;
-    let Some(spelling) = usual_spelling(excerpt.strings()?)? else { return Ok(None) };
-    Ok(Some(model::value_bytes(spelling.parse(excerpt.strings()?)?.bytes.strings()?)))
+pub(super) fn value_bytes(input: &Input) -> Result<Option<f64>> {
+    struct ValueBytes(Option<f64>);
+    let cached = input.cached(|| {
+        let excerpt = Excerpt::of(input)?;
+        let Some(spelling) = usual_spelling(excerpt.rows()?)? else { return Ok(ValueBytes(None)) };
+        let bytes = spelling.parse(excerpt.rows()?)?.bytes;
+        Ok(ValueBytes(Some(model::value_bytes(bytes.strings()?))))
+    });
+    Ok(cached?.0)
 }
 
 /// The spelling that has the most digits among some rows, if those are a good part of their bytes.

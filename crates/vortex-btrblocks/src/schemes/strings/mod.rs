@@ -7,6 +7,7 @@ use vortex_array_core::{Array, DType, Result, VTable};
 use vortex_encodings::Fsst;
 
 use self::profile::Profile;
+use super::hex;
 use crate::cascade::NODE_BYTES;
 use crate::{Cascade, Input, Output, Scheme, SchemeId};
 
@@ -31,8 +32,11 @@ impl Scheme for FsstScheme {
         is_string(dtype)
     }
 
-    fn estimate(&self, input: &Input, _: &Cascade<'_>) -> Result<Option<f64>> {
+    fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
         const FULL_TABLE_BYTES: f64 = 255.0 * 9.0;
+        if hex::takes(input, cascade)? {
+            return Ok(None);
+        }
         let profile = Profile::of(input)?;
         let table = FULL_TABLE_BYTES.min(profile.bytes / 8.0);
         let rows = input.bytes_at(8.0 * BYTES_PER_ROW) + 3.0 * NODE_BYTES;
@@ -72,8 +76,11 @@ impl Scheme for OnPairScheme {
         is_string(dtype)
     }
 
-    fn estimate(&self, input: &Input, _: &Cascade<'_>) -> Result<Option<f64>> {
+    fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
         const BYTES_PER_ENTRY: usize = 7;
+        if hex::takes(input, cascade)? {
+            return Ok(None);
+        }
         let profile = Profile::of(input)?;
         let dictionary = (BYTES_PER_ENTRY << Self::code_bits(profile.bytes as usize)) as f64;
         let rows = input.bytes_at(8.0 * BYTES_PER_ROW) + 4.0 * NODE_BYTES;
