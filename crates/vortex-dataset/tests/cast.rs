@@ -151,6 +151,7 @@ fn wide_numbers_become_text_at_any_depth() {
 fn the_ends_of_time_have_text() {
     let text = |array: Result<ArrayRef>| array.unwrap().as_string::<i32>().value(0).to_owned();
     assert_eq!(text(to(Date32Array::from(vec![-i32::MAX]), Utf8)), "-5877641-06-24");
+    assert_eq!(text(to(Time32SecondArray::from(vec![86_400]), Utf8)), "24:00:00");
     let last = TimestampSecondArray::from(vec![i64::MAX]);
     assert_eq!(text(to(last, Utf8)), "+292277026596-12-04T15:30:07");
     assert_eq!(
@@ -186,7 +187,8 @@ proptest! {
     #[test]
     fn moments_are_spelt_as_arrow_spells_them(ticks: i64, shift in 1..64_u32, zeros in 0..10_u32) {
         let ticks = (ticks >> shift) / 10_i64.pow(zeros) * 10_i64.pow(zeros);
-        let arrays: [ArrayRef; 5] = [
+        let arrays: [ArrayRef; 6] = [
+            Arc::new(Time64NanosecondArray::from(vec![ticks.rem_euclid(86_400_000_000_000)])),
             Arc::new(TimestampNanosecondArray::from(vec![ticks]).with_timezone("+00:00")),
             Arc::new(TimestampMicrosecondArray::from(vec![ticks])),
             Arc::new(Date64Array::from(vec![ticks >> 10])),

@@ -2,6 +2,7 @@
 
 use std::fmt::{Display, Write};
 use std::iter::repeat_n;
+use std::time::Duration;
 
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
@@ -15,8 +16,6 @@ use vortex_array_core::{Error, Result};
 use vortex_arrow::UInt256;
 
 use super::moments::{civil, nanoseconds};
-
-const SECOND: u64 = 1_000_000_000;
 
 type Spell<'a> = Box<dyn Fn(usize, &mut String) -> Result<()> + 'a>;
 
@@ -70,6 +69,9 @@ impl<'a> Speller<'a> {
                     push_moment(moments(row), has_time, out).and_then(|()| push(out, zone))
                 })
             }
+            (Time32(_) | Time64(_), Some(times)) => {
+                Box::new(move |row, out| push_time(times(row), out))
+            }
             (Duration(_), Some(lengths)) => {
                 Box::new(move |row, out| push_duration(lengths(row), out))
             }
@@ -93,7 +95,7 @@ impl<'a> Speller<'a> {
     ///
     /// # Errors
     ///
-    /// If it is a time of day that lies outside a day.
+    /// If Arrow's formatter, which spells floats and intervals, fails.
     pub fn push(&self, row: usize, out: &mut String) -> Result<()> {
         (self.0)(row, out)
     }
@@ -129,12 +131,14 @@ fn push_moment(nanoseconds: i128, has_time: bool, out: &mut String) -> Result<()
         0..=9999 => push(out, format_args!("{year:04}-{month:02}-{day:02}"))?,
         _ => push(out, format_args!("{year:+05}-{month:02}-{day:02}"))?,
     }
-    if !has_time {
-        return Ok(());
-    }
-    let (seconds, fraction) = (time as u64 / SECOND, time as u64 % SECOND);
+    if has_time { push(out, 'T').and_then(|()| push_time(time.into(), out)) } else { Ok(()) }
+}
+
+/// Postgres has the time `24:00:00`, and Arrow's arrays may hold any.
+fn push_time(nanoseconds: i128, out: &mut String) -> Result<()> {
+    let (sign, seconds, fraction) = in_seconds(nanoseconds);
     let (hour, minute, second) = (seconds / 3600, seconds / 60 % 60, seconds % 60);
-    push(out, format_args!("T{hour:02}:{minute:02}:{second:02}"))?;
+    push(out, format_args!("{sign}{hour:02}:{minute:02}:{second:02}"))?;
     match fraction {
         0 => Ok(()),
         _ if fraction % 1_000_000 == 0 => push(out, format_args!(".{:03}", fraction / 1_000_000)),
@@ -147,10 +151,14 @@ fn push_duration(nanoseconds: i128, out: &mut String) -> Result<()> {
     if nanoseconds == 0 {
         return push(out, "P0D");
     }
-    let sign = if nanoseconds < 0 { "-" } else { "" };
-    let length = nanoseconds.unsigned_abs();
-    let (seconds, fraction) = (length / u128::from(SECOND), length % u128::from(SECOND));
+    let (sign, seconds, fraction) = in_seconds(nanoseconds);
     push(out, format_args!("{sign}PT{seconds}.{fraction:09}"))?;
     out.truncate(out.trim_end_matches('0').trim_end_matches('.').len());
     push(out, 'S')
+}
+
+/// The sign, the whole seconds, and the nanoseconds that are left.
+fn in_seconds(nanoseconds: i128) -> (&'static str, u64, u32) {
+    let length = Duration::from_nanos_u128(nanoseconds.unsigned_abs());
+    (if nanoseconds < 0 { "-" } else { "" }, length.as_secs(), length.subsec_nanos())
 }

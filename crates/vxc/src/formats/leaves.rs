@@ -55,22 +55,27 @@ pub(super) fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     Ok(arrow_cast::cast_with_options(array, to, &options)?)
 }
 
-/// `schema` with what `rewrite` makes of each field that has no children, depth first.
-pub(crate) fn map_leaf_fields(schema: &Schema, mut rewrite: impl FnMut(&Field) -> Field) -> Schema {
-    fn visit(field: &FieldRef, rewrite: &mut impl FnMut(&Field) -> Field) -> FieldRef {
+/// `schema` with what `rewrite` makes of each field that has no children, depth first. It is also
+/// given the name of the field's column.
+pub(crate) fn map_leaf_fields(
+    schema: &Schema,
+    mut rewrite: impl FnMut(&str, &Field) -> Field,
+) -> Schema {
+    fn visit(field: &FieldRef, rewrite: &mut dyn FnMut(&Field) -> Field) -> FieldRef {
         match map_children(field.data_type(), |child| visit(child, rewrite)) {
             Some(data_type) => retyped(field, &data_type),
             None => Arc::new(rewrite(field)),
         }
     }
-    let fields: Vec<_> = schema.fields().iter().map(|field| visit(field, &mut rewrite)).collect();
-    Schema::new_with_metadata(fields, schema.metadata().clone())
+    let columns = schema.fields().iter();
+    let columns = columns.map(|column| visit(column, &mut |leaf| rewrite(column.name(), leaf)));
+    Schema::new_with_metadata(columns.collect::<Vec<_>>(), schema.metadata().clone())
 }
 
 /// The fields that [`map_leaf_fields`] visits.
 pub(super) fn leaf_fields(schema: &Schema) -> Vec<Field> {
     let mut leaves = Vec::new();
-    map_leaf_fields(schema, |leaf| {
+    map_leaf_fields(schema, |_, leaf| {
         leaves.push(leaf.clone());
         leaf.clone()
     });

@@ -11,6 +11,7 @@ use itertools::Itertools;
 use vortex_arrow::UInt256;
 use vortex_dataset::cast;
 
+use super::parquet::PARQUET_UNIT;
 use super::source::Source;
 
 /// The types that the user has declared, each as a field with its column's name.
@@ -61,7 +62,11 @@ impl ColumnTypes {
         let fields = source.schema.fields();
         self.check_names(fields.iter().map(|field| field.name().as_str()))?;
         let retyped = |field: &FieldRef| match self.of(field.name()) {
-            Some(declared) => Arc::new(cast::retyped(field, declared)),
+            Some(declared) => {
+                let mut field = cast::retyped(field, declared);
+                field.metadata_mut().remove(PARQUET_UNIT);
+                Arc::new(field)
+            }
             None => field.clone(),
         };
         let schema = Schema::new(fields.iter().map(retyped).collect_vec());

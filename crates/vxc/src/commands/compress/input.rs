@@ -145,11 +145,11 @@ pub(super) fn with_storable_uuids(
     if edition.contains(Member::DType, ExtensionType::UUID) {
         return schema;
     }
-    Arc::new(map_leaf_fields(&schema, |leaf| {
+    Arc::new(map_leaf_fields(&schema, |name, leaf| {
         if leaf.extension_type_name() != Some(Uuid::NAME) {
             return leaf.clone();
         }
-        let (name, edition) = (leaf.name(), edition.name());
+        let edition = edition.name();
         warnings.push(format!("column {name:?} is stored as bytes, since {edition} has no UUIDs"));
         cast::retyped(leaf, &Field::new(name, leaf.data_type().clone(), true))
     }))

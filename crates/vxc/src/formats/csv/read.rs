@@ -13,7 +13,7 @@ use super::layout::Layout;
 use super::options::CsvInput;
 use super::records::{Cell, Record, Records};
 use super::survey::{Survey, typed_text};
-use super::text::{needs_guard, unguarded};
+use super::text::{looks_typed, needs_guard, unguarded};
 use super::totals::RunningSum;
 use crate::formats::batching::{BATCH_BYTES, batch_rows};
 use crate::formats::in_column;
@@ -128,9 +128,10 @@ impl Reader {
             } else {
                 column.builder.append(typed_text(cell, &self.options))
             };
-            let is_last = self.remaining_rows == 0;
-            appended
-                .with_context(|| misfit(field, Example::new(record.line, cell.text), is_last))?;
+            let may_be_footer = self.remaining_rows == 0 && !looks_typed(cell.text);
+            appended.with_context(|| {
+                misfit(field, Example::new(record.line, cell.text), may_be_footer)
+            })?;
         }
         Ok(())
     }
@@ -160,12 +161,12 @@ impl Reader {
     }
 }
 
-fn misfit(field: &Field, cell: Example, is_last_row: bool) -> String {
+fn misfit(field: &Field, cell: Example, may_be_footer: bool) -> String {
     format!(
         "{}: {cell} does not fit {} exactly; choose another --type{} or, if it marks a missing \
          value, pass it to --null",
         in_column(field.name()),
         type_name(field),
-        if is_last_row { ", leave the row out with --skip-footer 1," } else { "" }
+        if may_be_footer { ", leave the row out with --skip-footer 1," } else { "" }
     )
 }

@@ -264,6 +264,12 @@ fn a_declared_type_reads_the_spellings_of_banks_and_databases() {
         ("R$5,10 R$\u{a0}1.000,00-", "decimal(18,2)", "5.10 -1000.00"),
         ("0x1f 0 1e3", "uint256", "31 0 1000"),
         ("0x1f", "int8", "31"),
+        ("100USDT 0.5USDT", "decimal(9,1)", "100.0 0.5"),
+        (
+            "20240131093000 20240131T093000.5",
+            "timestamp(ms)",
+            "2024-01-31T09:30:00 2024-01-31T09:30:00.500",
+        ),
         ("t f Y no 1 FALSE", "bool", "true false true false true false"),
         (
             "31.12.23 01.02.69 20240131 15-Jan-24",

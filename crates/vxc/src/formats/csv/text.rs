@@ -36,8 +36,8 @@ pub(super) fn looks_typed(text: &str) -> bool {
 /// Whether `text` is a number with a currency or a percent sign.
 pub(super) fn has_unit(text: &str) -> bool {
     let amount = Amount::new(text);
-    // Three letters and a whole number are more often a code.
-    let is_plain = |currency: &str| currency.len() == 3 && currency.is_ascii();
+    // Letters and a whole number are more often a code.
+    let is_plain = |currency: &str| currency.chars().all(char::is_alphabetic);
     let is_money = amount.currency.is_some_and(|c| !is_plain(c) || text.contains(['.', ',']));
     is_money && is_number(&amount.number)
         || text.strip_suffix('%').is_some_and(|number| is_number(number.trim_end()))

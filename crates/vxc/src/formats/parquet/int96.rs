@@ -14,15 +14,13 @@ use parquet::data_type::{Int96, Int96Type};
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use crate::formats::in_column;
-
 /// A key in a field's metadata.
-const PARQUET_UNIT: &str = "vxc.parquet_unit";
+pub(in crate::formats) const PARQUET_UNIT: &str = "vxc.parquet_unit";
 const MICROSECONDS: &str = "us";
 
 /// The field of an INT96 column, in a unit that holds all its values.
 pub(super) fn fitted(
-    field: Field,
+    mut field: Field,
     file: &Arc<File>,
     metadata: &ParquetMetaData,
     column: usize,
@@ -38,11 +36,9 @@ pub(super) fn fitted(
     })?;
     ensure!(
         !(has_nanoseconds && is_far),
-        "{}: its INT96 timestamps have both nanoseconds and years outside 1678 to 2261, and no \
-         timestamp type holds both",
-        in_column(field.name())
+        "its INT96 timestamps have both nanoseconds and years outside 1678 to 2261, and no \
+         timestamp type holds both"
     );
-    let mut field = field;
     if is_far {
         field.set_data_type(DataType::Timestamp(TimeUnit::Microsecond, zone));
     } else if !has_nanoseconds {

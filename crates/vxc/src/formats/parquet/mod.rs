@@ -7,6 +7,7 @@ mod schema;
 mod tests;
 mod write;
 
+pub(super) use int96::PARQUET_UNIT;
 pub(super) use read::open;
 pub(super) use write::ParquetSink;
 

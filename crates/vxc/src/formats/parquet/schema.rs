@@ -3,15 +3,15 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use arrow_cast::base64::{BASE64_STANDARD, Engine};
 use arrow_schema::{DataType, Field, Schema};
-use itertools::Itertools;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, parquet_to_arrow_schema};
 use parquet::basic::Type as PhysicalType;
 use parquet::file::metadata::{FileMetaData, ParquetMetaData};
 
 use super::int96;
+use crate::formats::in_column;
 use crate::formats::leaves::{leaf_fields, map_leaf_fields};
 
 /// The schema of the table. It has a leaf for each of the file's columns.
@@ -22,27 +22,37 @@ pub(super) fn table_schema(file: &Arc<File>, metadata: &ParquetMetaData) -> Resu
     let originals = original_schema(footer).map(|original| leaf_fields(&original));
     let originals = originals.filter(|originals| originals.len() == leaves.len());
 
-    let mend =
-        |(index, (leaf, column)): (usize, (Field, &parquet::schema::types::ColumnDescPtr))| {
-            let is_int96 = column.physical_type() == PhysicalType::INT96;
-            let original = originals.as_ref().map(|originals| originals[index].data_type());
-            let data_type = match (leaf.data_type(), original) {
-                // Seconds are stored as milliseconds, and the zone is only kept if the units agree.
-                (
-                    DataType::Timestamp(unit, Some(_)),
-                    Some(DataType::Timestamp(_, zone @ Some(_))),
-                ) => DataType::Timestamp(*unit, zone.clone()),
-                (DataType::Dictionary(_, values), _) if is_int96 || !can_be_packed(values) => {
-                    values.as_ref().clone()
-                }
-                (other, _) => other.clone(),
-            };
-            let leaf = leaf.with_data_type(data_type);
-            if is_int96 { int96::fitted(leaf, file, metadata, index) } else { Ok(leaf) }
+    let mut mended = Vec::with_capacity(leaves.len());
+    for (index, (leaf, column)) in
+        leaves.into_iter().zip(footer.schema_descr().columns()).enumerate()
+    {
+        let is_int96 = column.physical_type() == PhysicalType::INT96;
+        let original = originals.as_ref().map(|originals| originals[index].data_type());
+        let data_type = match leaf.data_type() {
+            DataType::Dictionary(_, values) if is_int96 || !can_be_packed(values) => values,
+            other => other,
         };
-    let leaves = leaves.into_iter().zip(footer.schema_descr().columns()).enumerate();
-    let mut mended = leaves.map(mend).try_collect::<_, Vec<_>, _>()?.into_iter();
-    Ok(map_leaf_fields(&schema, |leaf| mended.next().unwrap_or_else(|| leaf.clone())))
+        let data_type = with_original_zone(data_type, original);
+        let mut leaf = leaf.with_data_type(data_type);
+        if is_int96 {
+            let fitted = int96::fitted(leaf, file, metadata, index);
+            leaf = fitted.with_context(|| in_column(&column.path().string()))?;
+        }
+        mended.push(leaf);
+    }
+    let mut mended = mended.into_iter();
+    Ok(map_leaf_fields(&schema, |_, leaf| mended.next().unwrap_or_else(|| leaf.clone())))
+}
+
+/// Seconds are stored as milliseconds, and the `parquet` crate keeps a zone only with its unit.
+fn with_original_zone(stored: &DataType, original: Option<&DataType>) -> DataType {
+    match (stored, original) {
+        (_, Some(DataType::Dictionary(_, values))) => with_original_zone(stored, Some(values)),
+        (DataType::Timestamp(unit, Some(_)), Some(DataType::Timestamp(_, zone @ Some(_)))) => {
+            DataType::Timestamp(*unit, zone.clone())
+        }
+        _ => stored.clone(),
+    }
 }
 
 /// The types that pages are decoded to, and from which a cast leads to those of the table.
@@ -50,7 +60,7 @@ pub(super) fn table_schema(file: &Arc<File>, metadata: &ParquetMetaData) -> Resu
 /// Views and wide keys hold any page, and do not write out the repeats of a long value.
 pub(super) fn decoded_schema(table: &Schema) -> Schema {
     use DataType::*;
-    map_leaf_fields(table, |leaf| {
+    map_leaf_fields(table, |_, leaf| {
         leaf.clone().with_data_type(match leaf.data_type() {
             Utf8 | LargeUtf8 => Utf8View,
             Binary | LargeBinary => BinaryView,

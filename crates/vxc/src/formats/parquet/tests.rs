@@ -14,7 +14,7 @@ use itertools::Itertools;
 use parquet::arrow::arrow_writer::ArrowWriterOptions;
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, ArrowWriter, encode_arrow_schema};
 use parquet::basic::LogicalType;
-use parquet::data_type::{Int96, Int96Type};
+use parquet::data_type::{ByteArrayType, Int96, Int96Type};
 use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
@@ -107,6 +107,52 @@ fn the_row_groups_count_the_rows() {
     for wrong in [0, 2, 120] {
         bytes[count + 1] = wrong;
         assert_eq!(parse(&bytes).unwrap(), batch);
+    }
+}
+
+#[test]
+fn the_lists_and_maps_of_old_writers_are_read() {
+    for (columns, expected) in [
+        ("repeated binary x (UTF8);", r#"["a"]"#),
+        ("repeated group x { required binary y (UTF8); }", r#"[{"y":"a"}]"#),
+        (
+            "optional group x { repeated group y { optional binary z (UTF8); } }",
+            r#"{"y":[{"z":"a"}]}"#,
+        ),
+        ("optional group x (LIST) { repeated binary item (UTF8); }", r#"["a"]"#),
+        (
+            "optional group x (LIST) { repeated group array { required binary y (UTF8); } }",
+            r#"[{"y":"a"}]"#,
+        ),
+        (
+            "optional group x (LIST) { repeated group x_tuple { required binary y (UTF8); } }",
+            r#"[{"y":"a"}]"#,
+        ),
+        (
+            "optional group x (LIST) { repeated group array (LIST) { repeated binary array (UTF8); } }",
+            r#"[["a"]]"#,
+        ),
+        (
+            "optional group x (MAP) { repeated group pairs { required binary key (UTF8); } }",
+            r#"["a"]"#,
+        ),
+        (
+            "optional group x (MAP_KEY_VALUE) { repeated group map { required binary k (UTF8); repeated binary v (UTF8); } }",
+            r#"[{"k":"a","v":["a"]}]"#,
+        ),
+    ] {
+        let schema = Arc::new(parse_message_type(&format!("message old {{ {columns} }}")).unwrap());
+        let mut writer = SerializedFileWriter::new(vec![], schema, Arc::default()).unwrap();
+        let mut group = writer.next_row_group().unwrap();
+        while let Some(mut column) = group.next_column().unwrap() {
+            let values = column.typed::<ByteArrayType>();
+            let level = values.get_descriptor().max_def_level();
+            values.write_batch(&["a".into()], Some(&[level]), Some(&[0])).unwrap();
+            column.close().unwrap();
+        }
+        group.close().unwrap();
+        let batch = parse(&writer.into_inner().unwrap()).expect(columns);
+        assert_eq!(printed(Format::JsonLines, batch), format!("{{\"x\":{expected}}}\n"));
     }
 }
 

@@ -38,11 +38,11 @@ impl<'a> ParquetSink<'a> {
     pub(in crate::formats) fn new(out: Output<'a>, schema: &SchemaRef) -> Result<Self> {
         ensure!(!schema.fields().is_empty(), "Parquet cannot hold a table without columns");
         let mut warnings = Vec::new();
-        let schema = Arc::new(map_leaf_fields(schema, |leaf| {
+        let schema = Arc::new(map_leaf_fields(schema, |column, leaf| {
             if leaf.dict_is_ordered() == Some(true) {
                 warnings.push(format!(
                     "{} loses the order of its dictionary, which an .arrow file would keep",
-                    in_column(leaf.name())
+                    in_column(column)
                 ));
             }
             int96::for_spark(leaf).with_dict_is_ordered(false)

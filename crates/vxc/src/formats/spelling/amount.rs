@@ -19,7 +19,7 @@ impl<'a> Amount<'a> {
         Self::money(text).unwrap_or(Self { number: text.into(), currency: None })
     }
 
-    /// Reads `-$4.50`, `$-4.50`, `($30.00)`, `1.234,50 €` and `CHF 12.50`.
+    /// Reads `-$4.50`, `$-4.50`, `($30.00)`, `1.234,50 €`, `CHF 12.50` and `100USDT`.
     fn money(text: &'a str) -> Option<Self> {
         let is_sign = |c: char| matches!(c, '-' | '\u{2212}' | '+' | '(' | ')');
         let first = text.find(|c: char| c.is_ascii_digit())?;
@@ -38,7 +38,7 @@ impl<'a> Amount<'a> {
         };
         // `ABC123` and `ABC-123` are codes.
         let is_joined = !text.contains(char::is_whitespace) && !digits.contains(['.', ',']);
-        if is_joined && !currency.contains(is_symbol) {
+        if is_joined && before.contains(char::is_alphabetic) && !currency.contains(is_symbol) {
             return None;
         }
         let signs = |side: &'a str| side.matches(is_sign);
@@ -54,7 +54,7 @@ fn is_symbol(character: char) -> bool {
 fn is_currency(unit: &str) -> bool {
     const NAMES: [&str; 8] = ["kr", "kr.", "zł", "Kč", "Ft", "Fr.", "Rs", "Rs."];
     const MULTIPLES: [&str; 7] = ["TSD", "MIL", "MIO", "MLN", "MRD", "BIL", "BLN"];
-    let is_code = unit.len() == 3 && unit.bytes().all(|byte| byte.is_ascii_uppercase());
+    let is_code = matches!(unit.len(), 3 | 4) && unit.bytes().all(|byte| byte.is_ascii_uppercase());
     unit.strip_prefix(is_symbol) == Some("")
         || NAMES.contains(&unit)
         || is_code && !MULTIPLES.contains(&unit)

@@ -56,8 +56,8 @@ impl Moment {
         Self::scan(text, order, false)
     }
 
-    /// Also reads what is a date only to someone who knows: two-digit years, `20240131`, and the
-    /// seconds, milliseconds, microseconds or nanoseconds since 1970 of the years 2001 to 2286.
+    /// Also reads what is a date only to someone who knows: two-digit years, `20240131093000`, and
+    /// the seconds, milliseconds, microseconds or nanoseconds since 1970 of the years 2001 to 2286.
     pub(in crate::formats) fn parse_declared(text: &str, order: DateOrder) -> Option<Self> {
         Self::scan(text, order, true).or_else(|| Self::parse_count(text))
     }
@@ -100,14 +100,15 @@ impl Moment {
 
     fn scan(text: &str, order: DateOrder, is_declared: bool) -> Option<Self> {
         let (mut rest, mut moment) = (Scanner(text), Self::default());
-        let date = if is_declared && split_digits(text).0.len() == 8 {
+        let is_compact = is_declared && matches!(split_digits(text).0.len(), 8 | 14);
+        let date = if is_compact {
             Date::new(rest.digits(4)? as i16, rest.digits(2)? as i8, rest.digits(2)? as i8).ok()?
         } else {
             rest.date(order, is_declared, &mut moment)?
         };
         moment.seconds = date.duration_since(EPOCH).as_secs();
-        if rest.skip(&["T", ", ", " "]) {
-            rest.add_time(&mut moment)?;
+        if rest.skip(&["T", ", ", " "]) || is_compact && !rest.0.is_empty() {
+            rest.add_time(&mut moment, is_compact)?;
         }
         rest.0.is_empty().then_some(moment)
     }
@@ -247,11 +248,12 @@ impl Scanner<'_> {
         }
     }
 
-    fn add_time(&mut self, moment: &mut Moment) -> Option<()> {
+    fn add_time(&mut self, moment: &mut Moment, is_compact: bool) -> Option<()> {
+        let lacks_colons = is_compact && split_digits(self.0).0.len() == 6;
         let mut hour = self.digits(2).or_else(|| self.digits(1))?;
-        let minute = self.skip(&[":"]).then(|| self.digits(2))??;
+        let minute = (self.skip(&[":"]) || lacks_colons).then(|| self.digits(2))??;
         let mut second = 0;
-        if self.skip(&[":"]) {
+        if self.skip(&[":"]) || lacks_colons {
             second = self.digits(2)?;
             if self.skip(&[".", ","]) {
                 self.add_fraction(moment)?;
