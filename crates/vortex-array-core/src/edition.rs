@@ -331,15 +331,18 @@ pub static VXC_2026_12_0: Edition =
     )]);
 
 /// `vxc2026.12.1`, which adds this project's formats for whole tables. No Vortex release reads those.
-pub static VXC_2026_12_1: Edition = Edition::extending(&VXC_2026_12_0, "vxc2026.12.1").adding(&[(
-    Member::Array,
-    &[
-        "vxc.binned",
-        "vxc.fields",
-        "vxc.hex",
-        "vxc.numerals",
-        "vxc.pieces",
-        "vxc.positions",
-        "vxc.streams",
-    ],
-)]);
+pub static VXC_2026_12_1: Edition = Edition::extending(&VXC_2026_12_0, "vxc2026.12.1").adding(&[
+    (
+        Member::Array,
+        &[
+            "vxc.binned",
+            "vxc.fields",
+            "vxc.hex",
+            "vxc.numerals",
+            "vxc.pieces",
+            "vxc.positions",
+            "vxc.streams",
+        ],
+    ),
+    (Member::Layout, &["vxc.predicted"]),
+]);

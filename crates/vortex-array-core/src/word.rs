@@ -7,7 +7,7 @@ use std::fmt::Debug;
 use std::hash::Hash;
 use std::ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr};
 
-use crate::{i256, vectorized};
+use crate::{Result, ensure, i256, vectorized};
 
 mod sealed {
     pub trait Sealed {}
@@ -264,6 +264,23 @@ pub fn write_limbs<T, W: Word>(
         Width::W256 => write::<4>(cast_mut(out), values),
         _ => out.iter_mut().zip(values).for_each(|(out, limbs)| *out = W::from_limbs(limbs)),
     }
+}
+
+/// An integer as little-endian two's complement, in the fewest bytes.
+pub fn to_signed_bytes(value: i256) -> Vec<u8> {
+    value.to_le_bytes()[..=value.bit_length() as usize / 8].to_vec()
+}
+
+/// The integer that [`to_signed_bytes`] gives these bytes for. No bytes are zero.
+///
+/// # Errors
+///
+/// If there are more than 32.
+pub fn from_signed_bytes(bytes: &[u8]) -> Result<i256> {
+    ensure!(bytes.len() <= 32, "an integer has {} bytes", bytes.len());
+    let mut extended = [bytes.last().map_or(0, |&top| (top as i8 >> 7) as u8); 32];
+    extended[..bytes.len()].copy_from_slice(bytes);
+    Ok(i256::from_le_bytes(extended))
 }
 
 /// The greatest common divisor of two words that are not negative, by Stein's algorithm.

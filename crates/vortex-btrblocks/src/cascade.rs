@@ -117,7 +117,7 @@ impl<'a> Cascade<'a> {
 
     /// Whether size matters far more than time.
     pub(crate) fn is_compact(&self) -> bool {
-        self.compressor.is_compact()
+        self.compressor.fast().is_some()
     }
 
     /// How often the scheme that holds this cascade has been chosen on the way here.

@@ -54,13 +54,15 @@ impl CascadingCompressor {
         Ok(fast.filter(|fast| size(fast) <= size(&array) + NODE_BYTES).unwrap_or(array))
     }
 
+    /// If this compressor is [compact](crate::BtrBlocksCompressorBuilder::compact), the one that it
+    /// would otherwise be.
+    pub fn fast(&self) -> Option<&Self> {
+        self.fast.as_deref()
+    }
+
     /// A compressor that gives time little weight, and does at least as well as `fast`.
     pub(crate) fn compact_beside(self, fast: Self) -> Self {
         Self { fast: Some(fast.into()), ..self }
-    }
-
-    pub(crate) fn is_compact(&self) -> bool {
-        self.fast.is_some()
     }
 
     pub(crate) fn restricted_to(self, permitted: Option<Permitted>) -> Self {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use vortex_array_core::compute::stream;
-use vortex_array_core::word::write_limbs;
+use vortex_array_core::word::{from_signed_bytes, to_signed_bytes, write_limbs};
 use vortex_array_core::{
     Array, ArrayId, ArrayView, Bitmap, DType, Deserializer, Interval, Reader, Result, Serialized,
     Slots, Sum, VTable, Validity, Width, Word, ensure, i256, vectorized,
@@ -68,8 +68,8 @@ impl VTable for Affine {
 
     fn serialize(array: ArrayView<'_, Self>) -> Result<Serialized> {
         Ok(Serialized::of(&array).with_flatbuffer(|builder| {
-            let base = Some(builder.create_vector(&shortest_bytes(array.data().base)));
-            let factor = Some(builder.create_vector(&shortest_bytes(array.data().factor)));
+            let base = Some(builder.create_vector(&to_signed_bytes(array.data().base)));
+            let factor = Some(builder.create_vector(&to_signed_bytes(array.data().factor)));
             AffineMetadata::create(builder, &AffineMetadataArgs { base, factor })
         }))
     }
@@ -77,14 +77,14 @@ impl VTable for Affine {
     fn deserialize(node: &Deserializer<'_>) -> Result<Array> {
         let metadata = node.flatbuffer::<AffineMetadata<'_>>()?;
         let [base, factor] = [metadata.base(), metadata.factor()]
-            .map(|bytes| integer(bytes.map(|bytes| bytes.bytes()).unwrap_or_default()));
+            .map(|bytes| from_signed_bytes(bytes.map(|bytes| bytes.bytes()).unwrap_or_default()));
         node.expect_children(1)?;
         let multiples = node.child(0, &integer_dtype(node.dtype().nullability()), node.rows())?;
         Self::array(node.dtype().clone(), base?, factor?, multiples)
     }
 
     fn nbytes(array: ArrayView<'_, Self>) -> usize {
-        shortest_bytes(array.data().base).len() + shortest_bytes(array.data().factor).len()
+        to_signed_bytes(array.data().base).len() + to_signed_bytes(array.data().factor).len()
     }
 
     fn validity(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Validity> {
@@ -212,15 +212,4 @@ fn by_halves(short: u64, digit: u64, limb: u64, carry: u64) -> (u64, u64) {
     let low = short * (digit & HALF) + (limb & HALF) + carry;
     let high = short * (digit >> 32) + (limb >> 32) + (low >> 32);
     (high << 32 | low & HALF, high >> 32)
-}
-
-fn shortest_bytes(value: i256) -> Vec<u8> {
-    value.to_le_bytes()[..Interval::point(value).signed_bits().div_ceil(8) as usize].to_vec()
-}
-
-fn integer(bytes: &[u8]) -> Result<i256> {
-    ensure!(bytes.len() <= 32, "an integer has {} bytes", bytes.len());
-    let mut extended = [bytes.last().map_or(0, |&top| (top as i8 >> 7) as u8); 32];
-    extended[..bytes.len()].copy_from_slice(bytes);
-    Ok(i256::from_le_bytes(extended))
 }

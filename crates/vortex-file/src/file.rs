@@ -10,11 +10,11 @@ use bytes::Bytes;
 use rayon::ThreadPool;
 use vortex_array_core::{DType, Field, Result, Session, ensure};
 
+use crate::cache::Cache;
 use crate::format::tail::{self, Checksums, Parts, Tail};
 use crate::open_file::OpenFile;
 use crate::pipeline::Workers;
 use crate::scan::Scan;
-use crate::segment::SegmentCache;
 use crate::source::{Source, read_exactly};
 use crate::stats::ColumnStatistics;
 
@@ -148,7 +148,7 @@ impl ReadOptions {
         resident: Bytes,
         session: Session,
     ) -> Result<VortexFile> {
-        let cache = SegmentCache::new(self.cache_bytes.unwrap_or(DEFAULT_CACHE_BYTES));
+        let cache = Cache::new(self.cache_bytes.unwrap_or(DEFAULT_CACHE_BYTES));
         let inner = OpenFile::new(Box::new(source), size, tail, resident, session, cache)?.into();
         let workers = match self.threads {
             // Which pool is ambient depends on the caller, so that choice is not remembered.

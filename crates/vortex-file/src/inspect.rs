@@ -7,6 +7,7 @@ use bytes::Bytes;
 use vortex_array_core::serde::ArrayNode;
 use vortex_array_core::{DType, ErrorKind, Result};
 
+use crate::format::layout::Kind;
 use crate::open_file::length;
 use crate::{Requirement, Role, VortexFile};
 
@@ -34,6 +35,20 @@ pub struct ColumnInfo {
     pub bytes: u64,
     /// Its segments, in the order of the file.
     pub segments: Vec<SegmentInfo>,
+    /// Those of its chunks that are predicted from other columns, in order.
+    pub predictions: Vec<PredictionInfo>,
+}
+
+/// How a chunk of a column follows from the same rows of others.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PredictionInfo {
+    /// The rows of the chunk.
+    pub rows: Range<u64>,
+    /// The positions of the other columns, which are read whenever this one is.
+    pub sources: Vec<usize>,
+    /// The relation, in words.
+    pub relation: String,
 }
 
 /// One serialized array of a file.
@@ -64,6 +79,7 @@ impl VortexFile {
             dtype: c.dtype,
             bytes: 0,
             segments: Vec::new(),
+            predictions: Vec::new(),
         });
         let (mut columns, mut shared) = (columns.collect::<Vec<_>>(), Vec::new());
         let mut needs = file.layouts.needs.clone();
@@ -85,6 +101,17 @@ impl VortexFile {
                     columns[column].segments.push(info);
                 }
                 None => shared.push(info),
+            }
+        }
+        for chunk in &file.layouts.predicted {
+            if let (Kind::Predicted(predicted), Some(column)) = (&chunk.kind, chunk.place.column) {
+                columns[column].predictions.push(PredictionInfo {
+                    rows: chunk.place.rows.clone(),
+                    sources: predicted.relation.sources(),
+                    relation: predicted
+                        .relation
+                        .describe(|index| file.columns[index].name.to_string()),
+                });
             }
         }
         file.footer.array_ids.iter().for_each(|id| needs.note_listed(id));

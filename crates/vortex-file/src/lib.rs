@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod atomic;
+mod cache;
 mod file;
 mod format;
 mod inspect;
@@ -20,7 +21,7 @@ mod write;
 pub use crate::atomic::AtomicFile;
 pub use crate::file::{Opening, ReadOptions, VortexFile};
 pub use crate::format::layout::Role;
-pub use crate::inspect::{ColumnInfo, Inspection, SegmentInfo};
+pub use crate::inspect::{ColumnInfo, Inspection, PredictionInfo, SegmentInfo};
 pub use crate::names::column_named;
 pub use crate::predicate::{Hex, Literal, Predicate};
 pub use crate::requirement::{Caveat, Requirement};

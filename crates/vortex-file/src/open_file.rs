@@ -8,13 +8,15 @@ use bytes::Bytes;
 use vortex_array_core::serde::ArrayNode;
 use vortex_array_core::{Array, DType, Error, ErrorKind, Field, Result, Session};
 
+use crate::cache::Cache;
 use crate::format::checksums::damaged;
 use crate::format::footer::Footer;
 use crate::format::layout::{Layout, Layouts, Place, Role};
+use crate::format::links::link_predictions;
 use crate::format::orders::{self, Order};
 use crate::format::tail::{Checksums, Parts};
 use crate::format::{dtype, file_stats, schema};
-use crate::segment::{Segment, SegmentCache, part_of};
+use crate::segment::{Segment, part_of};
 use crate::source::{Source, read_exactly};
 use crate::stats::Stats;
 
@@ -30,7 +32,7 @@ pub(crate) struct OpenFile {
     /// One for each column, or none.
     pub(crate) stats: Vec<Stats>,
     pub(crate) checksums: Option<Checksums>,
-    pub(crate) cache: SegmentCache,
+    pub(crate) cache: Cache,
     /// The last bytes of the file, or all of it, if they stay in memory.
     resident: Bytes,
     /// Whether each resident segment has passed its check.
@@ -48,7 +50,7 @@ impl OpenFile {
         (parts, checksums): (Parts<Bytes>, Option<Checksums>),
         resident: Bytes,
         session: Session,
-        cache: SegmentCache,
+        cache: Cache,
     ) -> Result<Self> {
         let limits = session.limits();
         let dtype = dtype::decode(&parts.dtype, limits)?;
@@ -58,8 +60,10 @@ impl OpenFile {
         }
         let columns = schema::columns_of(&dtype);
         let stats = parts.statistics.map(|bytes| file_stats::decode(&bytes, &columns, limits));
+        let layouts = Layouts::decode(&parts.layout, &dtype, &footer, limits)?;
+        link_predictions(&layouts)?;
         Ok(Self {
-            layouts: Layouts::decode(&parts.layout, &dtype, &footer, limits)?,
+            layouts,
             // The statistics of a field know nothing of the nulls of the struct around it.
             stats: stats.transpose()?.filter(|_| !has_null_rows(&dtype)).unwrap_or_default(),
             checked: footer.segments.iter().map(|_| AtomicBool::new(false)).collect(),
@@ -113,7 +117,7 @@ impl OpenFile {
 
     /// A segment, with its bytes if they are in memory already.
     pub(crate) fn segment(&self, index: usize) -> Arc<Segment> {
-        self.cache.get(index).unwrap_or_else(|| {
+        self.cache.segment(index).unwrap_or_else(|| {
             let segment = Segment::new(index, self.footer.segments[index].range());
             if let Some(bytes) = self.resident_bytes(index) {
                 segment.fill(|| Ok(bytes));

@@ -1,14 +1,10 @@
-//! The segments that scans hold, and those that an open file keeps for later ones.
+//! The segments that scans hold.
 
-use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use vortex_array_core::{Array, Error, Result};
-
-/// A guess at the memory of a parsed tree, so that tiny segments are not free to keep.
-const PARSED_BYTES: u64 = 1 << 10;
 
 /// A segment on its way from a range of the file, through its bytes, to an array.
 pub(crate) struct Segment {
@@ -21,7 +17,6 @@ pub(crate) struct Segment {
 
 struct Content {
     bytes: Bytes,
-    /// Whether the bytes keep a larger reply in memory.
     pins_more: bool,
 }
 
@@ -59,8 +54,13 @@ impl Segment {
         self.array.get_or_init(|| parse(&content.as_ref().map_err(Error::clone)?.bytes)).clone()
     }
 
+    /// Whether its bytes keep a larger reply in memory.
+    pub(crate) fn pins_more(&self) -> bool {
+        matches!(self.content.get(), Some(Ok(Content { pins_more: true, .. })))
+    }
+
     /// The segment as it may be cached: sound, and holding no more memory than its own.
-    fn for_keeping(self: &Arc<Self>) -> Option<Arc<Self>> {
+    pub(crate) fn for_keeping(self: &Arc<Self>) -> Option<Arc<Self>> {
         self.array.get()?.as_ref().ok()?;
         let content = self.content.get()?.as_ref().ok()?;
         if !content.pins_more {
@@ -76,69 +76,4 @@ impl Segment {
 pub(crate) fn part_of(bytes: &Bytes, offset: u64, range: &Range<u64>) -> Option<Bytes> {
     let (start, end) = (range.start.checked_sub(offset)?, range.end.checked_sub(offset)?);
     (end <= bytes.len() as u64).then(|| bytes.slice(start as usize..end as usize))
-}
-
-/// Checked and parsed segments, within a number of bytes. It evicts by the clock algorithm: the
-/// oldest goes first, but gets a second chance if it was used meanwhile.
-pub(crate) struct SegmentCache {
-    capacity: u64,
-    state: Mutex<Kept>,
-}
-
-#[derive(Default)]
-struct Kept {
-    /// Each segment by its index, and whether it was used since its last chance.
-    segments: HashMap<usize, (Arc<Segment>, bool)>,
-    queue: VecDeque<usize>,
-    bytes: u64,
-}
-
-impl SegmentCache {
-    pub(crate) fn new(capacity: u64) -> Self {
-        Self { capacity, state: Mutex::default() }
-    }
-
-    pub(crate) fn get(&self, index: usize) -> Option<Arc<Segment>> {
-        let mut kept = self.lock();
-        let (segment, used) = kept.segments.get_mut(&index)?;
-        *used = true;
-        Some(segment.clone())
-    }
-
-    /// Keeps those of the segments that were parsed without an error.
-    pub(crate) fn keep<'a>(&self, segments: impl Iterator<Item = &'a Arc<Segment>>) {
-        let mut kept = self.lock();
-        for segment in segments {
-            let weight = segment.len() + PARSED_BYTES;
-            if weight <= self.capacity
-                && !kept.segments.contains_key(&segment.index)
-                && let Some(segment) = segment.for_keeping()
-            {
-                kept.shrink_to(self.capacity - weight);
-                kept.bytes += weight;
-                kept.queue.push_back(segment.index);
-                kept.segments.insert(segment.index, (segment, false));
-            }
-        }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Kept> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Kept {
-    fn shrink_to(&mut self, bytes: u64) {
-        while self.bytes > bytes
-            && let Some(index) = self.queue.pop_front()
-            && let Some((segment, used)) = self.segments.remove(&index)
-        {
-            if used {
-                self.segments.insert(index, (segment, false));
-                self.queue.push_back(index);
-            } else {
-                self.bytes -= segment.len() + PARSED_BYTES;
-            }
-        }
-    }
 }

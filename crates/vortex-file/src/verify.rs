@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use vortex_array_core::{Error, ErrorKind, Result};
 
 use crate::VortexFile;
@@ -32,7 +33,9 @@ pub struct Fault {
     pub column: Option<String>,
     /// The rows, if the part serves some.
     pub rows: Option<Range<u64>>,
-    /// The cause. Its message names the column and the rows too.
+    /// The other columns that lose these rows too, as they are predicted from the part.
+    pub dependents: Vec<String>,
+    /// The cause. Its message names the columns and the rows too.
     pub error: Error,
 }
 
@@ -48,11 +51,7 @@ impl VortexFile {
         let faults = self.workers.map(segments.len(), |index| {
             let (segment, layout) = segments[index];
             let fault = fault_of(decode_segment(file, segment, layout))?;
-            Ok(fault.map(|fault| Fault {
-                column: layout.place.column.map(|column| file.columns[column].name.to_string()),
-                rows: Some(layout.place.rows.clone()),
-                error: file.locate(fault.error, &layout.place),
-            }))
+            Ok(fault.map(|fault| located(file, fault.error, layout)))
         })?;
         let mut faults: Vec<_> = faults.into_iter().flatten().collect();
         if faults.is_empty() && file.layouts.has_indirection {
@@ -67,14 +66,36 @@ impl VortexFile {
 fn fault_of(outcome: Result<()>) -> Result<Option<Fault>> {
     match outcome {
         Err(error) if matches!(error.kind(), ErrorKind::Io(_)) => Err(error),
-        outcome => Ok(outcome.err().map(|error| Fault { column: None, rows: None, error })),
+        outcome => Ok(outcome.err().map(|error| Fault {
+            column: None,
+            rows: None,
+            dependents: Vec::new(),
+            error,
+        })),
     }
+}
+
+/// The fault of a flat layout.
+fn located(file: &OpenFile, error: Error, layout: &Layout) -> Fault {
+    let (place, name) = (&layout.place, |column: usize| file.columns[column].name.to_string());
+    let others = file.layouts.predicted.iter().filter(|chunk| {
+        (chunk.place.rows == place.rows && chunk.place.column != place.column)
+            && chunk.dependencies().iter().any(|part| part.key == layout.key)
+    });
+    let dependents: Vec<_> = others.filter_map(|chunk| chunk.place.column.map(name)).collect();
+    let mut error = file.locate(error, place);
+    if !dependents.is_empty() {
+        let names = dependents.iter().format(", ");
+        let message = format_args!("{error}; predicted from it, and lost with it: {names:?}");
+        error = Error::new(error.kind(), message);
+    }
+    Fault { column: place.column.map(name), rows: Some(place.rows.clone()), dependents, error }
 }
 
 fn decode_segment(file: &OpenFile, segment: usize, layout: &Layout) -> Result<()> {
     let array = file.array(&file.read_tree(segment)?, layout)?;
     if !layout.place.holds_rows() {
-        // The file's rows do not bound those of a dictionary or a zone map, so the limit must.
+        // The file's rows do not bound those of a dictionary or another table, so the limit must.
         return array.decode().map(drop);
     }
     let (mut start, mut step) = (0, rows_that_fit(array.dtype(), CHUNK_ROWS));

@@ -1,15 +1,17 @@
 //! The tree that maps rows and columns to segments, as a reader finds it.
 
+use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use prost::Message;
 use vortex_array_core::edition::{Member, form};
 use vortex_array_core::{DType, Error, Field, Limits, Nullability, PType, Result, bail, ensure};
+use vortex_predicted::Relation;
 
 use super::file_generated::LayoutNode;
 use super::footer::Footer;
-use super::layout_ids::{CHUNKED, DICT, FLAT, STATS, STRUCT, ZONED};
+use super::layout_ids::{CHUNKED, DICT, FLAT, PREDICTED, STATS, STRUCT, ZONED};
 use super::zone_map::ZoneMap;
 use super::{too_deep, verified};
 use crate::requirement::Needs;
@@ -26,6 +28,8 @@ pub enum Role {
     Dictionary,
     /// The statistics of zones of rows.
     ZoneMap,
+    /// What a predicted chunk stores of its own: the residual, or a table to look values up in.
+    Residual,
 }
 
 /// What part of the table a layout serves.
@@ -85,8 +89,27 @@ pub(crate) enum Kind {
         map: ZoneMap,
         table: Arc<Layout>,
     },
+    Predicted(Box<Predicted>),
     /// An ID that is an error only once its rows are read.
     Unknown(Arc<str>),
+}
+
+/// A chunk of a column that follows from the same rows of other columns.
+#[derive(Debug)]
+pub(crate) struct Predicted {
+    pub(crate) relation: Relation,
+    /// Flat layouts, each with its own number of rows.
+    pub(crate) children: Vec<Arc<Layout>>,
+    /// The chunks of those columns, and the length of the longest chain of predictions that ends
+    /// here. They are set once all layouts are parsed, and only where no cycle can be reached.
+    pub(super) links: OnceLock<(Vec<Arc<Layout>>, usize)>,
+}
+
+impl Predicted {
+    /// The chunk of each column that the relation names, which is flat or predicted.
+    pub(crate) fn sources(&self) -> &[Arc<Layout>] {
+        self.links.get().map_or(&[], |(sources, _)| sources)
+    }
 }
 
 /// The layouts of a file.
@@ -94,6 +117,8 @@ pub(crate) struct Layouts {
     pub(crate) root: Arc<Layout>,
     /// The flat layout of each segment that has one.
     pub(crate) by_segment: Vec<Option<Arc<Layout>>>,
+    /// The predicted chunks, by column and then by row.
+    pub(crate) predicted: Vec<Arc<Layout>>,
     /// Whether some layout can fail although each segment decodes.
     pub(crate) has_indirection: bool,
     pub(crate) needs: Needs,
@@ -113,6 +138,7 @@ impl Layouts {
             footer,
             limits,
             by_segment,
+            predicted: Vec::new(),
             needs,
             has_indirection: false,
             count: 0,
@@ -121,8 +147,8 @@ impl Layouts {
         let column = (!matches!(dtype, DType::Struct(..))).then_some(0);
         let place = Place { column, rows: 0..node.rows(), role: Role::Data };
         let root = parser.parse(node, dtype, place).map_err(|error| error.context("layout"))?;
-        let Parser { by_segment, has_indirection, needs, .. } = parser;
-        Ok(Self { root, by_segment, has_indirection, needs })
+        let Parser { by_segment, predicted, has_indirection, needs, .. } = parser;
+        Ok(Self { root, by_segment, predicted, has_indirection, needs })
     }
 }
 
@@ -138,6 +164,7 @@ struct Parser<'a> {
     footer: &'a Footer,
     limits: &'a Limits,
     by_segment: Vec<Option<Arc<Layout>>>,
+    predicted: Vec<Arc<Layout>>,
     needs: Needs,
     has_indirection: bool,
     count: usize,
@@ -171,6 +198,7 @@ impl Parser<'_> {
             CHUNKED => self.chunked(node, dtype, &place)?,
             STRUCT => self.fields(node, dtype, &place)?,
             DICT => self.dict(node, dtype, &place)?,
+            PREDICTED => self.predicted(node, dtype, &place)?,
             STATS | ZONED => {
                 let [data, table] = two_children(node)?;
                 let data = self.parse_rows(data, node.rows(), dtype, place.clone())?;
@@ -181,12 +209,15 @@ impl Parser<'_> {
             }
             _ => Kind::Unknown(id.clone()),
         };
-        self.has_indirection |= matches!(kind, Kind::Dict { .. } | Kind::Unknown(_));
+        self.has_indirection |=
+            matches!(kind, Kind::Dict { .. } | Kind::Predicted(_) | Kind::Unknown(_));
         self.count += 1;
         let (key, dtype, rows) = (self.count, dtype.clone(), node.rows());
         let layout = Arc::new(Layout { key, dtype, rows, place, kind });
-        if let Kind::Flat { segment } = layout.kind {
-            self.by_segment[segment] = Some(layout.clone());
+        match layout.kind {
+            Kind::Flat { segment } => self.by_segment[segment] = Some(layout.clone()),
+            Kind::Predicted(_) => self.predicted.push(layout.clone()),
+            _ => {}
         }
         Ok(layout)
     }
@@ -246,6 +277,20 @@ impl Parser<'_> {
         Ok(Kind::Struct { validity, fields: fields.collect::<Result<_>>()? })
     }
 
+    fn predicted(&mut self, node: LayoutNode<'_>, dtype: &DType, place: &Place) -> Result<Kind> {
+        let relation = Relation::from_metadata(metadata(node))?;
+        let (nodes, dtypes) = (children(node), relation.child_dtypes(dtype));
+        let (found, wanted) = (nodes.len(), dtypes.len());
+        ensure!(found == wanted, "{PREDICTED} has {found} children, not {wanted}");
+        let children = nodes.into_iter().zip(dtypes).map(|(node, dtype)| {
+            let child = self.parse(node, &dtype, place.with_role(Role::Residual))?;
+            ensure!(matches!(child.kind, Kind::Flat { .. }), "a child of {PREDICTED} is not flat");
+            Ok(child)
+        });
+        let (children, links) = (children.collect::<Result<_>>()?, OnceLock::new());
+        Ok(Kind::Predicted(Predicted { relation, children, links }.into()))
+    }
+
     fn dict(&mut self, node: LayoutNode<'_>, dtype: &DType, place: &Place) -> Result<Kind> {
         let [values, codes] = two_children(node)?;
         let metadata = DictMetadata::decode(metadata(node)).map_err(Error::invalid)?;
@@ -284,12 +329,25 @@ pub(crate) fn overlapping(
 }
 
 impl Layout {
+    /// This layout and, if it is predicted, all that it is made from at any remove, each once.
+    pub(crate) fn dependencies(&self) -> Vec<&Self> {
+        let (mut found, mut seen, mut next) = (vec![self], HashSet::new(), 0);
+        while let Some(&layout) = found.get(next) {
+            if let Kind::Predicted(predicted) = &layout.kind {
+                let parts = predicted.children.iter().chain(predicted.sources());
+                found.extend(parts.map(|part| &**part).filter(|part| seen.insert(part.key)));
+            }
+            next += 1;
+        }
+        found
+    }
+
     /// How many rows from `row` on, which must exist, lie in the same segments. With a `field`,
     /// only the segments of that field of the struct count.
     pub(crate) fn run_from(&self, row: u64, field: Option<usize>) -> u64 {
         let rest = self.rows - row;
         match &self.kind {
-            Kind::Flat { .. } | Kind::Unknown(_) => rest,
+            Kind::Flat { .. } | Kind::Predicted(_) | Kind::Unknown(_) => rest,
             Kind::Chunked(chunks) => overlapping(chunks, row..self.rows)
                 .next()
                 .map_or(rest, |(chunk, rows)| chunk.run_from(rows.start, field)),

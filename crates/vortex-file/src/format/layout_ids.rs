@@ -6,3 +6,4 @@ pub(crate) const STRUCT: &str = "vortex.struct";
 pub(crate) const DICT: &str = "vortex.dict";
 pub(crate) const STATS: &str = "vortex.stats";
 pub(crate) const ZONED: &str = "vortex.zoned";
+pub(crate) const PREDICTED: &str = vortex_predicted::LAYOUT_ID;

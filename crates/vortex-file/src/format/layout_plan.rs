@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use flatbuffers::{FlatBufferBuilder, WIPOffset};
+use vortex_predicted::Relation;
 
 use super::file_generated::{LayoutNode, LayoutNodeArgs};
 use super::finished;
-use super::layout_ids::{CHUNKED, FLAT, STRUCT};
+use super::layout_ids::{CHUNKED, FLAT, PREDICTED, STRUCT};
 use super::zone_map::ZoneMap;
 
 pub(crate) struct LayoutPlan {
@@ -32,6 +33,10 @@ impl LayoutPlan {
             Ok([only]) => only,
             Err(chunks) => Self::new(CHUNKED, chunks.iter().map(|chunk| chunk.rows).sum(), chunks),
         }
+    }
+
+    pub(crate) fn predicted(relation: &Relation, rows: usize, children: Vec<Self>) -> Self {
+        Self { metadata: relation.to_metadata(), ..Self::new(PREDICTED, rows as u64, children) }
     }
 
     pub(crate) fn table(rows: u64, columns: Vec<Self>) -> Self {

@@ -10,6 +10,7 @@ pub(crate) mod footer;
 pub(crate) mod layout;
 pub(crate) mod layout_ids;
 pub(crate) mod layout_plan;
+pub(crate) mod links;
 pub(crate) mod orders;
 pub(crate) mod schema;
 pub(crate) mod tail;

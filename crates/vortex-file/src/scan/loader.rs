@@ -7,11 +7,11 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use vortex_array_core::arrays::Struct;
-use vortex_array_core::{Array, Error, Plain, Result, Slots};
+use vortex_array_core::{Array, Error, Plain, Result, Slots, bail, ensure};
 use vortex_encodings::Dict;
 
 use super::walk::{self, Part, Zones};
-use crate::format::layout::{Kind, Layout, overlapping};
+use crate::format::layout::{Kind, Layout, Predicted, overlapping};
 use crate::open_file::{OpenFile, length};
 use crate::parts::{dictionary_parts, field_of, into_fields};
 use crate::segment::Segment;
@@ -22,10 +22,14 @@ pub(super) struct Loader {
     file: Arc<OpenFile>,
     /// By their index, which is their order in the file.
     segments: BTreeMap<usize, Arc<Segment>>,
-    /// By the key of their layout.
+    /// Decoded dictionaries and restored predictions, by the key of their layout.
     derived: HashMap<usize, Arc<Derived>>,
+    /// The run's rows of structs that are stored whole, likewise.
+    fields: HashMap<usize, OnceLock<Result<Array>>>,
     /// The size of the decoded dictionaries that the scan holds.
     dictionary_bytes: Arc<AtomicUsize>,
+    /// The size of the predicted chunks that this run has restored.
+    restored_bytes: AtomicUsize,
 }
 
 /// An array that is made of others, the first time that it is needed.
@@ -60,6 +64,7 @@ impl Loader {
         previous: Option<&Self>,
     ) -> Self {
         let (mut segments, mut derived) = (BTreeMap::new(), HashMap::new());
+        let mut fields = HashMap::new();
         let mut hold = |part: Part<'_>| match part {
             Part::Segment(index) => {
                 let held = previous.and_then(|previous| previous.segments.get(&index));
@@ -68,9 +73,13 @@ impl Loader {
             }
             Part::Shared(layout) => {
                 let held = previous.and_then(|previous| previous.derived.get(&layout.key));
-                derived.entry(layout.key).or_insert_with(|| held.cloned().unwrap_or_default());
+                let cached = || {
+                    let array = file.cache.array(layout.key).map(|array| Ok(array).into());
+                    Arc::new(Derived { array: array.unwrap_or_default(), ..Derived::default() })
+                };
+                derived.entry(layout.key).or_insert_with(|| held.cloned().unwrap_or_else(cached));
             }
-            Part::Rows(layout) => drop(derived.entry(layout.key).or_default()),
+            Part::Rows(layout) => drop(fields.entry(layout.key).or_default()),
         };
         read.iter().for_each(|&column| walk::column_parts(file, column, rows.clone(), &mut hold));
         for zones in tested.iter().flat_map(|&column| walk::zones(file, column, rows.clone())) {
@@ -78,7 +87,14 @@ impl Loader {
         }
         let dictionary_bytes = previous.map(|previous| previous.dictionary_bytes.clone());
         let dictionary_bytes = dictionary_bytes.unwrap_or_default();
-        Self { file: file.clone(), segments, derived, dictionary_bytes }
+        Self {
+            file: file.clone(),
+            segments,
+            derived,
+            fields,
+            dictionary_bytes,
+            restored_bytes: 0.into(),
+        }
     }
 
     pub(super) fn segments(&self) -> impl Iterator<Item = &Arc<Segment>> {
@@ -87,6 +103,18 @@ impl Loader {
 
     pub(super) fn segment(&self, index: usize) -> &Arc<Segment> {
         &self.segments[&index]
+    }
+
+    /// Leaves all that was loaded without an error in the file's cache.
+    pub(super) fn cache(&self) {
+        let cache = &self.file.cache;
+        self.segments().for_each(|segment| cache.keep_segment(segment));
+        // An array may share the memory of its segments, which is counted only if it is their own.
+        if !self.derived.is_empty() && self.segments().all(|segment| !segment.pins_more()) {
+            for (&key, derived) in &self.derived {
+                derived.array.get().into_iter().flatten().for_each(|it| cache.keep_array(key, it));
+            }
+        }
     }
 
     /// Gives a reply to each segment that lies within it.
@@ -130,16 +158,21 @@ impl Loader {
             }
             (_, Some(field)) => {
                 let take_apart = || into_fields(self.read(layout, rows, None)?).map_err(here);
-                let whole = self.derived[&layout.key].array.get_or_init(take_apart).clone()?;
+                let whole = self.fields[&layout.key].get_or_init(take_apart).clone()?;
                 let child =
                     whole.slots().all(Struct::FIELD).nth(field).expect("a slot for each field");
                 field_of(&layout.dtype, whole.slots(), child.clone())
             }
-            (Kind::Flat { segment }, None) => self.segments[segment]
-                .array(|bytes| self.file.array(&self.file.tree(*segment, bytes)?, layout))
+            (Kind::Flat { .. }, None) => self
+                .stored(layout)
                 .and_then(|array| slice(&array, length(rows.start)..length(rows.end))),
             (Kind::Dict { values, codes }, None) => {
                 Dict::array(child(codes)?, self.dictionary(layout, values)?)
+            }
+            (Kind::Predicted(predicted), None) => {
+                let restore = || self.restore(layout, predicted);
+                let whole = self.derived[&layout.key].array.get_or_init(restore).clone();
+                whole.and_then(|array| slice(&array, length(rows.start)..length(rows.end)))
             }
             (Kind::Unknown(id), None) => {
                 Err(Error::unsupported(format_args!("unknown layout {id:?}")))
@@ -162,6 +195,28 @@ impl Loader {
             decode(stored).map_err(|error| self.file.locate(error, &layout.place))
         };
         derived.array.get_or_init(load).clone()
+    }
+
+    /// All predicted chunks of a run together are held to the limit on decoded bytes.
+    fn restore(&self, layout: &Layout, predicted: &Predicted) -> Result<Array> {
+        let sources = predicted.sources().iter().map(|it| self.read(it, 0..it.rows, None));
+        let sources = sources.collect::<Result<Vec<_>>>();
+        let sources = sources.map_err(|error| error.context("a source of its prediction"))?;
+        let children = predicted.children.iter().map(|child| self.stored(child));
+        let children = children.collect::<Result<Vec<_>>>()?;
+        self.file.check_decoded(self.restored_bytes.load(Ordering::Relaxed))?;
+        let array = predicted.relation.restore(&layout.dtype, &children, &sources)?;
+        let (found, wanted) = (array.len() as u64, layout.rows);
+        ensure!(found == wanted, "the prediction gave {found} of {wanted} rows");
+        self.restored_bytes.fetch_add(array.nbytes(), Ordering::Relaxed);
+        Ok(array)
+    }
+
+    /// The whole array of a flat layout.
+    fn stored(&self, layout: &Layout) -> Result<Array> {
+        let Kind::Flat { segment } = layout.kind else { bail!("a layout is not flat") };
+        let parse = |bytes: &Bytes| self.file.array(&self.file.tree(segment, bytes)?, layout);
+        self.segments[&segment].array(parse)
     }
 
     /// Runs never cross chunks, so only what is read whole comes in several parts.

@@ -10,6 +10,7 @@ use vortex_array_core::{Bitmap, Result};
 use super::loader::Loader;
 use super::query::Query;
 use super::walk::{self, Part};
+use crate::format::layout::Role;
 use crate::pipeline::{CHUNK_ROWS, rows_that_fit};
 use crate::predicate::{Condition, Filter, Verdict};
 use crate::segment::Segment;
@@ -47,9 +48,10 @@ impl Run {
     /// Whether the segments hold other rows than those that are left.
     pub(super) fn is_partial(&self) -> bool {
         let layouts = &self.query.file.layouts.by_segment;
-        let places = self.loader.segments().filter_map(|segment| layouts[segment.index].as_ref());
-        let longest = places.filter(|layout| layout.place.holds_rows()).map(|layout| layout.rows);
-        longest.max() > Some(self.count() as u64)
+        let flat = self.loader.segments().filter_map(|segment| layouts[segment.index].as_ref());
+        let mut data = flat.map(|layout| &layout.place).filter(|it| it.role != Role::ZoneMap);
+        let count = self.count() as u64;
+        data.any(|place| place.rows.end - place.rows.start > count)
     }
 
     pub(super) fn stored_bytes(&self) -> u64 {

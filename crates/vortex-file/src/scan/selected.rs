@@ -171,7 +171,7 @@ impl Selected {
             && run.count() <= LOOK_UP_ROWS
             && run.is_partial()
         {
-            self.query.file.cache.keep(run.loader.segments());
+            run.loader.cache();
         }
     }
 

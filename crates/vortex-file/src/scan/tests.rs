@@ -5,6 +5,7 @@ use vortex_array_core::{
     Array, DType, ErrorKind, Field, Limits, PType, Plain, Result, Scalar, Validity, edition,
 };
 use vortex_encodings::Constant;
+use vortex_predicted::{MAX_CHAIN, Relation};
 
 use crate::format::footer::{Footer, Span};
 use crate::format::layout_ids::{CHUNKED, DICT, STRUCT};
@@ -43,6 +44,23 @@ impl Builder {
     fn dictionary(&mut self, len: usize) -> LayoutPlan {
         let values = Constant::array(PType::U8.into(), Scalar::Int(7.into()), len).unwrap();
         LayoutPlan::new(DICT, 1, vec![self.array(&values), self.numbers(&[0])])
+    }
+
+    /// Three rows that are looked up by other columns, whose rows are alike but for the second.
+    fn looked_up(&mut self, keys: &[u32], values: [u8; 2]) -> LayoutPlan {
+        let mut builder = flatbuffers::FlatBufferBuilder::new();
+        let (keys, table) = (builder.create_vector(keys), builder.start_table());
+        builder.push_slot_always(flatbuffers::field_index_to_field_offset(1), keys);
+        let table = builder.end_table(table);
+        builder.finish_minimal(table);
+        let relation = Relation::from_metadata(builder.finished_data()).unwrap();
+        LayoutPlan::predicted(&relation, 3, vec![self.numbers(&values)])
+    }
+
+    /// Opens a table of three rows, whose columns are named by their positions.
+    fn open_columns(self, columns: Vec<LayoutPlan>) -> Result<VortexFile> {
+        let fields = (0..columns.len()).map(|at| Field::new(at.to_string(), PType::U8.into()));
+        self.open(&schema::table_dtype(fields), &LayoutPlan::table(3, columns))
     }
 
     fn open(mut self, dtype: &DType, layout: &LayoutPlan) -> Result<VortexFile> {
@@ -173,4 +191,57 @@ fn segments_are_not_shared_and_depth_is_limited() {
             .fold(file.numbers(&[1]), |inner, _| LayoutPlan::new(CHUNKED, 1, vec![inner]));
         assert_eq!(file.open(&PType::U8.into(), &deep).unwrap_err().kind(), ErrorKind::Limit);
     }
+}
+
+/// A file whose column 0 is stored, and whose others are predicted from these columns.
+fn predicted_from(sources: &[&[u32]]) -> Result<VortexFile> {
+    let mut file = Builder::default();
+    let mut columns = vec![file.numbers(&[7, 8, 7])];
+    columns.extend(sources.iter().zip(1..).map(|(keys, at)| file.looked_up(keys, [at, 0])));
+    file.open_columns(columns)
+}
+
+#[test]
+fn predictions_may_form_short_chains_in_any_order() {
+    assert_eq!(MAX_CHAIN, 4);
+    for sources in [[&[0][..], &[1], &[0, 2], &[1, 2, 3]], [&[2], &[3], &[4], &[0]]] {
+        let file = predicted_from(&sources).unwrap();
+        let (alike, second) = (row(&[7, 1, 2, 3, 4].map(Some)), row(&[8, 0, 0, 0, 0].map(Some)));
+        assert_eq!(rows(file.scan()).unwrap(), [alike.clone(), second, alike]);
+        assert_eq!(file.scan().with_indices([2, 1, 0]).sum("4").unwrap(), Some(8.into()));
+    }
+}
+
+#[test]
+fn cycles_long_chains_and_missing_sources_are_refused() {
+    let cases: [(&[&[u32]], _); 6] = [
+        (&[&[1]], "column 1 is predicted from itself"),
+        (&[&[0, 2], &[3], &[1]], "column 1 is predicted from itself"),
+        (&[&[0], &[1], &[2], &[3], &[4]], "more than 4 predictions"),
+        (&[&[2], &[3], &[4], &[5], &[0]], "more than 4 predictions"),
+        (&[&[2], &[3], &[4], &[5], &[6], &[1]], "more than 4 predictions"),
+        (&[&[2]], "predicted from 2, which has no chunk"),
+    ];
+    for (sources, wanted) in cases {
+        let message = predicted_from(sources).unwrap_err().to_string();
+        assert!(message.contains(wanted), "{sources:?}: {message}");
+    }
+}
+
+#[test]
+fn a_prediction_is_a_whole_chunk_beside_its_sources() {
+    let mut file = Builder::default();
+    let cut = LayoutPlan::chunked(vec![file.numbers(&[7]), file.numbers(&[8, 7])]);
+    let columns = vec![cut, file.looked_up(&[0], [1, 0])];
+    assert!(file.open_columns(columns).unwrap_err().to_string().ends_with("no chunk of rows 0..3"));
+
+    let mut file = Builder::default();
+    let dictionary = vec![file.looked_up(&[0], [1, 0]), file.numbers(&[0, 1, 2])];
+    let columns = vec![file.numbers(&[7, 8, 7]), LayoutPlan::new(DICT, 3, dictionary)];
+    assert!(file.open_columns(columns).unwrap_err().to_string().ends_with("no chunk of a column"));
+
+    let mut file = Builder::default();
+    let columns = vec![file.numbers(&[7, 8, 9]), file.looked_up(&[0], [1, 0])];
+    let faults = file.open_columns(columns).unwrap().verify().unwrap().faults;
+    assert!(faults[0].error.to_string().starts_with(r#"column "1": rows 0..3"#));
 }

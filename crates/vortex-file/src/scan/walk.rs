@@ -53,6 +53,14 @@ pub(super) fn parts(
             parts(values, 0..values.rows, None, visit);
             parts(codes, rows, None, visit);
         }
+        (Kind::Predicted(_), None) => {
+            for part in layout.dependencies() {
+                match part.kind {
+                    Kind::Flat { segment } => visit(Part::Segment(segment)),
+                    _ => visit(Part::Shared(part)),
+                }
+            }
+        }
         (Kind::Unknown(_), None) => {}
     }
 }

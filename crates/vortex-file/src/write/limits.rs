@@ -43,7 +43,8 @@ pub(super) fn check_array(
     let limits = session.limits();
     // Only a huge row or a deep cascade comes near a limit, and then the reader itself decides.
     if weight(rows, 0..rows.len()) > chunk_bytes(limits) || cascade(array) > limits.max_cascade {
-        let decoded = session.deserialize(tree, rows.dtype(), rows.len()).and_then(|a| a.decode());
+        let decoded =
+            session.deserialize(tree, array.dtype(), array.len()).and_then(|a| a.decode());
         decoded.map_err(|error| error.context("the rows could not be read again"))?;
     }
     Ok(())

@@ -21,6 +21,7 @@ use self::dictionaries::{Dictionaries, Settled};
 use self::encoder::{EncodedColumn, Encoder};
 pub use self::options::{TableType, WriteOptions};
 use self::sink::Sink;
+use crate::format::layout_ids::PREDICTED;
 use crate::format::layout_plan::LayoutPlan;
 use crate::format::tail::Parts;
 use crate::format::{dtype, file_stats, narrow, orders, schema};
@@ -110,6 +111,7 @@ impl<W: Write> Writer<W> {
                 vec![schema::only_column(&dtype)]
             },
             is_table,
+            predicts: options.prediction && options.edition.contains(Member::Layout, PREDICTED),
         };
         encoder.check_dtypes()?;
         let zone_rows = rows_that_fit(&dtype, options.chunk_rows);
@@ -252,7 +254,7 @@ impl<W: Write> Writer<W> {
         let Some((rows, encoded)) = self.pipeline.pop().transpose()? else { return Ok(false) };
         let starts_zone = self.rows.is_multiple_of(self.zone_rows.into());
         for (index, chunk) in encoded.into_iter().enumerate() {
-            let layout = self.sink.append(&chunk.array, index)?;
+            let layout = self.sink.append_chunk(&chunk.stored, index)?;
             self.columns[index].add(chunk, layout, starts_zone);
         }
         self.rows += rows as u64;

@@ -49,6 +49,7 @@ pub struct WriteOptions {
     pub(super) compressor: BtrBlocksCompressorBuilder,
     pub(super) session: Option<Session>,
     pub(super) checksums: bool,
+    pub(super) prediction: bool,
     pub(super) chunk_rows: usize,
     pub(super) threads: usize,
     pub(super) pool: Option<Arc<ThreadPool>>,
@@ -61,6 +62,7 @@ impl Default for WriteOptions {
             compressor: BtrBlocksCompressorBuilder::default(),
             session: None,
             checksums: true,
+            prediction: true,
             chunk_rows: CHUNK_ROWS,
             threads: 0,
             pool: None,
@@ -92,6 +94,12 @@ impl WriteOptions {
     /// Whether the file gets checksums, as it does by default.
     pub fn with_checksums(self, checksums: bool) -> Self {
         Self { checksums, ..self }
+    }
+
+    /// Whether a column may be stored as what is left after predicting it from others, as it is by
+    /// default where the edition permits. Such a column is smaller, but is read with those others.
+    pub fn with_prediction(self, prediction: bool) -> Self {
+        Self { prediction, ..self }
     }
 
     /// The rows in a chunk, which is the unit of reading and of skipping. The default is 65,536.

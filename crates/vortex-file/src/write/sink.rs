@@ -3,9 +3,11 @@
 use std::io::{self, BufWriter, Write};
 
 use vortex_array_core::Result;
+use vortex_array_core::edition::Member;
 
-use super::encoder::Encoded;
+use super::encoder::{Encoded, Stored};
 use crate::format::footer::{Footer, Span};
+use crate::format::layout_ids::PREDICTED;
 use crate::format::layout_plan::LayoutPlan;
 use crate::format::narrow;
 use crate::format::tail::{self, MAGIC, Parts};
@@ -27,6 +29,18 @@ impl<W: Write> Sink<W> {
         out.write_all(MAGIC)?;
         let (position, checksums) = (MAGIC.len() as u64, checksums.then(Vec::new));
         Ok(Self { out, position, checksums, footer: Footer::default(), needs: Needs::default() })
+    }
+
+    /// Writes a chunk of a column, and returns its layout.
+    pub(super) fn append_chunk(&mut self, chunk: &Stored, column: usize) -> Result<LayoutPlan> {
+        match chunk {
+            Stored::Alone(array) => self.append(array, column),
+            Stored::Predicted { relation, children, rows } => {
+                self.needs.note(Member::Layout, PREDICTED, Some(column));
+                let children = children.iter().map(|child| self.append(child, column));
+                Ok(LayoutPlan::predicted(relation, *rows, children.collect::<Result<_>>()?))
+            }
+        }
     }
 
     /// Writes an array of a column as a segment, and returns its layout.

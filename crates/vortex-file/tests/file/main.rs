@@ -4,6 +4,7 @@ mod atomic;
 mod damage;
 mod dictionaries;
 mod predicates;
+mod predicted;
 mod promises;
 mod scan;
 mod splits;

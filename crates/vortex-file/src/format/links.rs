@@ -1,0 +1,80 @@
+//! Ties each predicted chunk to the chunks that it is predicted from.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use vortex_array_core::{Error, ErrorKind, Result, bail, ensure};
+use vortex_predicted::MAX_CHAIN;
+
+use super::layout::{Kind, Layout, Layouts};
+use super::layout_ids::PREDICTED;
+
+/// Fails on a cycle, a chain that is too long, or a source that is not cut at the same rows.
+pub(crate) fn link_predictions(layouts: &Layouts) -> Result<()> {
+    let link = |chunk| link(&layouts.root, chunk, &mut Vec::new()).map(drop);
+    layouts.predicted.iter().try_for_each(link).map_err(|error| error.context("layout"))
+}
+
+/// Finds the sources of a chunk, if it is predicted, and returns the length of its longest chain.
+/// `above` holds the keys of the chunks that wait for this one.
+fn link(root: &Arc<Layout>, chunk: &Arc<Layout>, above: &mut Vec<usize>) -> Result<usize> {
+    let Kind::Predicted(predicted) = &chunk.kind else { return Ok(0) };
+    let (rows, column) = (&chunk.place.rows, chunk.place.column.unwrap_or_default());
+    let too_long = || {
+        let message = format_args!("more than {MAX_CHAIN} predictions depend on each other");
+        Error::new(ErrorKind::Limit, message).context(format_args!("rows {rows:?}"))
+    };
+    if let Some((_, chain)) = predicted.links.get() {
+        return Ok(*chain);
+    }
+    ensure!(
+        !above.contains(&chunk.key),
+        "column {column} is predicted from itself in rows {rows:?}"
+    );
+    if above.len() >= MAX_CHAIN {
+        return Err(too_long());
+    }
+    let is_chunk = chunk_of(root, column, rows).is_some_and(|found| Arc::ptr_eq(found, chunk));
+    ensure!(is_chunk, "{PREDICTED} is no chunk of a column");
+    above.push(chunk.key);
+    let (mut sources, mut chain) = (Vec::new(), 1);
+    for source in predicted.relation.sources() {
+        let Some(found) = chunk_of(root, source, rows) else {
+            bail!(
+                "column {column} is predicted from {source}, which has no chunk of rows {rows:?}"
+            );
+        };
+        chain = chain.max(link(root, found, above)? + 1);
+        sources.push(found.clone());
+    }
+    above.pop();
+    if chain > MAX_CHAIN {
+        return Err(too_long());
+    }
+    Ok(predicted.links.get_or_init(|| (sources, chain)).1)
+}
+
+/// The flat or predicted layout that holds exactly these rows of a column of a table.
+fn chunk_of<'a>(
+    root: &'a Arc<Layout>,
+    column: usize,
+    rows: &Range<u64>,
+) -> Option<&'a Arc<Layout>> {
+    let (mut layout, mut column) = (root, Some(column));
+    loop {
+        layout = match (&layout.kind, column) {
+            (Kind::Zoned { data, .. }, _) => data,
+            (Kind::Chunked(chunks), _) => {
+                let before = chunks.partition_point(|(_, it)| it.place.rows.end <= rows.start);
+                &chunks.get(before)?.1
+            }
+            (Kind::Struct { fields, .. }, Some(_)) if !layout.dtype.is_nullable() => {
+                fields.get(column.take()?)?
+            }
+            (Kind::Flat { .. } | Kind::Predicted(_), None) => {
+                return Some(layout).filter(|found| found.place.rows == *rows);
+            }
+            _ => return None,
+        };
+    }
+}
