@@ -39,7 +39,14 @@ enum Task {
         check: bool,
     },
     /// Exchange files with real Vortex releases, which pip installs into the user's cache
-    Interop,
+    Interop {
+        /// Seeded random tables to write under each edition
+        #[arg(long, default_value_t = 200, value_name = "COUNT")]
+        random_tables: usize,
+        /// Leave out the fixed tables
+        #[arg(long)]
+        only_random: bool,
+    },
 }
 
 fn main() -> Result<()> {
@@ -47,7 +54,7 @@ fn main() -> Result<()> {
         Task::Bench { arguments } => bench::run(&arguments),
         Task::Fixtures { check } => fixtures::run(check),
         Task::Flatbuffers { check } => flatbuffers::run(check),
-        Task::Interop => interop::run(),
+        Task::Interop { random_tables, only_random } => interop::run(random_tables, only_random),
     }
 }
 

@@ -42,8 +42,6 @@ def scan(source, target, function, column, constants):
 
 
 def error_of(name, *arguments):
-    # Some faults abort the process. The last such line then tells which job it was.
-    print(name, *arguments, file=sys.stderr, flush=True)
     try:
         {"write": write, "read": read, "scan": scan}[name](*arguments)
     except KeyboardInterrupt:
@@ -53,5 +51,6 @@ def error_of(name, *arguments):
     return None
 
 
-jobs = json.loads(Path(sys.argv[1]).read_text())
-print(json.dumps([error_of(*job) for job in jobs]))
+# Some faults abort the process, so each outcome is out before the next job starts.
+for job in json.loads(Path(sys.argv[1]).read_text()):
+    print(json.dumps(error_of(*job)), flush=True)

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::output_of;
@@ -36,6 +37,7 @@ impl Preset {
 }
 
 /// A call of a function in `release.py`.
+#[derive(Clone)]
 pub(crate) struct Job(Value);
 
 impl Job {
@@ -87,19 +89,33 @@ impl Release {
         Ok(Self { python, packages })
     }
 
-    /// Runs jobs in one process, and returns the outcome of each.
+    /// Runs jobs, and returns the outcome of each. A job that aborts the release fails alone.
     pub(crate) fn run<'a>(&self, jobs: impl Iterator<Item = &'a Job>) -> Result<Vec<Result<()>>> {
         let jobs: Vec<_> = jobs.map(|job| &job.0).collect();
-        let list = tempfile::NamedTempFile::new()?;
-        fs::write(&list, json!(jobs).to_string())?;
+        let mut outcomes = Vec::new();
+        while outcomes.len() < jobs.len() {
+            let list = tempfile::NamedTempFile::new()?;
+            fs::write(&list, json!(jobs[outcomes.len()..]).to_string())?;
 
-        let mut python = Command::new(&self.python);
-        python.args(["-c", include_str!("release.py")]).arg(list.path());
-        python.env("PYTHONPATH", &self.packages).env("RUST_BACKTRACE", "0");
-        let errors: Vec<Option<String>> = serde_json::from_str(&output_of(&mut python)?)?;
-        ensure!(errors.len() == jobs.len(), "{} of {} jobs ran", errors.len(), jobs.len());
-        let outcome = |error: Option<_>| error.map(anyhow::Error::msg).map_or(Ok(()), Err);
-        Ok(errors.into_iter().map(outcome).collect())
+            let mut python = Command::new(&self.python);
+            python.args(["-c", include_str!("release.py")]).arg(list.path());
+            let output =
+                python.env("PYTHONPATH", &self.packages).env("RUST_BACKTRACE", "0").output()?;
+            let complaint = String::from_utf8_lossy(&output.stderr).lines().tail(4).join("\n");
+            // The process is killed by a signal if Vortex aborts, and exits if the script is at fault.
+            ensure!(
+                output.status.code().is_none_or(|code| code == 0),
+                "Python failed:\n{complaint}"
+            );
+            for error in serde_json::Deserializer::from_slice(&output.stdout).into_iter() {
+                let error: Option<String> = error?;
+                outcomes.push(error.map(anyhow::Error::msg).map_or(Ok(()), Err));
+            }
+            if outcomes.len() < jobs.len() {
+                outcomes.push(Err(anyhow!("the release aborted: {complaint}")));
+            }
+        }
+        Ok(outcomes)
     }
 }
 

@@ -11,7 +11,7 @@ use vortex_array_core::{DType, Edition, Plain};
 use vortex_btrblocks::BtrBlocksCompressorBuilder;
 use vortex_file::{VortexFile, WriteOptions};
 
-use super::{Case, Trial, shapes};
+use super::{Case, Trial, editions, shapes};
 use crate::release::{Job, NEWEST, Preset};
 use crate::synthetic::{every_type, ledger, noise, table, with_nulls};
 use crate::tables;
@@ -38,11 +38,6 @@ const MUST_OCCUR: [&str; 16] = [
     "vortex.sparse",
     "vortex.zstd",
 ];
-
-/// The editions that some release reads, oldest first, each with the oldest such release.
-fn editions() -> impl DoubleEndedIterator<Item = (&'static Edition, &'static str)> {
-    Edition::all().iter().filter_map(|&edition| Some((edition, edition.oldest_reader()?)))
-}
 
 /// Named tables. Most have one column, so that a failure points at its cause.
 fn tables_of(edition: &Edition) -> Vec<(String, Plain)> {

@@ -1,6 +1,7 @@
 //! Exchanges files with real Vortex releases, in both directions.
 
 mod exchange;
+mod random;
 mod scans;
 mod shapes;
 
@@ -8,13 +9,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
-use vortex_array_core::Plain;
+use vortex_array_core::{Edition, Plain};
 use vortex_file::VortexFile;
 
 use crate::release::{Job, Release};
 use crate::tables;
 
 /// A job for a release, and the rows that the file which it writes must hold.
+#[derive(Clone)]
 struct Case {
     name: String,
     job: Job,
@@ -59,14 +61,23 @@ impl Trial {
     }
 }
 
-pub(crate) fn run() -> Result<()> {
+/// The editions that some release reads, oldest first, each with the oldest such release.
+fn editions() -> impl DoubleEndedIterator<Item = (&'static Edition, &'static str)> + Clone {
+    Edition::all().iter().filter_map(|&edition| Some((edition, edition.oldest_reader()?)))
+}
+
+pub(crate) fn run(random_tables: usize, only_random: bool) -> Result<()> {
     let mut trial = Trial { folder: tempfile::tempdir()?, failures: 0 };
-    scans::filter_our_files(&mut trial)?;
-    exchange::read_their_files(&mut trial)?;
-    let our_files = exchange::have_our_files_read(&mut trial)?;
+    random::have_random_files_read(&mut trial, random_tables)?;
+    if !only_random {
+        scans::filter_our_files(&mut trial)?;
+        exchange::read_their_files(&mut trial)?;
+        let our_files = exchange::have_our_files_read(&mut trial)?;
+        exchange::ensure_coverage(&our_files)?;
+    }
     if trial.failures > 0 {
         let folder = trial.folder.keep();
         bail!("{} cases failed; their files are in {}", trial.failures, folder.display());
     }
-    exchange::ensure_coverage(&our_files)
+    Ok(())
 }
