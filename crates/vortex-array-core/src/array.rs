@@ -11,7 +11,7 @@ use crate::erased::{Encoding, Erased};
 use crate::plain::{check_indices, check_rows};
 use crate::{
     ArrayView, Bitmap, Buffer, DType, Error, Interval, Nullability, Plain, Reader, Result, Scalar,
-    Slots, VTable, Validity, Width, Word, bail, ensure, limits, with_word,
+    Slots, VTable, Validity, Width, Word, Words, bail, ensure, limits, with_word,
 };
 
 /// The name of an in-memory encoding, or of a wire format.
@@ -175,6 +175,11 @@ impl Array {
     /// allocate.
     pub fn take_from(&self, rows: &Plain, indices: &[usize]) -> Result<Plain> {
         rows.take_within(indices, self.max_decoded_bytes)
+    }
+
+    /// [`take_from`](Self::take_from) for indices that are unsigned integers of any width.
+    pub fn look_up_in(&self, rows: &Plain, codes: &Words) -> Result<Plain> {
+        rows.look_up_within(codes, self.max_decoded_bytes)
     }
 
     /// A range of the rows, without decoding them. Fails if the range is out of bounds.

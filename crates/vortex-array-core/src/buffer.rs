@@ -162,6 +162,14 @@ impl Words {
         let size = self.width.bytes();
         Self { bytes: self.bytes.slice(range.start * size..range.end * size), width: self.width }
     }
+
+    /// The values at positions that exist.
+    pub(crate) fn take(&self, indices: &[usize]) -> Self {
+        with_word!(self.width, W => {
+            let values = self.as_slice::<W>();
+            indices.iter().map(|&index| values[index]).collect::<Vec<_>>().into()
+        })
+    }
 }
 
 impl<T: Native> From<Buffer<T>> for Words {

@@ -46,7 +46,7 @@ pub use crate::reader::{BLOCK, Reader, blocks};
 pub use crate::scalar::Scalar;
 pub use crate::serde::{ArrayPlugin, Deserializer, Serialized};
 pub use crate::session::{ArrayRegistry, Session};
-pub use crate::slots::Slots;
+pub use crate::slots::{EncodeChild, Slots};
 pub use crate::validity::Validity;
 pub use crate::vtable::{ArrayView, VTable};
 pub use crate::word::{Width, Word};

@@ -1,6 +1,25 @@
 //! The children of an array.
 
-use crate::Array;
+use crate::{Array, Plain, Result};
+
+/// Turns the rows of a child into an array, given the name of its slot. It is how every encoding
+/// leaves the storage of its children to its caller. It may narrow integers in the slots that the
+/// encoding says so of, and must keep any other dtype.
+///
+/// `&mut |_, child| child.into_array()` leaves every child plain.
+pub type EncodeChild<'a> = &'a mut dyn FnMut(&'static str, Plain) -> Result<Array>;
+
+impl Plain {
+    /// The [validity child](Slots::VALIDITY) of these rows, if one of them is null.
+    ///
+    /// # Errors
+    ///
+    /// If `child` fails.
+    pub fn validity_child(&self, child: EncodeChild<'_>) -> Result<Option<Array>> {
+        let valid = self.validity().bitmap().cloned();
+        valid.map(|valid| child(Slots::VALIDITY, Self::bools(valid))).transpose()
+    }
+}
 
 /// The named children of an array, in the order in which they are serialized. There is no other way
 /// to hold a child, so one walk serves every encoding. A name may repeat.

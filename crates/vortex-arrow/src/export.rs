@@ -216,11 +216,14 @@ fn padded_rows(rows: &Plain, size: usize) -> Result<Bytes> {
     Ok(padded.into())
 }
 
+#[allow(unsafe_code)]
 fn offsets<O: OffsetSizeTrait>(offsets: &Offsets) -> OffsetBuffer<O> {
     let positions = offsets.positions();
-    OffsetBuffer::new(if O::IS_LARGE {
+    let positions = if O::IS_LARGE {
         positions.iter().map(|&position| O::usize_as(position as usize)).collect()
     } else {
         scalars(positions.bytes())
-    })
+    };
+    // SAFETY: `Offsets` are never empty or negative, and never decrease.
+    unsafe { OffsetBuffer::new_unchecked(positions) }
 }

@@ -128,8 +128,26 @@ fn strings<T: ByteArrayType>(array: &GenericByteArray<T>) -> Result<Values> {
 }
 
 fn views<T: ByteViewType>(array: &GenericByteViewArray<T>) -> Result<Values> {
-    let row = |row| if array.is_valid(row) { array.value(row).as_ref() } else { &[][..] };
-    Strings::from_rows((0..array.len()).map(row)).map(Values::Strings)
+    /// The most bytes that a view holds itself, after its length.
+    const INLINE: usize = 12;
+    let (views, nulls) = (&array.views()[..], array.nulls());
+    let length = |row| match nulls.is_none_or(|nulls| nulls.is_valid(row)) {
+        true => views[row] as u32 as usize,
+        false => 0,
+    };
+    let offsets = Offsets::from_exact_lengths((0..views.len()).map(length))?;
+    let total = offsets.span().end;
+    let bytes = Buffer::filled(total + INLINE, |bytes: &mut [u8]| {
+        for ((row, view), target) in views.iter().enumerate().zip(offsets.ranges()) {
+            // A copy of fixed size needs no call, and the next row overwrites what was too much.
+            bytes[target.start..][..INLINE].copy_from_slice(&view.to_le_bytes()[4..]);
+            if target.len() > INLINE {
+                bytes[target].copy_from_slice(array.value(row).as_ref());
+            }
+        }
+        Result::<()>::Ok(())
+    })?;
+    Strings::new(offsets, bytes.bytes().slice(..total)).map(Values::Strings)
 }
 
 fn fixed_size_binary(array: &FixedSizeBinaryArray, dtype: &DType) -> Result<Values> {

@@ -1,7 +1,7 @@
 //! Picks a scheme for an array, and for each child in turn.
 
 use itertools::Itertools;
-use vortex_array_core::arrays::{Map, OFFSETS};
+use vortex_array_core::arrays::{Extension, Map, OFFSETS};
 use vortex_array_core::{Array, ArrayId, DType, PType, Plain, Result, Validity, Values, ensure};
 use vortex_encodings::{EncodeChild, ListView, Patches};
 
@@ -59,7 +59,7 @@ impl<'a> Cascade<'a> {
 
     /// The validity child of these rows, if one of them is null.
     pub fn validity(&self, rows: &Plain) -> Result<Option<Array>> {
-        rows.validity().bitmap().map(|valid| self.compress(Plain::bools(valid.clone()))).transpose()
+        rows.validity_child(&mut |_, valid| self.compress(valid))
     }
 
     /// The bytes that a child of `row_count` rows like those of `sample` would need.
@@ -92,9 +92,9 @@ impl<'a> Cascade<'a> {
         self.compress_narrowed(Plain::primitive(rows.into_iter().map(|row| row as u64).collect()))
     }
 
-    /// Compresses patches that give these rows these values.
-    pub(crate) fn patches(&self, rows: &[usize], values: Plain) -> Result<Patches> {
-        Patches::new(self.compress_positions(rows.iter().copied())?, self.compress(values)?)
+    /// Compresses a child of an encoding with patches, and narrows their indices.
+    pub(crate) fn compress_slot(&self, slot: &str, rows: Plain) -> Result<Array> {
+        if slot == Patches::INDICES { self.compress_narrowed(rows) } else { self.compress(rows) }
     }
 
     /// The bytes of the children that `encode` would make of all rows, going by those of the sample.
@@ -261,6 +261,7 @@ impl<'a> Cascade<'a> {
                     Validity::ALL_VALID,
                 )?)
             }
+            Extension::STORAGE => self.compress_input(&self.input(child)?.storing(rows.dtype())),
             // Vortex reads the entries of a map in no other encoding.
             Map::ENTRIES => ListView::encode(&child, &mut |slot, child| match slot {
                 OFFSETS | ListView::SIZES => self.compress_narrowed(child),

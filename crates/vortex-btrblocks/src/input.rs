@@ -4,9 +4,10 @@ use std::any::Any;
 use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
+use vortex_array_core::edition::accepted_scalars;
 use vortex_array_core::{
-    Buffer, DType, Interval, PType, Plain, Result, Strings, Validity, Values, Width, Word, Words,
-    i256, with_word,
+    Buffer, DType, Interval, PType, Plain, Result, Scalar, Strings, Validity, Values, Width, Word,
+    Words, i256, with_word,
 };
 
 use crate::sample;
@@ -18,6 +19,8 @@ use crate::sample;
 #[derive(Debug)]
 pub struct Input {
     rows: Plain,
+    /// The extension whose storage the rows are, if any.
+    extension: Option<DType>,
     row_count: usize,
     range: Interval,
     sample_size: usize,
@@ -36,6 +39,7 @@ impl Input {
         let (row_count, sample_size) = (rows.len(), sample::FULL);
         Ok(Self {
             rows,
+            extension: None,
             row_count,
             range,
             sample_size,
@@ -43,6 +47,17 @@ impl Input {
             integers: OnceCell::new(),
             cached: RefCell::default(),
         })
+    }
+
+    pub(crate) fn storing(self, extension: &DType) -> Self {
+        Self { extension: Some(extension.clone()), ..self }
+    }
+
+    /// Whether every Vortex release takes a value of these rows as a scalar, such as a constant.
+    pub(crate) fn is_accepted_scalar(&self, value: &Scalar) -> bool {
+        let dtype = self.extension.as_ref().unwrap_or(self.rows.dtype());
+        let Scalar::Int(value) = value else { return true };
+        accepted_scalars(dtype).is_some_and(|accepted| accepted.contains(*value))
     }
 
     pub(crate) fn into_child(self) -> Self {

@@ -123,3 +123,22 @@ fn the_compact_preset_entropy_codes_where_the_edition_allows() {
     let echoes = text(|bits| format!("{bits:016x}").repeat(9));
     assert_takes(&compact(&CORE_2025_06_0, &echoes), "vortex.zstd", 140);
 }
+
+#[test]
+fn a_timestamp_is_a_constant_only_if_vortex_takes_it_as_a_scalar() {
+    let is_constant = |zone, seconds: i64| {
+        let dtype = ExtensionType::timestamp(TimeUnit::Seconds, zone, Nullability::NonNullable);
+        let rows =
+            numbers(|_| seconds).retyped(dtype.unwrap().into(), Validity::ALL_VALID).unwrap();
+        let array = compressed(Builder::default(), &PREVIEW_2026_11_0, &rows);
+        assert!(array.nbytes() < 100, "{array:?}");
+        array
+            .slots()
+            .get("storage")
+            .is_some_and(|storage| storage.id().as_str() == "vortex.constant")
+    };
+    let (last_day_of_9999, ordinary) = (253_402_214_400, 1_700_000_000);
+    assert!(is_constant(Some("UTC"), ordinary));
+    assert!(!is_constant(Some("+00:00"), ordinary));
+    assert!(!is_constant(None, last_day_of_9999));
+}

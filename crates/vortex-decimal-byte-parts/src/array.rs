@@ -2,10 +2,12 @@
 
 use std::ops::{Deref, Range};
 
+use vortex_array_core::compute::stream;
 use vortex_array_core::simd::Level;
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, BLOCK, Bitmap, DType, DecimalType, Deserializer, Error, Interval,
-    PType, Reader, Result, Serialized, Slots, Sum, VTable, Validity, Width, Word, bail, ensure,
+    Array, ArrayId, ArrayView, BLOCK, Bitmap, Buffer, DType, DecimalType, Deserializer, Error,
+    Interval, PType, Plain, Reader, Result, Serialized, Slots, Sum, VTable, Validity, Width, Word,
+    Words, bail, ensure, with_word,
 };
 
 use crate::{compute, kernels};
@@ -200,6 +202,28 @@ impl VTable for DecimalByteParts {
         let mut parts = parts(&array, &rows)?;
         let msp = parts.remove(0);
         Ok(Some(DecimalBytePartsArray::try_new(Layout::of(&array)?.decimal, msp, parts)?.into()))
+    }
+
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        if !stream::are_few(indices, &array) {
+            return stream::take(&array, indices);
+        }
+        let parts =
+            array.slots().all(MSP).chain(array.slots().all(LOWER)).map(|part| part.take(indices));
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        let limbs =
+            parts.iter().rev().map(|part| Ok(part.words()?.to_buffer(part.dtype().is_unsigned())));
+        let limbs: Vec<Buffer<i64>> = limbs.collect::<Result<_>>()?;
+        let words: Words = with_word!(stream::decoded_width(&array), W => match &limbs[..] {
+            [only] => Words::from(only.clone()).resize(W::WIDTH, false),
+            _ => {
+                let limbs: Vec<_> = limbs.iter().map(|limb| &limb[..]).collect();
+                let mut values = vec![W::ZERO; indices.len()];
+                kernels::assemble(Level::current(), &limbs, &mut values);
+                values.into()
+            }
+        });
+        Plain::numbers(array.dtype().clone(), words, parts[0].validity().clone())
     }
 
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use vortex_array_core::compute::stream;
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, BLOCK, Bitmap, Deserializer, Interval, Nullability, Plain, Reader,
-    Result, Serialized, Slots, Sum, VTable, Validity, Width, Word, Words, ensure, i256, with_word,
+    Array, ArrayId, ArrayView, BLOCK, Bitmap, Deserializer, EncodeChild, Interval, Nullability,
+    Plain, Reader, Result, Serialized, Slots, Sum, VTable, Validity, Width, Word, Words, ensure,
+    i256, with_word,
 };
 
 use crate::metadata_generated::{DifferencesMetadata, DifferencesMetadataArgs};
@@ -19,26 +20,23 @@ const STEPS: &str = "steps";
 pub struct Differences;
 
 impl Differences {
-    /// Encodes decimals, along with whatever lies under their nulls. `compress` makes each child:
-    /// the anchors, then the steps. `validity` becomes the validity child.
+    /// Encodes decimals, along with whatever lies under their nulls.
     ///
     /// # Errors
     ///
-    /// If the rows are no decimals, or `compress` fails or changes the dtype.
-    pub fn encode(
-        rows: &Plain,
-        validity: Option<Array>,
-        mut compress: impl FnMut(Plain) -> Result<Array>,
-    ) -> Result<Array> {
+    /// If the rows are no decimals, or `child` fails.
+    pub fn encode_with(rows: &Plain, child: EncodeChild<'_>) -> Result<Array> {
         let words = rows.words()?;
         let (anchors, steps) = with_word!(words.width(), W => split::<W>(words.as_slice()))
             .or_else(|| split::<i256>(&words.to_buffer(false)))
             .expect("steps of 256 bits may wrap");
         let dtype = integer_dtype(Nullability::NonNullable);
-        let mut child =
-            |words| compress(Plain::numbers(dtype.clone(), words, Validity::ALL_VALID)?);
-        let slots = Slots::new().with(ANCHORS, child(anchors)?).with(STEPS, child(steps)?);
-        Array::new::<Self>(rows.dtype().clone(), rows.len(), (), slots.with_validity(validity))
+        let plain = |words| Plain::numbers(dtype.clone(), words, Validity::ALL_VALID);
+        let slots = Slots::new()
+            .with(ANCHORS, child(ANCHORS, plain(anchors)?)?)
+            .with(STEPS, child(STEPS, plain(steps)?)?)
+            .with_validity(rows.validity_child(child)?);
+        Array::new::<Self>(rows.dtype().clone(), rows.len(), (), slots)
     }
 }
 

@@ -32,10 +32,7 @@ fn affine() {
 
 #[test]
 fn differences() {
-    conforms(|rows| {
-        let valid = rows.validity().bitmap().map(|valid| Plain::bools(valid.clone()).into_array());
-        Differences::encode(rows, valid.transpose()?, narrowed)
-    });
+    conforms(|rows| Differences::encode_with(rows, &mut |_, child| narrowed(child)));
 }
 
 #[test]
@@ -45,14 +42,16 @@ fn interleaved() {
         let tags = values(rows).into_iter().enumerate().map(|(row, value)| {
             if rows.validity().is_valid(row) { value.as_u8() % STREAMS } else { STREAMS }
         });
-        Interleaved::encode(rows, tags.collect(), STREAMS.into(), narrowed)
+        Interleaved::encode_with(rows, tags.collect(), STREAMS.into(), &mut |_, child| {
+            narrowed(child)
+        })
     });
 }
 
 /// Decimals in the narrowest width that holds them, so that the readers of every width are used.
 fn narrowed(rows: Plain) -> Result<Array> {
     let array = rows.clone().into_array()?;
-    let range = array.min_max_of(None)?.filter(|_| rows.dtype().decimal().is_some());
+    let range = rows.dtype().decimal().map(|_| array.min_max_of(None)).transpose()?.flatten();
     let Some(range) = range else { return Ok(array) };
     let words = rows.words()?.resize(range.width(), false);
     Plain::numbers(rows.dtype().clone(), words, rows.validity().clone())?.into_array()

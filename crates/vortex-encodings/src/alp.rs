@@ -5,11 +5,10 @@ use std::ops::Range;
 use alp::{ALPFloat, Exponents};
 use vortex_array_core::word::{Native, cast_mut};
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, DType, Deserializer, PType, Plain, Reader, Result, Serialized,
-    Slots, VTable, Validity, Word, bail, ensure, vectorized,
+    Array, ArrayId, ArrayView, DType, Deserializer, EncodeChild, PType, Plain, Reader, Result,
+    Serialized, Slots, VTable, Validity, Word, bail, ensure, vectorized,
 };
 
-use crate::children::EncodeChild;
 use crate::patches::{Patches, PatchesMetadata};
 
 /// `vortex.alp`: floats that began as decimals, as integers and two exponents.
@@ -17,7 +16,7 @@ use crate::patches::{Patches, PatchesMetadata};
 pub struct Alp;
 
 /// The exponents of an [`Alp`] array.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct AlpData {
     exponents: Exponents,
     patch_offset: usize,
@@ -37,24 +36,20 @@ impl Alp {
     /// The slot of the integers, which have the floats' width. It has the validity.
     pub const ENCODED: &str = "encoded";
 
-    /// Encodes `f32` or `f64`. If some rows have no exact integer, `patch` makes the patches from
-    /// those rows and their values.
+    /// Encodes `f32` or `f64`. Rows that have no exact integer become patches, whose indices `child`
+    /// may narrow.
     ///
     /// # Errors
     ///
-    /// If the rows are anything else, or `child` or `patch` fails.
-    pub fn encode(
-        plain: &Plain,
-        child: EncodeChild<'_>,
-        patch: impl FnOnce(&[usize], Plain) -> Result<Patches>,
-    ) -> Result<Array> {
+    /// If the rows are anything else, or `child` fails.
+    pub fn encode_with(plain: &Plain, child: EncodeChild<'_>) -> Result<Array> {
         let (exponents, encoded, misfits) = match float_ptype(plain.dtype())? {
             PType::F32 => to_integers::<f32>(plain)?,
             _ => to_integers::<f64>(plain)?,
         };
-        let patches = (!misfits.is_empty()).then(|| patch(&misfits, plain.take(&misfits)?));
+        let patches = Patches::encode(&misfits, plain.take(&misfits)?, child)?;
         let slots = Slots::new().with(Self::ENCODED, child(Self::ENCODED, encoded)?);
-        let slots = Patches::add_to(patches.transpose()?.as_ref(), slots);
+        let slots = Patches::add_to(patches.as_ref(), slots);
         let data = AlpData { exponents, patch_offset: 0 };
         Array::new::<Self>(plain.dtype().clone(), plain.len(), data, slots)
     }

@@ -6,13 +6,12 @@ use alp::{ALPRDFloat, RDEncoder};
 use vortex_array_core::arrays::slot_ptype;
 use vortex_array_core::word::Native;
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, DType, Deserializer, Error, PType, Plain, Reader, Result,
-    Serialized, Slots, VTable, Validity, Word, Words, ensure, vectorized,
+    Array, ArrayId, ArrayView, DType, Deserializer, EncodeChild, Error, PType, Plain, Reader,
+    Result, Serialized, Slots, VTable, Validity, Word, Words, ensure, vectorized,
 };
 
 use crate::Dict;
 use crate::alp::float_ptype;
-use crate::children::EncodeChild;
 use crate::patches::{Patches, PatchesMetadata};
 
 /// `vortex.alprd`: floats of full precision, whose few distinct top bits go into a dictionary.
@@ -20,7 +19,7 @@ use crate::patches::{Patches, PatchesMetadata};
 pub struct AlpRd;
 
 /// Where an [`AlpRd`] array cuts its floats, and its dictionary.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct AlpRdData {
     right_width: u32,
     dictionary: Vec<u16>,
@@ -47,17 +46,13 @@ impl AlpRd {
     /// The slot of the remaining bits.
     pub const RIGHT: &str = "right";
 
-    /// Encodes `f32` or `f64`. If the top bits of some rows are not in the dictionary, `patch` makes
-    /// the patches from those rows and bits.
+    /// Encodes `f32` or `f64`. Top bits that are not in the dictionary become patches, whose indices
+    /// `child` may narrow.
     ///
     /// # Errors
     ///
-    /// If the rows are anything else or none, or `child` or `patch` fails.
-    pub fn encode(
-        plain: &Plain,
-        child: EncodeChild<'_>,
-        patch: impl FnOnce(&[usize], Plain) -> Result<Patches>,
-    ) -> Result<Array> {
+    /// If the rows are anything else or none, or `child` fails.
+    pub fn encode_with(plain: &Plain, child: EncodeChild<'_>) -> Result<Array> {
         ensure!(!plain.is_empty(), "ALP-RD needs a row to learn from");
         let (ptype, validity) = (float_ptype(plain.dtype())?, plain.validity());
         let Split { data, codes, right, misfit_rows, misfits } =
@@ -66,7 +61,7 @@ impl AlpRd {
         let left = Plain::numbers(left_dtype.clone(), codes, validity.clone())?;
         let right = Plain::numbers(ptype.to_unsigned().into(), right, Validity::ALL_VALID)?;
         let misfits = Plain::numbers(left_dtype, misfits, Validity::ALL_VALID)?;
-        let patches = (!misfits.is_empty()).then(|| patch(&misfit_rows, misfits)).transpose()?;
+        let patches = Patches::encode(&misfit_rows, misfits, child)?;
         let slots = Slots::new()
             .with(Self::LEFT, child(Self::LEFT, left)?)
             .with(Self::RIGHT, child(Self::RIGHT, right)?);

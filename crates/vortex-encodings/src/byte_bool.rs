@@ -8,8 +8,6 @@ use vortex_array_core::{
     VTable, Values, Width, ensure,
 };
 
-use crate::children::validity_child;
-
 /// `vortex.bytebool`: a byte for each boolean.
 #[derive(Clone, Copy, Debug)]
 pub struct ByteBool;
@@ -22,7 +20,7 @@ impl ByteBool {
     /// If the rows are not booleans.
     pub fn encode(plain: &Plain) -> Result<Array> {
         let bytes = plain.bits()?.iter().map(u8::from).collect();
-        let validity = validity_child(plain, &mut |_, valid| valid.into_array())?;
+        let validity = plain.validity_child(&mut |_, valid| valid.into_array())?;
         let slots = Slots::new().with_validity(validity);
         Array::new::<Self>(plain.dtype().clone(), plain.len(), bytes, slots)
     }

@@ -1,7 +1,7 @@
 //! Positions in a table of values, where that of a null row may be anything.
 
 use vortex_array_core::{
-    Array, Error, ErrorKind, Reader, Result, Validity, Word, ensure, vectorized,
+    Array, Error, ErrorKind, Reader, Result, Validity, Width, Word, ensure, vectorized,
 };
 
 use crate::{Dict, Rle};
@@ -15,13 +15,40 @@ const WINDOW: usize = 1 << 20;
 
 /// Reads codes, and looks their values up.
 pub(crate) struct Codes {
-    reader: Reader<i64>,
+    reader: CodeReader,
     nulls: Nulls,
+}
+
+/// Unsigned codes of one or two bytes are read as they are, and any others in 64 bits.
+enum CodeReader {
+    Byte(Reader<i8>),
+    Short(Reader<i16>),
+    Long(Reader<i64>),
+}
+
+/// The width in which codes are read.
+pub(crate) fn code_width(codes: &Array) -> Width {
+    if codes.dtype().is_unsigned() && codes.width() <= Width::W16 {
+        codes.width()
+    } else {
+        Width::W64
+    }
+}
+
+/// The position that a code of that width stands for.
+#[inline(always)]
+pub(crate) fn position<C: Word>(code: C) -> usize {
+    code.extend::<i64>(true) as usize
 }
 
 impl Codes {
     pub(crate) fn new(array: &Array) -> Result<Self> {
-        Ok(Self { reader: array.reader()?, nulls: Nulls { codes: array.clone(), window: None } })
+        let reader = match code_width(array) {
+            Width::W8 => CodeReader::Byte(array.reader()?),
+            Width::W16 => CodeReader::Short(array.reader()?),
+            _ => CodeReader::Long(array.reader()?),
+        };
+        Ok(Self { reader, nulls: Nulls { codes: array.clone(), window: None } })
     }
 
     /// Fills `out` with the values of the rows from `start` on, which lie in one block.
@@ -31,20 +58,25 @@ impl Codes {
         start: usize,
         out: &mut [W],
     ) -> Result<()> {
-        let codes = self.reader.block(start..start + out.len())?;
-        if gather(values, codes, out) {
-            return Ok(());
+        let (rows, nulls) = (start..start + out.len(), &mut self.nulls);
+        match &mut self.reader {
+            CodeReader::Byte(reader) => nulls.gather(values, reader.block(rows)?, start, out),
+            CodeReader::Short(reader) => nulls.gather(values, reader.block(rows)?, start, out),
+            CodeReader::Long(reader) => nulls.gather(values, reader.block(rows)?, start, out),
         }
-        self.nulls.check_codes(codes, start, values.len())
     }
 
     /// Where a row's value lies among `count` values. A null row may have no such place.
     pub(crate) fn position(&mut self, row: usize, count: usize) -> Result<Option<usize>> {
-        let code = self.reader.get(row)?;
-        if (code as usize) < count {
-            return Ok(Some(code as usize));
+        let code = match &mut self.reader {
+            CodeReader::Byte(reader) => position(reader.get(row)?),
+            CodeReader::Short(reader) => position(reader.get(row)?),
+            CodeReader::Long(reader) => position(reader.get(row)?),
+        };
+        if code < count {
+            return Ok(Some(code));
         }
-        self.nulls.check_codes(&[code], row, count).map(|()| None)
+        self.nulls.check_codes(&[code as i64], row, count).map(|()| None)
     }
 }
 
@@ -56,6 +88,31 @@ struct Nulls {
 }
 
 impl Nulls {
+    /// Writes the value of each code, for the rows from `start` on.
+    fn gather<W: Word, C: Word>(
+        &mut self,
+        values: &[W],
+        codes: &[C],
+        start: usize,
+        out: &mut [W],
+    ) -> Result<()> {
+        if are_below(codes, values.len()) {
+            let ((groups, rest), (outs, out_rest)) =
+                (codes.as_chunks::<8>(), out.as_chunks_mut::<8>());
+            let value = |code: C| values[position(code)];
+            vectorized!(for (out, codes) in outs.iter_mut().zip(groups) {
+                out.iter_mut().zip(codes).for_each(|(out, &code)| *out = value(code));
+            });
+            out_rest.iter_mut().zip(rest).for_each(|(out, &code)| *out = value(code));
+            return Ok(());
+        }
+        let codes: Vec<_> = codes.iter().map(|&code| position(code) as i64).collect();
+        for (out, &code) in out.iter_mut().zip(&codes) {
+            *out = values.get(code as usize).copied().unwrap_or(W::ZERO);
+        }
+        self.check_codes(&codes, start, values.len())
+    }
+
     /// [`check_codes`] for the rows from `start` on, which lie in one block.
     fn check_codes(&mut self, codes: &[i64], start: usize, count: usize) -> Result<()> {
         let first = start / WINDOW * WINDOW;
@@ -69,16 +126,10 @@ impl Nulls {
     }
 }
 
-/// Returns whether every code was in range.
-fn gather<W: Word>(values: &[W], codes: &[i64], out: &mut [W]) -> bool {
-    let Some(last) = values.len().checked_sub(1) else {
-        out.fill(W::ZERO);
-        return false;
-    };
-    for (out, &code) in out.iter_mut().zip(codes) {
-        *out = values[last.min(code as usize)];
-    }
-    vectorized!(codes.iter().fold(0, |most, &code| most.max(code as usize))) <= last
+/// Whether every code is the position of one of `count` values.
+pub(crate) fn are_below<C: Word>(codes: &[C], count: usize) -> bool {
+    let largest = vectorized!(codes.iter().fold(C::MIN, |most, &code| most.max(code ^ C::MIN)));
+    position(largest ^ C::MIN) < count
 }
 
 /// Only the code of a null row may be out of range.

@@ -4,11 +4,9 @@ use std::ops::Range;
 
 use vortex_array_core::arrays::slot_ptype;
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, DType, Deserializer, ExtensionType, PType, Plain, Reader, Result,
-    Serialized, Slots, TimeUnit, VTable, Validity, Word, bail, ensure, vectorized,
+    Array, ArrayId, ArrayView, DType, Deserializer, EncodeChild, ExtensionType, PType, Plain,
+    Reader, Result, Serialized, Slots, TimeUnit, VTable, Validity, Word, bail, ensure, vectorized,
 };
-
-use crate::children::EncodeChild;
 
 const SECONDS_PER_DAY: i64 = 86_400;
 

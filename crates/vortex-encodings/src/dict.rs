@@ -7,10 +7,10 @@ use vortex_array_core::compute::{StringTest, stream};
 use vortex_array_core::edition::form;
 use vortex_array_core::{
     Array, ArrayId, ArrayView, BLOCK, Bitmap, DType, Deserializer, Interval, PType, Plain, Reader,
-    Result, Scalar, Serialized, Slots, Sum, VTable, Validity, Word, ensure, i256,
+    Result, Scalar, Serialized, Slots, Sum, VTable, Validity, Width, Word, ensure, i256, with_word,
 };
 
-use crate::codes::{Codes, check_codes, check_look_ups};
+use crate::codes::{Codes, are_below, check_codes, check_look_ups, code_width, position};
 use crate::{Constant, weights};
 
 const CODES: &str = "codes";
@@ -198,8 +198,15 @@ fn indices(array: &Array, codes: &Plain) -> Result<(Vec<usize>, Validity)> {
 }
 
 fn look_up(array: &Array, codes: &Plain) -> Result<Plain> {
+    let (values, words) = (array.slot(VALUES)?, codes.words()?);
+    if codes.len() >= values.len()
+        && codes.dtype().is_unsigned()
+        && with_word!(words.width(), C => are_below(words.as_slice::<C>(), values.len()))
+    {
+        let rows = array.look_up_in(&values.decode()?, words)?;
+        return rows.retyped(array.dtype().clone(), codes.validity().and(rows.validity()));
+    }
     let (indices, valid) = indices(array, codes)?;
-    let values = array.slot(VALUES)?;
     if values.is_empty() {
         array.check_size(indices.len(), array.dtype().min_row_bytes())?;
         return Constant::array(array.dtype().clone(), Scalar::Null, indices.len())?.decode();
@@ -210,13 +217,44 @@ fn look_up(array: &Array, codes: &Plain) -> Result<Plain> {
 
 /// How many of the counted rows use each value.
 fn uses(array: &Array, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Vec<usize>> {
-    let count = array.slot(VALUES)?.len();
+    let (codes, count) = (array.slot(CODES)?, array.slot(VALUES)?.len());
     array.check_size(count, size_of::<usize>())?;
-    // The last entry gathers the codes that are out of range.
+    let mut uses = match code_width(codes) {
+        Width::W8 if mask.is_none() => count_bytes(codes, rows)?,
+        Width::W8 | Width::W16 => count_codes::<i16>(codes, rows, mask, count)?,
+        _ => count_codes::<i64>(codes, rows, mask, count)?,
+    };
+    ensure!(uses.iter().skip(count).all(|&uses| uses == 0), "a code is not within {count} values");
+    uses.resize(count, 0);
+    Ok(uses)
+}
+
+/// Neighbouring codes are often equal, and would each wait for the counter before. So they take
+/// turns among several tables.
+fn count_bytes(codes: &Array, rows: Range<usize>) -> Result<Vec<usize>> {
+    let mut tables = [[0_usize; 256]; 4];
+    stream::for_each_block(codes, rows, None, |_, codes: &[i8], _| {
+        let (groups, rest) = codes.as_chunks::<4>();
+        for group in groups {
+            tables.iter_mut().zip(group).for_each(|(table, &code)| table[position(code)] += 1);
+        }
+        rest.iter().for_each(|&code| tables[0][position(code)] += 1);
+        Ok(())
+    })?;
+    Ok((0..256).map(|code| tables.iter().map(|table| table[code]).sum()).collect())
+}
+
+/// The entry after the first `count` gathers the codes that are out of range.
+fn count_codes<C: Word>(
+    codes: &Array,
+    rows: Range<usize>,
+    mask: Option<&Bitmap>,
+    count: usize,
+) -> Result<Vec<usize>> {
     let mut uses = vec![0; count + 1];
-    stream::for_each_block(array.slot(CODES)?, rows, mask, |_, codes: &[i64], mask| {
+    stream::for_each_block(codes, rows, mask, |_, codes: &[C], mask| {
         let uses = &mut uses[..=count];
-        let mut add = |code: i64| uses[count.min(code as usize)] += 1;
+        let mut add = |code: C| uses[count.min(position(code))] += 1;
         let Some(mask) = mask else {
             codes.iter().copied().for_each(add);
             return Ok(());
@@ -229,6 +267,5 @@ fn uses(array: &Array, rows: Range<usize>, mask: Option<&Bitmap>) -> Result<Vec<
         }
         Ok(())
     })?;
-    ensure!(uses.pop() == Some(0), "a code is not within {count} values");
     Ok(uses)
 }

@@ -5,13 +5,13 @@ use std::ops::Range;
 use bytes::Bytes;
 use fsst::{Compressor, ESCAPE_CODE};
 use vortex_array_core::arrays::{OFFSETS, VarBin, slot_ptype};
+use vortex_array_core::compute::stream;
 use vortex_array_core::edition::form;
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, DType, Deserializer, Plain, Result, Serialized, Slots, VTable,
-    Validity, Width, bail, ensure,
+    Array, ArrayId, ArrayView, DType, Deserializer, EncodeChild, Plain, Result, Serialized, Slots,
+    VTable, Validity, Width, bail, ensure,
 };
 
-use crate::children::{EncodeChild, validity_child};
 use crate::strings::{self, GROUP, LENGTHS, PieceWriter};
 
 const SYMBOL: usize = 8;
@@ -60,7 +60,7 @@ impl Fsst {
         let offsets = Plain::primitive(ends.into_iter().map(|end| end as u32).collect());
 
         let slots = Slots::new().with(OFFSETS, child(OFFSETS, offsets)?);
-        let slots = slots.with_validity(validity_child(plain, child)?);
+        let slots = slots.with_validity(plain.validity_child(child)?);
         let codes =
             Array::new::<VarBin>(codes_dtype(plain.dtype()), plain.len(), codes.into(), slots)?;
         let symbols = compressor.symbol_table().iter();
@@ -129,11 +129,26 @@ impl VTable for Fsst {
     }
 
     fn decode(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Plain> {
-        decode_picked(array, |child| child.slice(rows.clone())?.decode())
+        let (codes, lengths) =
+            (array.slot(Self::CODES)?, array.slot(LENGTHS)?.slice(rows.clone())?);
+        let Some(stored) = codes.view::<VarBin>() else {
+            return expand_rows(array, &codes.slice(rows)?.decode()?, &lengths.decode()?);
+        };
+        // The codes of neighbouring rows lie together, so only the two outer offsets are needed.
+        let mut bounds = stored.slot(OFFSETS)?.reader::<i64>()?;
+        let span = bounds.get(rows.start)? as usize..bounds.get(rows.end)? as usize;
+        let Some(bytes) = stored.data().get(span.clone()) else {
+            bail!("codes {span:?} are out of bounds")
+        };
+        expand(array, bytes, &lengths.decode()?, codes.slice(rows)?.validity()?)
     }
 
     fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
-        decode_picked(array, |child| child.take(indices))
+        if indices.len() > array.len() / 2 {
+            return stream::take(&array, indices);
+        }
+        let [codes, lengths] = [Self::CODES, LENGTHS].map(|name| array.slot(name)?.take(indices));
+        expand_rows(array, &codes?, &lengths?)
     }
 }
 
@@ -141,28 +156,33 @@ fn codes_dtype(dtype: &DType) -> DType {
     DType::Binary(dtype.nullability())
 }
 
-/// Decodes the rows that `pick` takes from each child.
-fn decode_picked(
+fn expand_rows(array: ArrayView<'_, Fsst>, codes: &Plain, lengths: &Plain) -> Result<Plain> {
+    let strings = codes.strings()?;
+    expand(array, &strings.bytes()[strings.offsets().span()], lengths, codes.validity().clone())
+}
+
+/// Decodes the codes of rows whose lengths and validity are given.
+fn expand(
     array: ArrayView<'_, Fsst>,
-    pick: impl Fn(&Array) -> Result<Plain>,
+    codes: &[u8],
+    lengths: &Plain,
+    validity: Validity,
 ) -> Result<Plain> {
-    let offsets = strings::offsets_of(&array, &pick(array.slot(LENGTHS)?)?)?;
-    let picked = pick(array.slot(Fsst::CODES)?)?;
-    let codes = picked.strings()?;
-    let bytes = array.data().expand(&codes.bytes()[codes.offsets().span()], offsets.span().end)?;
-    strings::assemble(&array, offsets, bytes, picked.validity().clone())
+    let offsets = strings::offsets_of(&array, lengths)?;
+    let bytes = PieceWriter::collect(offsets.span().end, |out| array.data().expand(codes, out))?;
+    strings::assemble(&array, offsets, bytes, validity)
 }
 
 impl FsstData {
-    /// The `expected` bytes that codes stand for. The crate's decoder panics on broken codes.
-    fn expand(&self, mut codes: &[u8], expected: usize) -> Result<Vec<u8>> {
+    /// Writes the bytes that codes stand for. The crate's decoder panics on broken codes.
+    #[inline(always)]
+    fn expand(&self, mut codes: &[u8], out: &mut PieceWriter<'_, SYMBOL>) -> Result<()> {
         // A code without a symbol gives no bytes, and so fails the check of the total.
         let (mut symbols, mut lengths) = ([[0; SYMBOL]; 256], [0; 256]);
         symbols.as_flattened_mut()[..self.symbols.len()].copy_from_slice(&self.symbols);
         lengths[..self.symbol_lengths.len()].copy_from_slice(&self.symbol_lengths);
         let piece = |code: u8| (&symbols[usize::from(code)], lengths[usize::from(code)]);
 
-        let mut out = PieceWriter::<SYMBOL>::new(expected);
         loop {
             while let Some((&group, rest)) = codes.split_first_chunk::<GROUP>()
                 && !has_escape(group)
@@ -172,7 +192,7 @@ impl FsstData {
             }
             codes = loop {
                 match codes {
-                    [] => return out.finish(),
+                    [] => return Ok(()),
                     [ESCAPE_CODE] => bail!("the codes end in an escape"),
                     [ESCAPE_CODE, byte, rest @ ..] => {
                         out.push(&u64::from(*byte).to_le_bytes(), 1)?;

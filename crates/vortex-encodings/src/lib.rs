@@ -3,7 +3,6 @@
 mod alp;
 mod alp_rd;
 mod byte_bool;
-mod children;
 mod chunked;
 mod codes;
 mod constant;
@@ -19,6 +18,8 @@ mod pages;
 mod patches;
 #[cfg(feature = "pco")]
 mod pco;
+mod positions;
+mod released;
 mod rle;
 mod run_end;
 mod sequence;
@@ -31,12 +32,12 @@ mod zigzag;
 #[cfg(feature = "zstd")]
 mod zstd;
 
+pub use vortex_array_core::EncodeChild;
 use vortex_array_core::Session;
 
 pub use crate::alp::Alp;
 pub use crate::alp_rd::AlpRd;
 pub use crate::byte_bool::ByteBool;
-pub use crate::children::EncodeChild;
 pub use crate::chunked::Chunked;
 pub use crate::constant::Constant;
 pub use crate::date_time_parts::DateTimeParts;

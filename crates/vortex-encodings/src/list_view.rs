@@ -4,11 +4,9 @@ use std::ops::Range;
 
 use vortex_array_core::arrays::{ELEMENTS, OFFSETS, slot_ptype};
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, DType, Deserializer, Offsets, Plain, Result, Serialized, Slots,
-    VTable, Validity, Values, bail, ensure,
+    Array, ArrayId, ArrayView, DType, Deserializer, EncodeChild, Offsets, Plain, Result,
+    Serialized, Slots, VTable, Validity, Values, bail, ensure,
 };
-
-use crate::children::{EncodeChild, validity_child};
 
 /// `vortex.listview`: the elements of all lists, and each list's offset and size.
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +42,7 @@ impl ListView {
             .with(ELEMENTS, child(ELEMENTS, elements.slice(span)?)?)
             .with(OFFSETS, child(OFFSETS, Plain::primitive(starts))?)
             .with(Self::SIZES, child(Self::SIZES, Plain::primitive(sizes))?)
-            .with_validity(validity_child(plain, child)?);
+            .with_validity(plain.validity_child(child)?);
         Array::new::<Self>(plain.dtype().clone(), plain.len(), (), slots)
     }
 }

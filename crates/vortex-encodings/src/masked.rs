@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use vortex_array_core::compute::StringTest;
+use vortex_array_core::compute::{StringTest, stream};
 use vortex_array_core::{
     Array, ArrayId, ArrayView, Bitmap, Deserializer, Interval, Nullability, Plain, Reader, Result,
     Serialized, Slots, Sum, VTable, Word, ensure,
@@ -58,6 +58,11 @@ impl VTable for Masked {
     fn decode(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Plain> {
         let values = array.slot(VALUES)?.slice(rows.clone())?.decode()?;
         values.retyped(array.dtype().clone(), Self::validity(array, rows)?)
+    }
+
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        let values = array.slot(VALUES)?.take(indices)?;
+        values.retyped(array.dtype().clone(), stream::take_validity(&array, indices)?)
     }
 
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {

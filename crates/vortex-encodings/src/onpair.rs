@@ -4,13 +4,14 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use bytes::Bytes;
-use vortex_array_core::arrays::{OFFSETS, decode_offsets, slot_ptype};
+use vortex_array_core::arrays::{OFFSETS, decode_offsets, slot_ptype, take_offsets};
 use vortex_array_core::compute::stream::{self, take_validity};
 use vortex_array_core::{
     Array, ArrayId, ArrayView, Deserializer, Plain, Result, Serialized, Slots, VTable, Validity,
-    Width, blocks, ensure, vectorized,
+    Width, blocks, ensure,
 };
 
+use crate::codes::{are_below, position};
 use crate::strings::{self, GROUP, LENGTHS, PieceWriter};
 
 const TOKEN: usize = 16;
@@ -83,7 +84,7 @@ impl OnPair {
             .with(Self::CODES, child(Self::CODES, Plain::primitive(codes))?)
             .with(OFFSETS, child(OFFSETS, Plain::primitive(offsets))?)
             .with(LENGTHS, child(LENGTHS, strings::lengths(&rows))?)
-            .with_validity(crate::children::validity_child(plain, child)?);
+            .with_validity(plain.validity_child(child)?);
         let data = OnPairData { bytes: bytes.into(), table: OnceLock::new() };
         Array::new::<Self>(plain.dtype().clone(), plain.len(), data, slots)
     }
@@ -134,43 +135,58 @@ impl VTable for OnPair {
 
     fn decode(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Plain> {
         let lengths = array.slot(LENGTHS)?.slice(rows.clone())?.decode()?;
-        expand(array, [rows.clone()].into_iter(), &lengths, array.slice(rows)?.validity()?)
+        let (mut bounds, count) =
+            (array.slot(OFFSETS)?.reader::<i64>()?, array.slot(Self::CODES)?.len());
+        let span = bounds.get(rows.start)? as usize..bounds.get(rows.end)? as usize;
+        ensure!(span.start <= span.end && span.end <= count, "codes {span:?} are out of bounds");
+        let mut codes = array.slot(Self::CODES)?.reader::<i16>()?;
+        expand(array, &lengths, array.slice(rows)?.validity()?, |table, out| {
+            blocks(span).try_for_each(|block| table.expand(codes.block(block)?, out))
+        })
     }
 
     fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
-        // Jumping to and fro would decode a block of codes for each row.
-        if !indices.is_sorted() || indices.len() > array.len() / 4 {
+        if indices.len() > array.len() / 4 {
             return stream::take(&array, indices);
         }
+        let codes = array.slot(Self::CODES)?;
+        let spans = take_offsets(array.slot(OFFSETS)?, indices, codes.len())?;
+        array.check_size(
+            spans.iter().map(Range::len).fold(0, usize::saturating_add),
+            size_of::<usize>(),
+        )?;
+        let codes = codes.take(&spans.into_iter().flatten().collect::<Vec<_>>())?;
+        let codes = codes.words()?.to_buffer::<i16>(true);
         let lengths = array.slot(LENGTHS)?.take(indices)?;
-        let rows = indices.iter().map(|&row| row..row + 1);
-        expand(array, rows, &lengths, take_validity(&array, indices)?)
+        expand(array, &lengths, take_validity(&array, indices)?, |table, out| {
+            table.expand(&codes, out)
+        })
     }
 }
 
-/// Decodes ranges of rows, whose lengths and validity are given, one after another.
+/// The rows that `write` makes of the table, whose lengths and validity are given.
 fn expand(
     array: ArrayView<'_, OnPair>,
-    ranges: impl Iterator<Item = Range<usize>>,
     lengths: &Plain,
     validity: Validity,
+    write: impl FnOnce(&Table, &mut PieceWriter<'_, TOKEN>) -> Result<()>,
 ) -> Result<Plain> {
     let table =
         array.data().table.get_or_init(|| Table::new(array)).as_ref().map_err(Clone::clone)?;
     let offsets = strings::offsets_of(&array, lengths)?;
-    let (mut bounds, codes) = (array.slot(OFFSETS)?.reader::<i64>()?, array.slot(OnPair::CODES)?);
-    let (mut reader, mut out) = (codes.reader::<i32>()?, PieceWriter::new(offsets.span().end));
-    for rows in ranges {
-        let (start, end) = (bounds.get(rows.start)? as usize, bounds.get(rows.end)? as usize);
-        ensure!(start <= end && end <= codes.len(), "codes {start}..{end} are out of bounds");
-        blocks(start..end).try_for_each(|block| table.expand(reader.block(block)?, &mut out))?;
-    }
-    strings::assemble(&array, offsets, out.finish()?, validity)
+    let bytes = PieceWriter::collect(offsets.span().end, |out| write(table, out))?;
+    strings::assemble(&array, offsets, bytes, validity)
 }
 
 impl Table {
     fn new(array: ArrayView<'_, OnPair>) -> Result<Self> {
         let (bounds, bytes) = (array.slot(OnPair::TOKEN_OFFSETS)?, &array.data().bytes);
+        let codes = array.slot(OnPair::CODES)?;
+        if codes.width() > Width::W16
+            && let Some(used) = codes.min_max_of(None)?
+        {
+            ensure!(used.min() >= 0 && used.max() < MAX_TOKENS as i128, "a code is over 16 bits");
+        }
         let (offsets, span) = decode_offsets(bounds, 0..bounds.len() - 1, bytes.len())?;
         let (mut tokens, mut lengths) = (vec![[0; TOKEN]; offsets.len()], Vec::new());
         for (token, range) in tokens.iter_mut().zip(offsets.ranges()) {
@@ -182,13 +198,12 @@ impl Table {
         Ok(Self { tokens, lengths })
     }
 
-    fn expand(&self, codes: &[i32], out: &mut PieceWriter<TOKEN>) -> Result<()> {
+    /// There are at most 65,536 tokens, so every code fits 16 bits.
+    fn expand(&self, codes: &[i16], out: &mut PieceWriter<'_, TOKEN>) -> Result<()> {
         let (tokens, count) = (&self.tokens[..], self.tokens.len());
         let lengths = &self.lengths[..count];
-        let largest =
-            vectorized!(codes.iter().fold(0, |largest, &code| (code as u32).max(largest)));
-        ensure!((largest as usize) < count, "code {largest} is not within {count} tokens");
-        let piece = |code: i32| (&tokens[code as u32 as usize], lengths[code as u32 as usize]);
+        ensure!(codes.is_empty() || are_below(codes, count), "a code is not within {count} tokens");
+        let piece = |code: i16| (&tokens[position(code)], lengths[position(code)]);
         let (groups, rest) = codes.as_chunks::<GROUP>();
         groups.iter().try_for_each(|group| out.push_group(group, piece))?;
         rest.iter().map(|&code| piece(code)).try_for_each(|(token, len)| out.push(token, len))

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use vortex_array_core::edition::form;
-use vortex_array_core::{Array, DType, Deserializer, Reader, Result, Slots, Word, ensure};
+use vortex_array_core::{
+    Array, DType, Deserializer, EncodeChild, Plain, Reader, Result, Slots, Word, ensure,
+};
 
-const INDICES: &str = "patch_indices";
-const VALUES: &str = "patch_values";
+use crate::positions::Positions;
 
 /// Ascending rows, and the value that each takes. An array keeps them in two slots.
 #[derive(Clone, Debug)]
@@ -56,6 +57,24 @@ impl PatchesMetadata {
 }
 
 impl Patches {
+    /// The slot of the patched rows.
+    pub const INDICES: &str = "patch_indices";
+    /// The slot of their values.
+    pub const VALUES: &str = "patch_values";
+
+    /// The patches that give these rows these values, if there are any.
+    pub(crate) fn encode(
+        rows: &[usize],
+        values: Plain,
+        child: EncodeChild<'_>,
+    ) -> Result<Option<Self>> {
+        if rows.is_empty() {
+            return Ok(None);
+        }
+        let rows = Plain::primitive(rows.iter().map(|&row| row as u64).collect());
+        Self::new(child(Self::INDICES, rows)?, child(Self::VALUES, values)?).map(Some)
+    }
+
     /// Row `indices[j]` takes `values[j]`.
     ///
     /// # Errors
@@ -74,15 +93,16 @@ impl Patches {
 
     /// The patches in an array's slots, given the [`offset`](Self::offset) kept in its data.
     pub(crate) fn of(array: &Array, offset: usize) -> Option<Self> {
-        let [indices, values] = [INDICES, VALUES].map(|name| array.slots().get(name).cloned());
+        let [indices, values] =
+            [Self::INDICES, Self::VALUES].map(|name| array.slots().get(name).cloned());
         Some(Self { indices: indices?, values: values?, offset })
     }
 
     /// Adds the children of any patches to an array's slots.
     pub(crate) fn add_to(patches: Option<&Self>, slots: Slots) -> Slots {
         slots
-            .with_all(INDICES, patches.map(|patches| patches.indices.clone()))
-            .with_all(VALUES, patches.map(|patches| patches.values.clone()))
+            .with_all(Self::INDICES, patches.map(|patches| patches.indices.clone()))
+            .with_all(Self::VALUES, patches.map(|patches| patches.values.clone()))
     }
 
     /// What is subtracted from each index.
@@ -102,6 +122,7 @@ impl Patches {
             self.values.dtype()
         );
         ensure!(self.values.len() <= len, "{} patches for {len} rows", self.values.len());
+        ensure!(self.offset <= Array::MAX_LEN, "patch offset {} is too large", self.offset);
         Self::new(self.indices.clone(), self.values.clone()).map(drop)
     }
 
@@ -114,35 +135,63 @@ impl Patches {
         }
     }
 
+    fn positions(&self) -> Result<Positions> {
+        Positions::decode(&self.indices, "patch indices")
+    }
+
     /// The patched rows among `rows`, counted from its start, and their values.
     pub(crate) fn within(&self, rows: Range<usize>) -> Result<(Vec<usize>, Array)> {
-        let indices = self.indices.to_buffer::<i64>()?;
-        let all: Vec<_> =
-            indices.iter().map(|&index| (index as usize).wrapping_sub(self.offset)).collect();
-        ensure!(all.is_sorted_by(|a, b| a < b), "patch indices do not ascend");
-        let found = find(&all, rows.clone());
-        Ok((
-            all[found.clone()].iter().map(|row| row - rows.start).collect(),
-            self.values.slice(found)?,
-        ))
+        let (patched, found) = self.find(rows)?;
+        Ok((patched, self.values.slice(found)?))
+    }
+
+    /// The same rows, and where their values lie.
+    pub(crate) fn find(&self, rows: Range<usize>) -> Result<(Vec<usize>, Range<usize>)> {
+        let mut patched = Vec::new();
+        let found = find(&self.positions()?, self.offset, rows, &mut patched);
+        Ok((patched, found))
     }
 
     /// A reader of `base` with the patched rows overwritten.
     pub(crate) fn over<W: Word>(&self, mut base: Reader<W>) -> Result<Reader<W>> {
-        let (rows, values) = self.within(0..usize::MAX)?;
-        let values = values.to_buffer::<W>()?;
+        let (positions, offset, mut patched) = (self.positions()?, self.offset, Vec::new());
+        let mut values = self.values.reader::<W>()?;
         Ok(Reader::new(move |start, out| {
             base.read(start, out)?;
-            let found = find(&rows, start..start + out.len());
-            for (row, &value) in rows[found.clone()].iter().zip(&values[found]) {
-                out[row - start] = value;
+            let found = find(&positions, offset, start..start + out.len(), &mut patched);
+            if !found.is_empty() {
+                patched
+                    .iter()
+                    .zip(values.block(found)?)
+                    .for_each(|(&row, &value)| out[row] = value);
             }
             Ok(())
         }))
     }
+
+    /// Overwrites each value in `out` whose row is patched, and decodes no other patch's value.
+    pub(crate) fn over_rows<W: Word>(&self, rows: &[usize], out: &mut [W]) -> Result<()> {
+        let positions = self.positions()?;
+        let found = positions.before_each(rows, self.offset).into_iter().enumerate();
+        let hits =
+            found.filter(|&(at, patch)| positions.get(patch) == Some(rows[at] + self.offset));
+        let (places, patches): (Vec<_>, Vec<_>) = hits.unzip();
+        if !patches.is_empty() {
+            let values = self.values.take(&patches)?.words()?.to_buffer::<W>(false);
+            places.into_iter().zip(values.iter()).for_each(|(at, &value)| out[at] = value);
+        }
+        Ok(())
+    }
 }
 
-/// The positions of the sorted rows that lie in a range.
-fn find(sorted: &[usize], rows: Range<usize>) -> Range<usize> {
-    sorted.partition_point(|&row| row < rows.start)..sorted.partition_point(|&row| row < rows.end)
+/// Which patches lie among `rows`. `patched` gets their rows, counted from the start of those.
+fn find(
+    positions: &Positions,
+    offset: usize,
+    rows: Range<usize>,
+    patched: &mut Vec<usize>,
+) -> Range<usize> {
+    let found = positions.before(rows.start + offset)..positions.before(rows.end + offset);
+    positions.counted_from(rows.start + offset, found.clone(), patched);
+    found
 }

@@ -10,11 +10,10 @@ use pco::{ChunkConfig, PagingSpec};
 use vortex_array_core::edition::form;
 use vortex_array_core::word::{Native, cast, cast_mut};
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, DType, Deserializer, Error, PType, Plain, Reader, Result,
-    Serialized, Slots, VTable, Width, Word, bail, ensure,
+    Array, ArrayId, ArrayView, DType, Deserializer, EncodeChild, Error, PType, Plain, Reader,
+    Result, Serialized, Slots, VTable, Width, Word, bail, ensure,
 };
 
-use crate::children::{EncodeChild, validity_child};
 use crate::pages::{Pages, valid_rows};
 
 /// The values that share one model.
@@ -89,7 +88,7 @@ impl Pco {
         let data = with_number!(ptype, T => compress::<T>(cast(bytes)), F16 => {
             compress(cast::<u8, u16>(bytes).reinterpret_cast::<half::f16>())
         });
-        let slots = Slots::new().with_validity(validity_child(plain, child)?);
+        let slots = Slots::new().with_validity(plain.validity_child(child)?);
         Array::new::<Self>(plain.dtype().clone(), plain.len(), data?, slots)
     }
 }

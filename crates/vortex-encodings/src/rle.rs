@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use vortex_array_core::arrays::slot_ptype;
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, BLOCK, Bitmap, DType, Deserializer, Interval, PType, Plain, Reader,
-    Result, Serialized, Slots, VTable, Validity, Word, ensure, with_word,
+    Array, ArrayId, ArrayView, BLOCK, Bitmap, DType, Deserializer, EncodeChild, Interval, PType,
+    Plain, Reader, Result, Serialized, Slots, VTable, Validity, Word, ensure, with_word,
 };
 
-use crate::children::EncodeChild;
 use crate::codes::Codes;
 
 /// `fastlanes.rle`: the value of each run, and for each row the index of its run within its block.

@@ -6,10 +6,11 @@ use vortex_array_core::arrays::slot_ptype;
 use vortex_array_core::compute::stream;
 use vortex_array_core::edition::form;
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, BLOCK, Bitmap, DType, Deserializer, Interval, Plain, Reader, Result,
+    Array, ArrayId, ArrayView, Bitmap, DType, Deserializer, Interval, Plain, Reader, Result,
     Serialized, Slots, Sum, VTable, Validity, Values, Word, ensure, vectorized,
 };
 
+use crate::positions::Positions;
 use crate::weights;
 
 const ENDS: &str = "ends";
@@ -84,21 +85,18 @@ impl VTable for RunEnd {
     }
 
     fn validity(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Validity> {
+        let validity = array.slot(VALUES)?.validity()?;
+        let Some(valid) = validity.bitmap() else { return Ok(Validity::ALL_VALID) };
         let runs = Runs::within(array, rows)?;
-        Ok(runs
-            .values
-            .validity()?
-            .bitmap()
-            .map(|valid| runs.expand(valid).into())
-            .unwrap_or_default())
+        Ok(runs.expand(&valid.slice(runs.first..runs.first + runs.ends.len())).into())
     }
 
     fn reader<W: Word>(array: ArrayView<'_, Self>) -> Result<Option<Reader<W>>> {
-        let Runs { ends, values } = Runs::within(array, 0..array.len())?;
-        let mut values = values.reader::<W>()?;
+        let (all, offset, mut ends) = (ends(array)?, *array.data(), Vec::new());
+        let mut values = array.slot(VALUES)?.reader::<W>()?;
         Ok(Some(Reader::new(move |start, out| {
-            let found = overlapping(&ends, start..start + out.len());
-            fill_runs(&ends[found.clone()], values.block(found)?, start, out);
+            let found = overlapping(&all, offset + start..offset + start + out.len(), &mut ends);
+            fill_runs(&ends, values.block(found)?, out);
             Ok(())
         })))
     }
@@ -123,9 +121,10 @@ impl VTable for RunEnd {
     }
 
     fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
-        let Runs { ends, values } = Runs::within(array, 0..array.len())?;
-        let runs = indices.iter().map(|&row| ends.partition_point(|&end| end <= row));
-        values.take(&runs.collect::<Vec<_>>())
+        if array.dtype().is_number() && indices.len() > array.len() / 8 {
+            return stream::take(&array, indices);
+        }
+        array.slot(VALUES)?.take(&ends(array)?.before_each(indices, array.data() + 1))
     }
 
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {
@@ -154,24 +153,17 @@ impl VTable for RunEnd {
 
 /// The runs that overlap some rows, cut to those rows and counted from their start.
 struct Runs {
+    first: usize,
     ends: Vec<usize>,
     values: Array,
 }
 
 impl Runs {
     fn within(array: ArrayView<'_, RunEnd>, rows: Range<usize>) -> Result<Self> {
-        let rows = array.data() + rows.start..array.data() + rows.end;
-        let all: Vec<_> =
-            array.slot(ENDS)?.to_buffer::<i64>()?.iter().map(|&end| end as usize).collect();
-        let ascend = vectorized!(all.array_windows().fold(true, |ascend, [a, b]| ascend & (a < b)));
-        ensure!(ascend, "run ends do not ascend");
-        ensure!(
-            rows.is_empty() || all.last() >= Some(&rows.end),
-            "the runs end before the rows do"
-        );
-        let found = if rows.is_empty() { 0..0 } else { overlapping(&all, rows.clone()) };
-        let ends = all[found.clone()].iter().map(|&end| end.min(rows.end) - rows.start).collect();
-        Ok(Self { ends, values: array.slot(VALUES)?.slice(found)? })
+        let (rows, mut ends) = (array.data() + rows.start..array.data() + rows.end, Vec::new());
+        let found =
+            if rows.is_empty() { 0..0 } else { overlapping(&self::ends(array)?, rows, &mut ends) };
+        Ok(Self { first: found.start, ends, values: array.slot(VALUES)?.slice(found)? })
     }
 
     fn ranges(&self) -> impl Iterator<Item = Range<usize>> + '_ {
@@ -180,45 +172,74 @@ impl Runs {
 
     /// A bit for each row, from a bit for each run.
     fn expand(&self, bits: &Bitmap) -> Bitmap {
-        let start = |run: usize| run.checked_sub(1).map_or(0, |before| self.ends[before]);
-        Bitmap::from_ranges(
-            bits.ones().map(|run| start(run)..self.ends[run]),
-            start(self.ends.len()),
-        )
+        // Each run whose bit differs from the one before flips all later rows. Those flips are marked,
+        // and then added up by a running exclusive or.
+        let len = self.ends.last().copied().unwrap_or(0);
+        let (mut words, mut before) = (vec![0_u64; len / 64 + 1], bits.get(0));
+        words[0] = before.into();
+        for (first, &word) in (0..).step_by(64).zip(bits.words()) {
+            let mut changes = word ^ (word << 1 | u64::from(before));
+            before = word >> 63 == 1;
+            while changes != 0 {
+                let start = self.ends[first + changes.trailing_zeros() as usize - 1];
+                words[start / 64] ^= 1 << (start % 64);
+                changes &= changes - 1;
+            }
+        }
+        let mut carry = 0;
+        for word in &mut words {
+            *word = [1, 2, 4, 8, 16, 32].iter().fold(*word, |word, by| word ^ word << by) ^ carry;
+            carry = (word.cast_signed() >> 63).cast_unsigned();
+        }
+        Bitmap::from_words(words, len)
     }
 
     /// How many rows of each run the mask sets.
     fn weights(&self, mask: Option<&Bitmap>) -> Vec<usize> {
-        let Some(mask) = mask else { return self.ranges().map(|rows| rows.len()).collect() };
+        let Some(mask) = mask else {
+            let later = self.ends.array_windows().map(|[start, end]| end - start);
+            return self.ends.first().copied().into_iter().chain(later).collect();
+        };
         let mut counted = mask.ones().peekable();
         let count = |&end| std::iter::from_fn(|| counted.next_if(|&row| row < end)).count();
         self.ends.iter().map(count).collect()
     }
 }
 
-/// The runs that hold some of the rows, which are at least one and lie within the last end.
-fn overlapping(ends: &[usize], rows: Range<usize>) -> Range<usize> {
-    ends.partition_point(|&end| end <= rows.start)..ends.partition_point(|&end| end < rows.end) + 1
+/// The ends, which reach past every row.
+fn ends(array: ArrayView<'_, RunEnd>) -> Result<Positions> {
+    let ends = Positions::decode(array.slot(ENDS)?, "run ends")?;
+    let last = ends.len().checked_sub(1).and_then(|last| ends.get(last));
+    let reach = array.is_empty() || last >= Some(array.data() + array.len());
+    ensure!(reach, "the runs end before the rows do");
+    Ok(ends)
 }
 
-/// Expands the runs that overlap one block, whose first row is `start`.
-fn fill_runs<W: Word>(ends: &[usize], values: &[W], start: usize, out: &mut [W]) {
-    const SHORT_RUN: usize = 12;
-    if ends.len() * SHORT_RUN < out.len() {
+/// The runs that hold some rows, of which there is at least one. `ends` gets their ends, cut to
+/// those rows and counted from their start.
+fn overlapping(all: &Positions, rows: Range<usize>, ends: &mut Vec<usize>) -> Range<usize> {
+    let (first, last) = (all.before(rows.start + 1), all.before(rows.end));
+    all.counted_from(rows.start, first..last, ends);
+    ends.push(rows.len());
+    first..last + 1
+}
+
+/// Writes each value up to its end.
+fn fill_runs<W: Word>(ends: &[usize], values: &[W], out: &mut [W]) {
+    // A loop of each run's own length would mispredict its end. So runs are written in groups of
+    // rows, and the next run overwrites what was too much.
+    const GROUP: usize = 8;
+    vectorized!({
         let mut from = 0;
-        vectorized!(for (end, &value) in ends.iter().zip(values) {
-            let to = out.len().min(end - start);
-            out[from..to].iter_mut().for_each(|out| *out = value);
-            from = to;
-        });
-        return;
-    }
-    // A loop for each short run would mispredict its end, so count the boundaries passed instead.
-    let mut starts_run = [false; BLOCK];
-    ends[..ends.len() - 1].iter().for_each(|end| starts_run[end - start] = true);
-    let mut run = 0;
-    for (out, starts_run) in out.iter_mut().zip(starts_run) {
-        run += usize::from(starts_run);
-        *out = values[run];
-    }
+        for (&end, &value) in ends.iter().zip(values) {
+            while from < end {
+                match out.get_mut(from..from + GROUP) {
+                    Some(group) => group.fill(value),
+                    None => out[from..].fill(value),
+                }
+                from += GROUP;
+            }
+            from = end;
+        }
+    });
 }

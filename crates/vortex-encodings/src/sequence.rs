@@ -68,10 +68,13 @@ impl VTable for Sequence {
     fn reader<W: Word>(array: ArrayView<'_, Self>) -> Result<Option<Reader<W>>> {
         let (base, step) = (array.data().base.resize::<W>(), array.data().step.resize::<W>());
         Ok(Some(Reader::new(move |start, out| {
-            let mut value = base.wrapping_add(step.wrapping_mul((start as i64).resize()));
-            vectorized!(for out in out {
-                *out = value;
-                value = value.wrapping_add(step);
+            vectorized!({
+                let (mut value, step) =
+                    (base.wrapping_add(step.wrapping_mul((start as i64).resize())), step);
+                for out in out {
+                    *out = value;
+                    value = value.wrapping_add(step);
+                }
             });
             Ok(())
         })))

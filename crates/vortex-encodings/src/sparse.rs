@@ -6,7 +6,7 @@ use vortex_array_core::compute::stream;
 use vortex_array_core::edition::form;
 use vortex_array_core::{
     Array, ArrayId, ArrayView, Bitmap, DType, Deserializer, Error, Interval, Plain, Reader, Result,
-    Scalar, Serialized, Slots, Sum, VTable, Validity, Values, Width, Word, i256,
+    Scalar, Serialized, Slots, Sum, VTable, Validity, Values, Width, Word, Words, i256, with_word,
 };
 
 use crate::constant::{one_row, repeat};
@@ -73,8 +73,13 @@ impl VTable for Sparse {
     }
 
     fn validity(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Validity> {
-        let fill = array.data().value != Scalar::Null;
-        Ok(overlay(array, rows, fill, |values| Ok(values.validity()?.to_bitmap(values.len())))?
+        let (fill, patches) = (array.data().value != Scalar::Null, patches(array)?);
+        let (values, validity) = (patches.values(), patches.values().validity()?);
+        if fill && validity.bitmap().is_none() {
+            return Ok(Validity::ALL_VALID);
+        }
+        let (patched, found) = patches.find(rows.clone())?;
+        Ok(scatter(&patched, &validity.to_bitmap(values.len()).slice(found), fill, rows.len())
             .into())
     }
 
@@ -99,6 +104,18 @@ impl VTable for Sparse {
         let mut indices = vec![patched.len(); rows.len()];
         patched.iter().enumerate().for_each(|(patch, &row)| indices[row] = patch);
         array.take_from(&Plain::concat(dtype, &[values.decode()?, fill])?, &indices)
+    }
+
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        if !array.dtype().is_number() || !stream::are_few(indices, &array) {
+            return stream::take(&array, indices);
+        }
+        let words: Words = with_word!(stream::decoded_width(&array), W => {
+            let mut values = vec![array.data().value.to_word::<W>(); indices.len()];
+            patches(array)?.over_rows(indices, &mut values)?;
+            values.into()
+        });
+        Plain::numbers(array.dtype().clone(), words, stream::take_validity(&array, indices)?)
     }
 
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {
@@ -134,9 +151,13 @@ fn overlay(
     test: impl FnOnce(&Array) -> Result<Bitmap>,
 ) -> Result<Bitmap> {
     let (patched, values) = patches(array)?.within(rows.clone())?;
-    let mut words = vec![if fill { u64::MAX } else { 0 }; rows.len().div_ceil(64)];
-    for (row, bit) in patched.into_iter().zip(test(&values)?.iter()) {
-        words[row / 64] ^= u64::from(bit != fill) << (row % 64);
-    }
-    Ok(Bitmap::from_words(words, rows.len()))
+    Ok(scatter(&patched, &test(&values)?, fill, rows.len()))
+}
+
+/// `len` bits that are `fill`, but for those of the patched rows.
+fn scatter(patched: &[usize], bits: &Bitmap, fill: bool, len: usize) -> Bitmap {
+    let mut words = vec![if fill { u64::MAX } else { 0 }; len.div_ceil(64)];
+    let others = if fill { !bits } else { bits.clone() };
+    others.ones().map(|patch| patched[patch]).for_each(|row| words[row / 64] ^= 1 << (row % 64));
+    Bitmap::from_words(words, len)
 }

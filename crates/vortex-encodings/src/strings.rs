@@ -1,7 +1,9 @@
 //! What the encodings of text and byte strings share.
 
+use bytes::Bytes;
 use vortex_array_core::{
-    Array, DType, Offsets, Plain, Result, Strings, Validity, Values, ensure, vectorized,
+    Array, Buffer, DType, Offsets, Plain, Result, Strings, Validity, Values, Word, ensure,
+    vectorized, with_word,
 };
 
 /// The slot of each row's decoded length.
@@ -28,10 +30,14 @@ pub(crate) fn lengths(rows: &[&[u8]]) -> Plain {
 
 /// The offsets of rows with these lengths, once the array is known to have room for their bytes.
 pub(crate) fn offsets_of(array: &Array, lengths: &Plain) -> Result<Offsets> {
-    let lengths = lengths.words()?.to_buffer::<i64>(lengths.dtype().is_unsigned());
-    let all_bits = vectorized!(lengths.iter().fold(0, |bits, length| bits | length));
-    ensure!(all_bits >> 31 == 0, "a string's length is negative, or 2^31 or more");
-    let offsets = Offsets::from_lengths(lengths.iter().map(|&length| length as usize))?;
+    let (words, unsigned) = (lengths.words()?, lengths.dtype().is_unsigned());
+    let offsets = with_word!(words.width(), W => {
+        let lengths = words.as_slice::<W>();
+        let all_bits = vectorized!(lengths.iter().fold(W::ZERO, |bits, &length| bits | length));
+        let all_bits = all_bits.extend::<i64>(unsigned);
+        ensure!(all_bits >> 31 == 0, "a string's length is negative, or 2^31 or more");
+        Offsets::from_exact_lengths(lengths.iter().map(|length| length.extend::<i64>(true) as usize))?
+    });
     array.check_size(offsets.span().end, 1)?;
     Ok(offsets)
 }
@@ -40,7 +46,7 @@ pub(crate) fn offsets_of(array: &Array, lengths: &Plain) -> Result<Offsets> {
 pub(crate) fn assemble(
     array: &Array,
     offsets: Offsets,
-    bytes: Vec<u8>,
+    bytes: impl Into<Bytes>,
     validity: Validity,
 ) -> Result<Plain> {
     let strings = Strings::new(offsets, bytes.into())?;
@@ -49,20 +55,31 @@ pub(crate) fn assemble(
 
 /// Memory of a known size that is filled with short pieces, each of which is stored as `N` bytes.
 /// A copy of fixed size is one instruction, and the next piece overwrites what was too much.
-pub(crate) struct PieceWriter<const N: usize> {
-    bytes: Vec<u8>,
+pub(crate) struct PieceWriter<'a, const N: usize> {
+    bytes: &'a mut [u8],
     len: usize,
-    expected: usize,
 }
 
 /// How many pieces [`PieceWriter::push_group`] takes.
 pub(crate) const GROUP: usize = 8;
 
-impl<const N: usize> PieceWriter<N> {
+impl<const N: usize> PieceWriter<'_, N> {
     const WINDOW: usize = (GROUP + 1) * N;
 
-    pub(crate) fn new(expected: usize) -> Self {
-        Self { bytes: vec![0; expected + Self::WINDOW], len: 0, expected }
+    /// The bytes that `write` appends, which have to be as many as `expected`.
+    #[inline(always)]
+    pub(crate) fn collect(
+        expected: usize,
+        write: impl FnOnce(&mut PieceWriter<'_, N>) -> Result<()>,
+    ) -> Result<Bytes> {
+        let bytes = Buffer::filled(expected + Self::WINDOW, |bytes| {
+            let mut writer = PieceWriter { bytes, len: 0 };
+            write(&mut writer)?;
+            let len = writer.len;
+            ensure!(len == expected, "the codes give {len} bytes, and the lengths {expected}");
+            Ok(())
+        })?;
+        Ok(bytes.bytes().slice(..expected))
     }
 
     /// Appends the first `len` bytes of a piece.
@@ -89,13 +106,6 @@ impl<const N: usize> PieceWriter<N> {
         }
         self.len += at;
         Ok(())
-    }
-
-    pub(crate) fn finish(mut self) -> Result<Vec<u8>> {
-        let Self { len, expected, .. } = self;
-        ensure!(len == expected, "the codes give {len} bytes, and the lengths {expected}");
-        self.bytes.truncate(len);
-        Ok(self.bytes)
     }
 
     #[inline(always)]

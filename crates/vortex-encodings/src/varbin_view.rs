@@ -9,7 +9,6 @@ use vortex_array_core::{
     VTable, Validity, Width, bail, ensure,
 };
 
-use crate::children::validity_child;
 use crate::strings;
 
 const VIEW: usize = 16;
@@ -47,7 +46,7 @@ impl VarBinView {
         }
         let buffers = vec![strings.bytes().clone()];
         let data = VarBinViewData { views: views.into_flattened().into(), buffers };
-        let validity = validity_child(plain, &mut |_, valid| valid.into_array())?;
+        let validity = plain.validity_child(&mut |_, valid| valid.into_array())?;
         let slots = Slots::new().with_validity(validity);
         Array::new::<Self>(plain.dtype().clone(), plain.len(), data, slots)
     }

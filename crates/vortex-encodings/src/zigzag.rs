@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, DType, Deserializer, Interval, Plain, Reader, Result, Serialized,
-    Slots, VTable, Validity, Word, Words, bail, vectorized, with_word,
+    Array, ArrayId, ArrayView, DType, Deserializer, EncodeChild, Interval, Plain, Reader, Result,
+    Serialized, Slots, VTable, Validity, Word, Words, bail, vectorized, with_word,
 };
 
 const ENCODED: &str = "encoded";
@@ -15,15 +15,15 @@ const ENCODED: &str = "encoded";
 pub struct ZigZag;
 
 impl ZigZag {
-    /// Encodes signed integers. `compress` makes the child from the unsigned ones.
+    /// Encodes signed integers.
     ///
     /// # Errors
     ///
-    /// If the rows are no signed integers, or `compress` fails or changes the dtype.
-    pub fn encode(rows: &Plain, compress: impl FnOnce(Plain) -> Result<Array>) -> Result<Array> {
+    /// If the rows are no signed integers, or `child` fails.
+    pub fn encode_with(rows: &Plain, child: EncodeChild<'_>) -> Result<Array> {
         let (dtype, words) = (encoded_dtype(rows.dtype())?, rows.words()?);
         let encoded: Words = with_word!(words.width(), W => zigzag(words.as_slice::<W>()).into());
-        let encoded = compress(Plain::numbers(dtype, encoded, rows.validity().clone())?)?;
+        let encoded = child(ENCODED, Plain::numbers(dtype, encoded, rows.validity().clone())?)?;
         Array::new::<Self>(
             rows.dtype().clone(),
             rows.len(),

@@ -7,12 +7,11 @@ use vortex_array_core::compute::stream;
 use vortex_array_core::edition::form;
 use vortex_array_core::word::cast_mut;
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, DType, Deserializer, Error, Offsets, Plain, Reader, Result,
-    Serialized, Slots, VTable, Values, Width, Word, bail, ensure,
+    Array, ArrayId, ArrayView, DType, Deserializer, EncodeChild, Error, Offsets, Plain, Reader,
+    Result, Serialized, Slots, VTable, Values, Width, Word, bail, ensure,
 };
 use zstd::bulk::{Compressor, Decompressor};
 
-use crate::children::{EncodeChild, validity_child};
 use crate::pages::{Pages, valid_rows};
 use crate::strings;
 
@@ -78,7 +77,7 @@ impl Zstd {
                 }
             }
         }
-        let slots = Slots::new().with_validity(validity_child(plain, child)?);
+        let slots = Slots::new().with_validity(plain.validity_child(child)?);
         let data = ZstdData { dictionary: Bytes::new(), frames };
         Array::new::<Self>(plain.dtype().clone(), plain.len(), data, slots)
     }

@@ -1,6 +1,7 @@
 use std::ops::Range;
 
 use super::OneNumber;
+use crate::compute::stream;
 use crate::{
     Array, ArrayId, ArrayView, Bitmap, DType, Deserializer, Plain, Result, Serialized, Slots,
     VTable, Values, Width, ensure,
@@ -43,5 +44,15 @@ impl VTable for Bool {
     fn decode(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Plain> {
         let values = Values::Bool(array.data().slice(rows.clone()));
         Plain::new(array.dtype().clone(), rows.len(), values, array.validity_of(rows)?)
+    }
+
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        let values = Values::Bool(array.data().take(indices));
+        Plain::new(
+            array.dtype().clone(),
+            indices.len(),
+            values,
+            stream::take_validity(&array, indices)?,
+        )
     }
 }

@@ -44,6 +44,10 @@ impl VTable for Extension {
         with_dtype_of(&array, &array.slot(Self::STORAGE)?.decode_rows(rows)?)
     }
 
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        with_dtype_of(&array, &array.slot(Self::STORAGE)?.take(indices)?)
+    }
+
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {
         array.slots().get(Self::STORAGE).map(Array::bounds)
     }

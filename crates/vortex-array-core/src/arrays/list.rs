@@ -1,10 +1,11 @@
 use std::ops::Range;
 
-use super::{ELEMENTS, OFFSETS, decode_offsets, slot_ptype};
+use super::{ELEMENTS, OFFSETS, decode_offsets, slot_ptype, take_offsets};
+use crate::compute::stream;
 use crate::plain::list_size;
 use crate::{
-    Array, ArrayId, ArrayView, DType, Deserializer, Plain, Result, Serialized, Slots, VTable,
-    Values, bail,
+    Array, ArrayId, ArrayView, DType, Deserializer, Offsets, Plain, Result, Serialized, Slots,
+    VTable, Values, bail,
 };
 
 /// `vortex.list`: the elements of all lists, and their offsets.
@@ -49,6 +50,27 @@ impl VTable for List {
         let (offsets, span) = decode_offsets(array.slot(OFFSETS)?, rows.clone(), elements.len())?;
         let values = Values::List(offsets, elements.decode_rows(span)?.into());
         Plain::new(array.dtype().clone(), rows.len(), values, array.validity_of(rows)?)
+    }
+
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        if !stream::are_few(indices, &array) {
+            return stream::take(&array, indices);
+        }
+        let elements = array.slot(ELEMENTS)?;
+        let lists = take_offsets(array.slot(OFFSETS)?, indices, elements.len())?;
+        let offsets = Offsets::from_lengths(lists.iter().map(Range::len))?;
+        if offsets.span().end > elements.len() / 4 {
+            return stream::take(&array, indices);
+        }
+        array.check_size(offsets.span().end, size_of::<usize>())?;
+        let items: Vec<_> = lists.into_iter().flatten().collect();
+        let values = Values::List(offsets, elements.take(&items)?.into());
+        Plain::new(
+            array.dtype().clone(),
+            indices.len(),
+            values,
+            stream::take_validity(&array, indices)?,
+        )
     }
 }
 

@@ -23,7 +23,8 @@ pub(crate) use self::slice::Slice;
 pub use self::structs::Struct;
 pub use self::varbin::VarBin;
 use crate::{
-    Array, ArrayRegistry, DType, Offsets, Plain, Result, Slots, Values, ensure, vectorized,
+    Array, ArrayRegistry, DType, EncodeChild, Offsets, Plain, Result, Slots, Values, Width, ensure,
+    vectorized,
 };
 
 pub(crate) fn register(registry: &ArrayRegistry) {
@@ -55,10 +56,7 @@ impl Plain {
     /// # Errors
     ///
     /// If `encode` fails, or returns a child that does not suit its slot.
-    pub fn into_array_with(
-        self,
-        encode: &mut dyn FnMut(&'static str, Plain) -> Result<Array>,
-    ) -> Result<Array> {
+    pub fn into_array_with(self, encode: EncodeChild<'_>) -> Result<Array> {
         let (dtype, len) = (self.dtype().clone(), self.len());
         let mut add = |slots: Slots, name, child| {
             Ok::<_, crate::Error>(slots.with(name, encode(name, child)?))
@@ -137,7 +135,14 @@ pub fn decode_offsets(
     rows: Range<usize>,
     items: usize,
 ) -> Result<(Offsets, Range<usize>)> {
-    let positions = offsets.slice(rows.start..rows.end + 1)?.to_buffer::<i64>()?;
+    let offsets = offsets.slice(rows.start..rows.end + 1)?;
+    if offsets.width() <= Width::W32
+        && let Ok(absolute) = Offsets::new(offsets.to_buffer()?)
+        && absolute.span().end <= items
+    {
+        return Ok((absolute.rebased(), absolute.span()));
+    }
+    let positions = offsets.to_buffer::<i64>()?;
     let (positions, first, last) = (&positions[..], positions[0], positions[rows.len()]);
     ensure!(first >= 0 && last as u64 <= items as u64, "offsets reach item {last} of {items}");
     let mut all_bits = 0;
@@ -149,6 +154,20 @@ pub fn decode_offsets(
     });
     ensure!(all_bits >> 31 == 0, "offsets decrease, or cover 2^31 items or more");
     Ok((Offsets::new(relative.into())?, first as usize..last as usize))
+}
+
+/// The items of each of the given rows, from offsets as [`decode_offsets`] takes them.
+///
+/// # Errors
+///
+/// If the items of a row do not lie within `items`.
+pub fn take_offsets(offsets: &Array, rows: &[usize], items: usize) -> Result<Vec<Range<usize>>> {
+    let ends: Vec<_> = rows.iter().flat_map(|&row| [row, row + 1]).collect();
+    let ends = offsets.take(&ends)?.words()?.to_buffer::<i64>(offsets.dtype().is_unsigned());
+    let ranges = ends.as_chunks().0.iter().map(|&[start, end]| start as usize..end as usize);
+    let within = ranges.clone().all(|range| range.start <= range.end && range.end <= items);
+    ensure!(within, "offsets decrease, or reach past {items} items");
+    Ok(ranges.collect())
 }
 
 /// The wire number of the type of the integers in a slot, or an error if they are no primitives.

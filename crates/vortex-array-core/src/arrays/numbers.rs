@@ -1,6 +1,7 @@
 use std::ops::Range;
 
 use super::OneNumber;
+use crate::compute::stream;
 use crate::{
     Array, ArrayId, ArrayView, DType, Deserializer, Interval, Plain, Reader, Result, Serialized,
     Slots, VTable, Width, Word, Words, bail, ensure, with_word,
@@ -36,6 +37,10 @@ impl VTable for Primitive {
 
     fn reader<W: Word>(array: ArrayView<'_, Self>) -> Result<Option<Reader<W>>> {
         Ok(Some(array.data().to_buffer(false).into()))
+    }
+
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        take(&array, array.data(), indices)
     }
 }
 
@@ -82,9 +87,21 @@ impl VTable for Decimal {
         )
     }
 
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        take(&array, array.data(), indices)
+    }
+
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {
         Some(Interval::of_width(array.data().width()))
     }
+}
+
+fn take(array: &Array, words: &Words, indices: &[usize]) -> Result<Plain> {
+    Plain::numbers(
+        array.dtype().clone(),
+        words.take(indices),
+        stream::take_validity(array, indices)?,
+    )
 }
 
 fn check_len(array: &Array, words: &Words) -> Result<()> {

@@ -2,7 +2,8 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use super::{OFFSETS, OneNumber, decode_offsets, slot_ptype};
+use super::{OFFSETS, OneNumber, decode_offsets, slot_ptype, take_offsets};
+use crate::compute::stream;
 use crate::{
     Array, ArrayId, ArrayView, DType, Deserializer, Plain, Result, Serialized, Slots, Strings,
     VTable, Values, Width, ensure,
@@ -45,5 +46,22 @@ impl VTable for VarBin {
             decode_offsets(array.slot(OFFSETS)?, rows.clone(), array.data().len())?;
         let values = Values::Strings(Strings::new(offsets, array.data().slice(span))?);
         Plain::new(array.dtype().clone(), rows.len(), values, array.validity_of(rows)?)
+    }
+
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        if !stream::are_few(indices, &array) {
+            return stream::take(&array, indices);
+        }
+        let bytes = &array.data()[..];
+        let rows = take_offsets(array.slot(OFFSETS)?, indices, bytes.len())?;
+        array.check_size(rows.iter().map(Range::len).fold(0, usize::saturating_add), 1)?;
+        let values =
+            Values::Strings(Strings::from_rows(rows.iter().map(|row| &bytes[row.clone()]))?);
+        Plain::new(
+            array.dtype().clone(),
+            rows.len(),
+            values,
+            stream::take_validity(&array, indices)?,
+        )
     }
 }

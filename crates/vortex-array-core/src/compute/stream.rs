@@ -25,8 +25,14 @@ pub fn decode(array: &Array, rows: Range<usize>) -> Result<Plain> {
     Plain::numbers(array.dtype().clone(), words, array.validity_of(rows)?)
 }
 
-fn decoded_width(array: &Array) -> Width {
+/// The width in which [`decode`] and [`take`] give numbers.
+pub fn decoded_width(array: &Array) -> Width {
     array.width().max(array.dtype().decoded_width().unwrap_or(Width::W8))
+}
+
+/// Whether so few rows are better picked out of an array's children than out of its decoded blocks.
+pub fn are_few(indices: &[usize], array: &Array) -> bool {
+    indices.len() <= array.len() / 24
 }
 
 /// Reads numbers from the blocks that hold them. Any other dtype is decoded as one range of rows.
@@ -36,7 +42,11 @@ pub fn take(array: &Array, indices: &[usize]) -> Result<Plain> {
             with_word!(decoded_width(array), W => take_numbers::<W>(array, indices)?.into());
         return Plain::numbers(array.dtype().clone(), words, take_validity(array, indices)?);
     }
-    let (rows, indices) = covering(array, indices);
+    let rows = covering(array, indices);
+    let indices: Cow<'_, _> = match rows.start {
+        0 => indices.into(),
+        start => indices.iter().map(|row| row - start).collect(),
+    };
     array.take_from(&array.decode_rows(rows)?, &indices)
 }
 
@@ -45,27 +55,31 @@ pub fn take_validity(array: &Array, indices: &[usize]) -> Result<Validity> {
     if !array.dtype().is_nullable() {
         return Ok(Validity::ALL_VALID);
     }
-    let (rows, indices) = covering(array, indices);
-    Ok(array.validity_of(rows)?.take(&indices))
+    let rows = covering(array, indices);
+    let validity = array.validity_of(rows.clone())?;
+    let taken = |valid: &Bitmap| Bitmap::from_values(indices, |row| valid.get(row - rows.start));
+    Ok(validity.bitmap().map(taken).map(Validity::from).unwrap_or_default())
 }
 
-/// Rows that hold every index, and the indices counted from the first of those.
-fn covering<'a>(array: &Array, indices: &'a [usize]) -> (Range<usize>, Cow<'a, [usize]>) {
+/// Rows that hold every index.
+fn covering(array: &Array, indices: &[usize]) -> Range<usize> {
     if indices.len() >= array.len() {
         // As in a dictionary: narrowing the rows would cost more than it could save.
-        return (0..array.len(), indices.into());
+        return 0..array.len();
     }
     let start = indices.iter().copied().min().unwrap_or(0);
-    let end = indices.iter().copied().max().map_or(0, |last| last + 1);
-    (start..end, indices.iter().map(|row| row - start).collect())
+    start..indices.iter().copied().max().map_or(0, |last| last + 1)
 }
 
 fn take_numbers<W: Word>(array: &Array, indices: &[usize]) -> Result<Vec<W>> {
     /// So few rows of a block are read one by one.
     const FEW_ROWS: usize = 8;
     let sorted = indices.is_sorted();
-    if !sorted && indices.len() >= array.len() / 16 {
-        // Sorting so many indices costs more than decoding every row.
+    if !sorted
+        && indices.len() >= array.len() / 128
+        && array.check_size(array.len(), size_of::<W>()).is_ok()
+    {
+        // So many rows need nearly every block, and sorting them costs more than it saves.
         let values = array.to_buffer::<W>()?;
         let values = &values[..];
         return Ok(indices.iter().map(|&row| values[row]).collect());

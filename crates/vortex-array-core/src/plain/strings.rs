@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
+use crate::limits::check_size;
 use crate::{Buffer, Error, ErrorKind, Result, Validity, bail, ensure, vectorized};
 
 /// Where each row starts, and where the last one ends: ascending, and not always from zero.
@@ -37,11 +38,23 @@ impl Offsets {
             total as i32
         });
         let positions = std::iter::once(0).chain(ends).collect();
-        if i32::try_from(total).is_err() {
-            let message = format_args!("one array holds {total} bytes or elements, over 2^31 - 1");
-            return Err(Error::new(ErrorKind::Limit, message));
-        }
-        Ok(Self(positions))
+        check_total(total).map(|()| Self(positions))
+    }
+
+    /// Like [`from_lengths`](Self::from_lengths), but faster, for a known number of rows.
+    pub fn from_exact_lengths(lengths: impl ExactSizeIterator<Item = usize>) -> Result<Self> {
+        let count = lengths.len();
+        let positions = Buffer::filled(count + 1, |positions| {
+            let (mut total, mut written) = (0_u64, 0);
+            positions[0] = 0;
+            for (position, length) in positions[1..].iter_mut().zip(lengths) {
+                total += u64::from(length.try_into().unwrap_or(u32::MAX));
+                (*position, written) = (total as i32, written + 1);
+            }
+            ensure!(written == count, "{written} lengths for {count} rows");
+            check_total(total as usize)
+        });
+        positions.map(Self)
     }
 
     /// The positions.
@@ -87,6 +100,14 @@ impl Offsets {
     pub(super) fn slice(&self, rows: Range<usize>) -> Self {
         Self(self.0.slice(rows.start..rows.end + 1))
     }
+}
+
+fn check_total(total: usize) -> Result<()> {
+    if i32::try_from(total).is_err() {
+        let message = format_args!("one array holds {total} bytes or elements, over 2^31 - 1");
+        return Err(Error::new(ErrorKind::Limit, message));
+    }
+    Ok(())
 }
 
 /// Byte strings that lie back to back. In a [`Plain`](crate::Plain) of text, every row is UTF-8,
@@ -154,29 +175,72 @@ impl Strings {
         Self { offsets: self.offsets.slice(rows), ..self.clone() }
     }
 
-    /// Copies the given rows to the places that `offsets` gives them.
-    pub(super) fn gather(&self, indices: &[usize], offsets: Offsets) -> Self {
-        // Most rows are short, and a copy of fixed size needs no call.
-        const SHORT: usize = 32;
-        // The rows at the end need bytes after them for that, which matters in a small dictionary.
-        let padded =
-            (self.bytes.len() < indices.len()).then(|| [&self.bytes[..], &[0; SHORT]].concat());
-        let (source, starts) = (padded.as_deref().unwrap_or(&self.bytes), &self.offsets.0[..]);
+    /// Copies the rows that `row` finds for each index, unless they take more than `limit` bytes.
+    pub(super) fn gather<I: Copy>(
+        &self,
+        indices: &[I],
+        row: impl Fn(I) -> usize + Copy,
+        limit: usize,
+    ) -> Result<Self> {
+        let (positions, rows) = (&self.offsets.0[..], indices.iter().map(move |&index| row(index)));
+        let length = |row: usize| (positions[row + 1] - positions[row]) as usize;
+        let offsets = Offsets::from_exact_lengths(rows.clone().map(length))?;
         let total = offsets.span().end;
-        let mut bytes = vec![0; total + SHORT];
-        for (&row, target) in indices.iter().zip(offsets.ranges()) {
+        check_size(total, 1, limit)?;
+
+        // Most rows are short, and a copy of fixed size needs no call. Where rows repeat, as in a
+        // dictionary, each is padded to that size first.
+        const SLACK: usize = 64;
+        let repeated = self.len() <= indices.len() / 4;
+        let longest = repeated.then(|| (0..self.len()).map(length).max()).flatten();
+        let bytes = Buffer::filled(total + SLACK, |out| {
+            let targets = rows.zip(offsets.ranges());
+            match longest {
+                Some(..=16) => self.copy_padded::<16>(targets, out),
+                Some(..=32) => self.copy_padded::<32>(targets, out),
+                Some(..=SLACK) => self.copy_padded::<SLACK>(targets, out),
+                _ => self.copy_any::<32>(targets, out),
+            }
+            Result::<()>::Ok(())
+        })?;
+        Ok(Self { offsets, bytes: bytes.bytes().slice(..total), known_utf8: self.known_utf8 })
+    }
+
+    /// Copies rows of at most `N` bytes, in order. Each overwrites the padding of the one before.
+    fn copy_padded<const N: usize>(
+        &self,
+        targets: impl Iterator<Item = (usize, Range<usize>)>,
+        out: &mut [u8],
+    ) {
+        let mut padded = vec![[0; N]; self.len()];
+        padded
+            .iter_mut()
+            .zip(self.iter())
+            .for_each(|(to, row)| to[..row.len()].copy_from_slice(row));
+        let padded = &padded[..];
+        vectorized!(for (row, target) in targets {
+            out[target.start..target.start + N].copy_from_slice(&padded[row]);
+        });
+    }
+
+    /// Copies rows of any length, in order, and `N` bytes for each one that is shorter.
+    fn copy_any<const N: usize>(
+        &self,
+        targets: impl Iterator<Item = (usize, Range<usize>)>,
+        out: &mut [u8],
+    ) {
+        let (source, starts) = (&self.bytes[..], &self.offsets.0[..]);
+        for (row, target) in targets {
             let (row, len) = (&source[starts[row] as usize..], target.len());
             // As the two arms of one branch, the compiler would merge these copies into one call.
-            let short = row.first_chunk::<SHORT>();
+            let short = row.first_chunk::<N>();
             if let Some(short) = short {
-                bytes[target.start..][..SHORT].copy_from_slice(short);
+                out[target.start..][..N].copy_from_slice(short);
             }
-            if short.is_none() || len > SHORT {
-                bytes[target].copy_from_slice(&row[..len]);
+            if short.is_none() || len > N {
+                out[target].copy_from_slice(&row[..len]);
             }
         }
-        bytes.truncate(total);
-        Self { offsets, bytes: bytes.into(), known_utf8: self.known_utf8 }
     }
 
     pub(super) fn concat(parts: &[&Self]) -> Result<Self> {

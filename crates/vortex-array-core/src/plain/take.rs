@@ -2,7 +2,9 @@
 
 use super::{check_indices, list_size};
 use crate::limits::check_size;
-use crate::{Bitmap, Offsets, Plain, Result, Values, ensure, with_word};
+use crate::{
+    Bitmap, Offsets, Plain, Result, Validity, Values, Width, Word, Words, ensure, vectorized,
+};
 
 impl Plain {
     /// The given rows, in any order and with repeats.
@@ -24,6 +26,38 @@ impl Plain {
         self.take(&mask.ones().collect::<Vec<_>>())
     }
 
+    /// [`take_within`](Self::take_within) for positions that are unsigned integers.
+    pub(crate) fn look_up_within(&self, codes: &Words, limit: usize) -> Result<Self> {
+        #[inline(always)]
+        fn position<W: Word>(code: W) -> usize {
+            code.extend::<i64>(true) as usize
+        }
+        fn look_up<W: Word>(rows: &Plain, codes: &[W], limit: usize) -> Result<Plain> {
+            let (Values::Strings(strings), None) = (&rows.values, rows.validity.bitmap()) else {
+                return rows
+                    .take_within(&codes.iter().copied().map(position).collect::<Vec<_>>(), limit);
+            };
+            let largest =
+                vectorized!(codes.iter().fold(W::MIN, |most, &code| most.max(code ^ W::MIN)));
+            if !codes.is_empty() {
+                check_indices(&[position(largest ^ W::MIN)], rows.len)?;
+            }
+            let values = Values::Strings(strings.gather(codes, position, limit)?);
+            Ok(Plain {
+                dtype: rows.dtype.clone(),
+                len: codes.len(),
+                values,
+                validity: Validity::ALL_VALID,
+            })
+        }
+        check_size(codes.len(), size_of::<usize>(), limit)?;
+        match codes.width() {
+            Width::W8 => look_up::<i8>(self, codes.as_slice(), limit),
+            Width::W16 => look_up::<i16>(self, codes.as_slice(), limit),
+            _ => look_up::<i64>(self, &codes.to_buffer(true), limit),
+        }
+    }
+
     /// [`take`](Self::take), where repeats may not grow the rows past `limit` bytes.
     pub(crate) fn take_within(&self, indices: &[usize], limit: usize) -> Result<Self> {
         check_indices(indices, self.len)?;
@@ -31,13 +65,9 @@ impl Plain {
         let values = match &self.values {
             Values::Null => Values::Null,
             Values::Bool(bits) => Values::Bool(bits.take(indices)),
-            Values::Numbers(words) => with_word!(words.width(), W => {
-                let values = words.as_slice::<W>();
-                Values::Numbers(indices.iter().map(|&row| values[row]).collect::<Vec<_>>().into())
-            }),
+            Values::Numbers(words) => Values::Numbers(words.take(indices)),
             Values::Strings(strings) => {
-                let offsets = taken_offsets(strings.offsets(), indices, 1, limit)?;
-                Values::Strings(strings.gather(indices, offsets))
+                Values::Strings(strings.gather(indices, |row| row, limit)?)
             }
             Values::Struct(fields) => {
                 let mut left = limit;

@@ -1,6 +1,8 @@
 //! The schemes that end in packed bits. They differ in what they do to bring values near zero.
 
-use vortex_array_core::{Array, BLOCK, DType, Plain, Result, VTable, Word, i256, with_word};
+use vortex_array_core::{
+    Array, BLOCK, DType, EncodeChild, Result, VTable, Word, i256, vectorized, with_word,
+};
 use vortex_encodings::{BitPacked, FrameOfReference, Patches, ZigZag};
 
 use super::{is_integer, position_bytes};
@@ -34,7 +36,9 @@ impl Scheme for BitPackingScheme {
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
         from_zero(input)?
-            .map(|packing| packing.pack(input, cascade, |values| cascade.compress(values)))
+            .map(|packing| {
+                packing.pack(input, &mut |slot, child| cascade.compress_slot(slot, child))
+            })
             .transpose()
     }
 }
@@ -67,7 +71,10 @@ impl Scheme for FrameOfReferenceScheme {
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
         let Some(packing) = from_reference(input, cascade)? else { return Ok(None) };
         // The oldest readers take the child for unsigned, which only plain patch values survive.
-        let encoded = packing.pack(input, cascade, Plain::into_array)?;
+        let encoded = packing.pack(input, &mut |slot, child| match slot {
+            Patches::VALUES => child.into_array(),
+            _ => cascade.compress_slot(slot, child),
+        })?;
         FrameOfReference::array(encoded, packing.reference).map(Some)
     }
 }
@@ -99,7 +106,7 @@ impl Scheme for ZigZagScheme {
     }
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
-        ZigZag::encode(input.rows(), |encoded| cascade.compress(encoded)).map(Some)
+        ZigZag::encode_with(input.rows(), &mut |_, encoded| cascade.compress(encoded)).map(Some)
     }
 }
 
@@ -111,16 +118,8 @@ struct Packing {
 }
 
 impl Packing {
-    fn pack(
-        self,
-        input: &Input,
-        cascade: &Cascade<'_>,
-        compress: impl FnOnce(Plain) -> Result<Array>,
-    ) -> Result<Array> {
-        let (rows, validity) = (input.rows(), cascade.validity(input.rows())?);
-        BitPacked::encode(rows, self.reference, self.bit_width, validity, |misfits, values| {
-            Patches::new(cascade.compress_positions(misfits.iter().copied())?, compress(values)?)
-        })
+    fn pack(self, input: &Input, child: EncodeChild<'_>) -> Result<Array> {
+        BitPacked::encode_with(input.rows(), self.reference, self.bit_width, child)
     }
 }
 
@@ -132,6 +131,7 @@ fn zigzag(value: i64) -> u64 {
     (value << 1 ^ value >> 63) as u64
 }
 
+#[inline(always)]
 pub(super) fn bit_length(value: u64) -> u32 {
     u64::BITS - value.leading_zeros()
 }
@@ -193,13 +193,16 @@ fn cheapest(
     widest: u32,
     patch_bits: u32,
 ) -> Option<(f64, u32)> {
-    let (mut counts, size) = ([0_u32; 65], sample.len() as f64);
-    sample.for_each(|value| counts[bit_length(value) as usize] += 1);
+    // Neighbours mostly have the same length, and would each wait for the counter before.
+    let (mut counts, size) = ([[0_u32; 4]; 65], sample.len() as f64);
+    vectorized!(for (row, value) in sample.enumerate() {
+        counts[bit_length(value) as usize][row % 4] += 1;
+    });
     let mut best = (widest < type_bits(input)).then(|| (packed_bytes(input, widest), widest));
     // Some rows need the widest, even if the sample has none of them.
     let mut misfits = 0.5;
     for bit_width in (0..widest).rev() {
-        misfits += f64::from(counts[bit_width as usize + 1]);
+        misfits += f64::from(counts[bit_width as usize + 1].iter().sum::<u32>());
         if misfits > size / 3.0 {
             break;
         }

@@ -1,4 +1,4 @@
-use vortex_array_core::{Array, DType, Result, Scalar, VTable, Values};
+use vortex_array_core::{Array, DType, Result, VTable, Values};
 use vortex_encodings::Constant;
 
 use super::{is_decimal, is_small_scalar};
@@ -32,7 +32,7 @@ impl Scheme for ConstantScheme {
         };
         let nulls = rows.validity().null_count();
         let constant = nulls == rows.len() || (nulls == 0 && equal());
-        Ok((constant && vortex_reads(&rows.scalar_at(0)?, rows.dtype())).then_some(0.0))
+        Ok((constant && input.is_accepted_scalar(&rows.scalar_at(0)?)).then_some(0.0))
     }
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
@@ -42,9 +42,4 @@ impl Scheme for ConstantScheme {
         let rows = input.rows();
         Constant::array(rows.dtype().clone(), rows.scalar_at(0)?, rows.len()).map(Some)
     }
-}
-
-/// Vortex refuses a decimal scalar beyond its precision, though not always such a row.
-pub(super) fn vortex_reads(scalar: &Scalar, dtype: &DType) -> bool {
-    dtype.decimal().is_none_or(|decimal| decimal.range().contains(scalar.to_word()))
 }

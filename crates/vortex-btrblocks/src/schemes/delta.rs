@@ -53,7 +53,8 @@ impl Scheme for DeltaScheme {
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
         let hidden = cascade.hidden_from_vortex();
-        let encode = |rows: &Plain| Delta::encode(rows, None, |child| hidden.compress(child));
+        let encode =
+            |rows: &Plain| Delta::encode_with(rows, &mut |_, child| hidden.compress(child));
         let rows = input.rows();
         let Some(validity) = cascade.validity(rows)? else { return encode(rows).map(Some) };
         // Vortex before 0.90 refuses deltas with a validity of their own.

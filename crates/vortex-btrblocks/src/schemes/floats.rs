@@ -25,12 +25,12 @@ impl Scheme for AlpScheme {
     }
 
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
-        estimate(|rows, child, patch| Alp::encode(rows, child, patch), input, cascade)
+        estimate(Alp::encode_with, input, cascade)
     }
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
-        let patch = |rows: &[usize], values| cascade.patches(rows, values);
-        Alp::encode(input.rows(), &mut |_, child| cascade.compress(child), patch).map(Some)
+        Alp::encode_with(input.rows(), &mut |slot, child| cascade.compress_slot(slot, child))
+            .map(Some)
     }
 }
 
@@ -52,12 +52,12 @@ impl Scheme for AlpRdScheme {
     }
 
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
-        estimate(|rows, child, patch| AlpRd::encode(rows, child, patch), input, cascade)
+        estimate(AlpRd::encode_with, input, cascade)
     }
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
-        let patch = |rows: &[usize], values| cascade.patches(rows, values);
-        AlpRd::encode(input.rows(), &mut |_, child| cascade.compress(child), patch).map(Some)
+        AlpRd::encode_with(input.rows(), &mut |slot, child| cascade.compress_slot(slot, child))
+            .map(Some)
     }
 }
 
@@ -65,22 +65,22 @@ fn is_wide_float(dtype: &DType) -> bool {
     matches!(dtype, DType::Primitive(PType::F32 | PType::F64, _))
 }
 
-type MakePatches<'a> = &'a mut dyn FnMut(&[usize], Plain) -> Result<Patches>;
-
 /// Encodes the sample, and adds up what its children and its patches would take for all rows.
 fn estimate(
-    encode: fn(&Plain, EncodeChild<'_>, MakePatches<'_>) -> Result<Array>,
+    encode: fn(&Plain, EncodeChild<'_>) -> Result<Array>,
     input: &Input,
     cascade: &Cascade<'_>,
 ) -> Result<Option<f64>> {
     let scale = input.row_count() as f64 / input.sample()?.len() as f64;
     let mut patches = 0.0;
     let children = cascade.estimate_children(input, |sample, child| {
-        encode(sample, child, &mut |rows, values| {
-            let positions = position_bytes(scale * rows.len() as f64, input.row_count());
-            patches = positions + scale * values.nbytes() as f64 + 2.0 * NODE_BYTES;
-            let rows = Plain::primitive(rows.iter().map(|&row| row as u64).collect());
-            Patches::new(rows.into_array()?, values.into_array()?)
+        encode(sample, &mut |slot, rows| {
+            patches += match slot {
+                Patches::INDICES => position_bytes(scale * rows.len() as f64, input.row_count()),
+                Patches::VALUES => scale * rows.nbytes() as f64 + 2.0 * NODE_BYTES,
+                _ => return child(slot, rows),
+            };
+            rows.into_array()
         })
     })?;
     Ok(Some(children + patches))

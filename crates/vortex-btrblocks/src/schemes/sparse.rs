@@ -4,7 +4,6 @@ use vortex_array_core::{
 };
 use vortex_encodings::{Patches, Sparse};
 
-use super::constant::vortex_reads;
 use super::{is_decimal, is_small_scalar, position_bytes};
 use crate::cascade::NODE_BYTES;
 use crate::{Cascade, Input, Output, Scheme, SchemeId, sample};
@@ -47,7 +46,7 @@ impl Scheme for SparseScheme {
         let share = (others.count_ones() as f64).max(0.5) / sample.len() as f64;
         // A bitmap is so fast that patches must halve it.
         let is_bool = matches!(sample.dtype(), DType::Bool(_));
-        if share > if is_bool { 1.0 / 32.0 } else { 0.5 } || !vortex_reads(&fill, sample.dtype()) {
+        if share > if is_bool { 1.0 / 32.0 } else { 0.5 } || !input.is_accepted_scalar(&fill) {
             return Ok(None);
         }
         let count = share * input.row_count() as f64;

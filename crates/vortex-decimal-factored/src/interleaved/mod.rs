@@ -7,9 +7,9 @@ use std::ops::Range;
 use vortex_array_core::arrays::slot_ptype;
 use vortex_array_core::compute::stream;
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, BLOCK, Bitmap, DType, Deserializer, Interval, Nullability, PType,
-    Plain, Reader, Result, Serialized, Slots, Sum, VTable, Validity, Width, Word, ensure, i256,
-    with_word,
+    Array, ArrayId, ArrayView, BLOCK, Bitmap, DType, Deserializer, EncodeChild, Interval,
+    Nullability, PType, Plain, Reader, Result, Serialized, Slots, Sum, VTable, Validity, Width,
+    Word, ensure, i256, with_word,
 };
 
 use self::streams::{Merger, deal};
@@ -32,17 +32,16 @@ impl Interleaved {
     /// Sends each decimal to the stream that its tag names. Null rows, and no others, must have the
     /// tag `stream_count`.
     ///
-    /// `compress` makes each child: the tags, the starts, which may come back as any unsigned type,
-    /// and then each stream.
+    /// `child` may narrow the starts, which with the tags are the only children of integers.
     ///
     /// # Errors
     ///
-    /// If the rows are no decimals, the tags are wrong, or `compress` fails or changes a dtype.
-    pub fn encode(
+    /// If the rows are no decimals, the tags are wrong, or `child` fails.
+    pub fn encode_with(
         rows: &Plain,
         tags: Vec<u8>,
         stream_count: usize,
-        mut compress: impl FnMut(Plain) -> Result<Array>,
+        child: EncodeChild<'_>,
     ) -> Result<Array> {
         check_stream_count(stream_count)?;
         let null_tag = stream_count as u8;
@@ -57,15 +56,15 @@ impl Interleaved {
         let (starts, streams) =
             with_word!(words.width(), W => deal::<W>(words.as_slice(), &tags, stream_count));
         let mut slots = Slots::new()
-            .with(TAGS, compress(Plain::primitive(tags))?)
-            .with(STARTS, compress(Plain::primitive(starts))?);
+            .with(TAGS, child(TAGS, Plain::primitive(tags))?)
+            .with(STARTS, child(STARTS, Plain::primitive(starts))?);
         for stream in streams {
             let stream = Plain::numbers(
                 integer_dtype(Nullability::NonNullable),
                 stream,
                 Validity::ALL_VALID,
             )?;
-            slots = slots.with(STREAM, compress(stream)?);
+            slots = slots.with(STREAM, child(STREAM, stream)?);
         }
         Array::new::<Self>(rows.dtype().clone(), rows.len(), (), slots)
     }

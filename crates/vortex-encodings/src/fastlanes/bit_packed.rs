@@ -5,8 +5,8 @@ use std::ops::Range;
 use vortex_array_core::compute::stream;
 use vortex_array_core::simd::{Level, prefetch};
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, BLOCK, Bitmap, Deserializer, Interval, Plain, Reader, Result,
-    Scalar, Serialized, Slots, Sum, VTable, Validity, Word, Words, blocks, ensure, i256,
+    Array, ArrayId, ArrayView, BLOCK, Bitmap, Deserializer, EncodeChild, Interval, Plain, Reader,
+    Result, Scalar, Serialized, Slots, Sum, VTable, Validity, Word, Words, blocks, ensure, i256,
     vectorized, with_word,
 };
 
@@ -20,7 +20,7 @@ use crate::patches::{Patches, PatchesMetadata};
 pub struct BitPacked;
 
 /// The blocks of a [`BitPacked`] array.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Packed {
     words: Words,
     bit_width: usize,
@@ -42,31 +42,25 @@ impl BitPacked {
     /// Packs `row - reference`, wrapping, at `bit_width` bits, as the child of a
     /// [`FrameOfReference`](crate::FrameOfReference) or, with a zero reference, by itself.
     ///
-    /// If those of some valid rows do not fit, `patch` makes the patches from their rows and themselves.
-    /// `validity` becomes the validity child.
+    /// The differences that do not fit become patches, whose indices `child` may narrow.
     ///
     /// # Errors
     ///
-    /// If the rows are no integers of at least that width, or `patch` fails.
-    pub fn encode(
+    /// If the rows are no integers of at least that width, or `child` fails.
+    pub fn encode_with(
         rows: &Plain,
         reference: i256,
         bit_width: u32,
-        validity: Option<Array>,
-        patch: impl FnOnce(&[usize], Plain) -> Result<Patches>,
+        child: EncodeChild<'_>,
     ) -> Result<Array> {
         let (width, dtype) = (integer_ptype(rows.dtype())?.width(), rows.dtype());
         ensure!(bit_width <= width.bits(), "{dtype} cannot be packed at {bit_width} bits");
-        let (words, misfits) = with_word!(width, W => {
+        let (words, (misfit_rows, misfits)) = with_word!(width, W => {
             pack_all::<W>(rows.words()?.as_slice(), rows.validity(), reference.resize(), bit_width)
         });
-        let patches = match misfits {
-            (misfit_rows, _) if misfit_rows.is_empty() => None,
-            (misfit_rows, values) => Some(patch(
-                &misfit_rows,
-                Plain::numbers(dtype.clone(), values, Default::default())?,
-            )?),
-        };
+        let misfits = Plain::numbers(dtype.clone(), misfits, Validity::ALL_VALID)?;
+        let (patches, validity) =
+            (Patches::encode(&misfit_rows, misfits, child)?, rows.validity_child(child)?);
         let packed = Packed { words, bit_width: bit_width as usize, offset: 0, patch_offset: 0 };
         let slots = Patches::add_to(patches.as_ref(), Slots::new()).with_validity(validity);
         Array::new::<Self>(dtype.clone(), rows.len(), packed, slots)
@@ -119,6 +113,17 @@ fn subtract<W: Word>(values: &[W], reference: W, out: &mut [W]) -> W {
 
 fn patches(array: ArrayView<'_, BitPacked>) -> Option<Patches> {
     Patches::of(&array, array.data().patch_offset)
+}
+
+fn take_words<W: Word>(array: ArrayView<'_, BitPacked>, rows: &[usize]) -> Result<Vec<W>> {
+    let &Packed { ref words, bit_width, offset, .. } = array.data();
+    let (words, block_len) = (words.as_slice::<W>(), packed_len::<W>(bit_width));
+    let values = rows.iter().map(|row| row + offset).map(|row| {
+        unpack_one(&words[row / BLOCK * block_len..][..block_len], bit_width, row % BLOCK)
+    });
+    let mut values: Vec<_> = values.collect();
+    patches(array).map_or(Ok(()), |patches| patches.over_rows(rows, &mut values))?;
+    Ok(values)
 }
 
 /// The rows as zeros and patches, if no bits are packed, so that a kernel visits only the patches.
@@ -195,6 +200,14 @@ impl VTable for BitPacked {
             Some(patches) => patches.over(reader.skip(offset)).map(Some),
             None => Ok(Some(reader.skip(offset))),
         }
+    }
+
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        if !stream::are_few(indices, &array) {
+            return stream::take(&array, indices);
+        }
+        let words: Words = with_word!(array.width(), W => take_words::<W>(array, indices)?.into());
+        Plain::numbers(array.dtype().clone(), words, stream::take_validity(&array, indices)?)
     }
 
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {

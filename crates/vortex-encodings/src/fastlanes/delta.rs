@@ -2,8 +2,8 @@
 
 use vortex_array_core::edition::form;
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, BLOCK, Deserializer, Plain, Reader, Result, Serialized, Slots,
-    VTable, Word, Words, ensure, vectorized, with_word,
+    Array, ArrayId, ArrayView, BLOCK, Deserializer, EncodeChild, Plain, Reader, Result, Serialized,
+    Slots, VTable, Word, Words, ensure, vectorized, with_word,
 };
 
 use super::{GROUP_ORDER, block_count, integer_ptype, row_start};
@@ -27,22 +27,20 @@ struct DeltaMetadata {
 }
 
 impl Delta {
-    /// Encodes integers. `compress` makes each child: the bases, then the deltas. `validity`
-    /// becomes the validity child.
+    /// Encodes integers.
     ///
     /// # Errors
     ///
-    /// If the rows are no integers, or `compress` fails or changes the dtype.
-    pub fn encode(
-        rows: &Plain,
-        validity: Option<Array>,
-        mut compress: impl FnMut(Plain) -> Result<Array>,
-    ) -> Result<Array> {
+    /// If the rows are no integers, or `child` fails.
+    pub fn encode_with(rows: &Plain, child: EncodeChild<'_>) -> Result<Array> {
         let ptype = integer_ptype(rows.dtype())?;
         let (bases, deltas) = with_word!(ptype.width(), W => split::<W>(rows.words()?.as_slice()));
-        let mut child = |words| compress(Plain::numbers(ptype.into(), words, Default::default())?);
-        let slots = Slots::new().with(BASES, child(bases)?).with(DELTAS, child(deltas)?);
-        Array::new::<Self>(rows.dtype().clone(), rows.len(), 0, slots.with_validity(validity))
+        let plain = |words| Plain::numbers(ptype.into(), words, Default::default());
+        let slots = Slots::new()
+            .with(BASES, child(BASES, plain(bases)?)?)
+            .with(DELTAS, child(DELTAS, plain(deltas)?)?)
+            .with_validity(rows.validity_child(child)?);
+        Array::new::<Self>(rows.dtype().clone(), rows.len(), 0, slots)
     }
 }
 

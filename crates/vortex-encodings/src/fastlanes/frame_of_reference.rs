@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use vortex_array_core::compute::stream;
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, Bitmap, DType, Deserializer, Interval, Reader, Result, Scalar,
-    Serialized, Slots, Sum, VTable, Validity, Word, ensure, i256, vectorized, with_word,
+    Array, ArrayId, ArrayView, Bitmap, DType, Deserializer, Interval, Plain, Reader, Result,
+    Scalar, Serialized, Slots, Sum, VTable, Validity, Word, Words, ensure, i256, vectorized,
+    with_word,
 };
 
 use super::integer_ptype;
@@ -87,6 +88,15 @@ impl VTable for FrameOfReference {
             );
             Ok(())
         })))
+    }
+
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        let encoded = array.slot(ENCODED)?.take(indices)?;
+        let words: Words = with_word!(array.width(), W => {
+            let (values, reference) = (encoded.words()?.as_slice::<W>(), array.data().resize::<W>());
+            values.iter().map(|value| value.wrapping_add(reference)).collect::<Vec<_>>().into()
+        });
+        Plain::numbers(array.dtype().clone(), words, encoded.validity().clone())
     }
 
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {

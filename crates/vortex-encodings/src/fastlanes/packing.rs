@@ -68,6 +68,7 @@ pub(super) fn unpack<W: Word>(
 }
 
 /// The value at one position of a block, without unpacking the rest.
+#[inline(always)]
 pub(super) fn unpack_one<W: Word>(packed: &[W], bit_width: usize, position: usize) -> W {
     let bits = W::WIDTH.bits() as usize;
     let (lanes, lane) = (BLOCK / bits, position % (BLOCK / bits));

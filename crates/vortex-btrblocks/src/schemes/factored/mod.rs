@@ -145,7 +145,7 @@ impl Plan {
             Step::Parts => return WideDecimalScheme.compress(input, cascade),
             Step::Multiples(factor) => compress_multiples(input, *factor, hidden),
             Step::Differences => {
-                Differences::encode(rows, cascade.validity(rows)?, |child| hidden.compress(child))
+                Differences::encode_with(rows, &mut |_, child| hidden.compress(child))
             }
             Step::Classes(classes) => {
                 interleave(rows, classes.tags(rows.words()?), classes.count(), hidden)
@@ -259,7 +259,10 @@ fn interleave(
 ) -> Result<Array> {
     let nulls = rows.validity().bitmap().map(|valid| !valid);
     nulls.iter().flat_map(Bitmap::ones).for_each(|row| tags[row] = stream_count as u8);
-    Interleaved::encode(rows, tags, stream_count, |child| match child.dtype().is_integer() {
+    Interleaved::encode_with(rows, tags, stream_count, &mut |_, child| match child
+        .dtype()
+        .is_integer()
+    {
         true => cascade.compress_narrowed(child),
         false => cascade.compress(child),
     })
