@@ -24,7 +24,7 @@ pub enum Measure {
 }
 
 impl Measure {
-    pub(crate) fn all() -> impl Iterator<Item = Self> {
+    pub(crate) fn all() -> impl Iterator<Item = Self> + Clone {
         [Self::Size].into_iter().chain(Work::ALL.map(Self::Time))
     }
 

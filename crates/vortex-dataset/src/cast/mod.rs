@@ -39,8 +39,6 @@ mod numbers;
 mod numeral;
 mod speller;
 
-use std::sync::Arc;
-
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
 use arrow_schema::{DECIMAL128_MAX_PRECISION, DataType, Field, FieldRef, Schema, SchemaRef};
@@ -108,32 +106,55 @@ pub fn retyped(field: &Field, like: &Field) -> Field {
 /// The schema for engines that stop at 128 bits. At any depth, uint256 and decimals of more than
 /// 38 digits are text, and other 256-bit decimals have 128 bits.
 pub fn wide_as_text(schema: &Schema) -> Schema {
-    let fields: Vec<_> = schema.fields().iter().map(narrowed).collect();
-    Schema::new_with_metadata(fields, schema.metadata().clone())
+    with_leaves(schema, |field| {
+        let values = match field.data_type() {
+            DataType::Dictionary(_, values) => values,
+            other => other,
+        };
+        match *values {
+            _ if UInt256::marks(field) => retyped(field, &Field::new("", DataType::Utf8, true)),
+            DataType::Decimal256(precision, scale) if precision <= DECIMAL128_MAX_PRECISION => {
+                field.clone().with_data_type(DataType::Decimal128(precision, scale))
+            }
+            DataType::Decimal256(..) => field.clone().with_data_type(DataType::Utf8),
+            _ => field.clone(),
+        }
+    })
 }
 
-fn narrowed(field: &FieldRef) -> FieldRef {
-    use DataType::*;
-    let values = match field.data_type() {
-        Dictionary(_, values) => values,
-        other => other,
-    };
-    let data_type = match values {
-        _ if UInt256::marks(field) => {
-            return Arc::new(retyped(field, &Field::new("", Utf8, true)));
+/// The schema for engines that cannot work on views. At any depth, those of text and of bytes
+/// become the plain types.
+pub fn without_views(schema: &Schema) -> Schema {
+    fn plain(data_type: &DataType) -> DataType {
+        match data_type {
+            DataType::Utf8View => DataType::Utf8,
+            DataType::BinaryView => DataType::Binary,
+            DataType::Dictionary(keys, values) => {
+                DataType::Dictionary(keys.clone(), plain(values).into())
+            }
+            other => other.clone(),
         }
-        Decimal256(precision, scale) if *precision <= DECIMAL128_MAX_PRECISION => {
-            Decimal128(*precision, *scale)
-        }
-        Decimal256(..) => Utf8,
-        List(item) => List(narrowed(item)),
-        LargeList(item) => LargeList(narrowed(item)),
-        ListView(item) => ListView(narrowed(item)),
-        LargeListView(item) => LargeListView(narrowed(item)),
-        FixedSizeList(item, size) => FixedSizeList(narrowed(item), *size),
-        Map(entries, sorted) => Map(narrowed(entries), *sorted),
-        Struct(fields) => Struct(fields.iter().map(narrowed).collect()),
-        _ => return field.clone(),
-    };
-    Arc::new(field.as_ref().clone().with_data_type(data_type))
+    }
+    with_leaves(schema, |field| field.clone().with_data_type(plain(field.data_type())))
+}
+
+/// The schema with `change` applied to each field that holds no others.
+fn with_leaves(schema: &Schema, change: fn(&Field) -> Field) -> Schema {
+    fn changed(field: &FieldRef, change: fn(&Field) -> Field) -> FieldRef {
+        use DataType::*;
+        let inner = |field| changed(field, change);
+        let data_type = match field.data_type() {
+            List(item) => List(inner(item)),
+            LargeList(item) => LargeList(inner(item)),
+            ListView(item) => ListView(inner(item)),
+            LargeListView(item) => LargeListView(inner(item)),
+            FixedSizeList(item, size) => FixedSizeList(inner(item), *size),
+            Map(entries, sorted) => Map(inner(entries), *sorted),
+            Struct(fields) => Struct(fields.iter().map(inner).collect()),
+            _ => return change(field).into(),
+        };
+        field.as_ref().clone().with_data_type(data_type).into()
+    }
+    let fields: Vec<_> = schema.fields().iter().map(|field| changed(field, change)).collect();
+    Schema::new_with_metadata(fields, schema.metadata().clone())
 }

@@ -48,12 +48,17 @@ impl Dataset {
     ///
     /// # Errors
     ///
-    /// As [`schema`](Self::schema), or if a path is not UTF-8.
+    /// As [`schema`](Self::schema), or if a file has no location or a path that is not UTF-8.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let (table, mut schema) = (self.table()?, Vec::new());
         let options = WriteOptions::new().with_edition(&edition::VXC_2026_12_1).with_threads(1);
         options.writer(&mut schema, table.common.schema())?.finish()?;
         let files = self.0.files.iter().zip(&table.pieces).map(|(file, piece)| {
+            ensure!(
+                file.supplied.is_none(),
+                "{} has no location at which another process could open it",
+                file.entry.location()
+            );
             Ok(File {
                 location: absolute(file.entry.location())?,
                 path: file.path().to_owned(),

@@ -13,11 +13,12 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_schema::{Field, SchemaRef};
 use vortex_array_core::{Result, ensure};
-use vortex_file::VortexFile;
+use vortex_file::{Source, VortexFile};
 
 pub use self::options::DatasetOptions;
 pub use self::statistics::ColumnStatistics;
 pub(crate) use self::table::Table;
+use crate::listing::Supplied;
 use crate::schema::Partitions;
 use crate::{Entry, ListedFile, Listing, Location, parallel};
 
@@ -51,6 +52,19 @@ impl DatasetOptions {
     /// As [`Listing::new`], or if there is no source.
     pub fn open(self, sources: impl IntoIterator<Item = Location>) -> Result<Dataset> {
         self.open_listed(Listing::new(sources, Dataset::is_vortex)?.files)
+    }
+
+    /// A dataset of one file that has no location, such as one in memory. Errors call it `name`,
+    /// and [`Dataset::to_bytes`] refuses it.
+    ///
+    /// # Errors
+    ///
+    /// If the source cannot tell its size.
+    pub fn open_source(self, name: &str, source: impl Source) -> Result<Dataset> {
+        let entry = Entry::new(Path::new(name).into(), String::new(), source.size()?, None);
+        let mut file = ListedFile::new(entry, String::new());
+        file.supplied = Some(Supplied(Arc::new(source)));
+        self.open_listed(vec![file])
     }
 
     /// A dataset of files that have been listed.
@@ -98,6 +112,20 @@ impl Dataset {
     pub fn with_options(&self, options: DatasetOptions) -> Self {
         let members = Members::new(options, self.0.files.clone(), self.0.keys.clone());
         Self(Members { table: self.0.table.clone(), ..members }.into())
+    }
+
+    /// The same dataset and open files with another [`DatasetOptions::with_stop`], so that one piece
+    /// of work can be ended while others go on.
+    #[must_use]
+    pub fn with_stop(&self, stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
+        let Members { options, files, kept_open, keys, table } = &*self.0;
+        Self(Arc::new(Members {
+            options: options.clone().with_stop(stop),
+            files: files.clone(),
+            kept_open: kept_open.clone(),
+            keys: keys.clone(),
+            table: table.clone(),
+        }))
     }
 
     /// The files, in the order of their rows.
@@ -181,16 +209,14 @@ impl Dataset {
     ) -> Result<T> {
         self.0.options.stop.check()?;
         let (entry, kept) = (self.entry(index), self.0.kept_open.get(index));
-        let outcome =
-            match kept.and_then(OnceLock::get) {
-                Some(file) => job(file),
-                None => entry.open(&self.0.options.read_options(self.0.kept_open.len())).and_then(
-                    |file| match kept {
-                        Some(kept) => job(kept.get_or_init(|| file)),
-                        None => job(&file),
-                    },
-                ),
-            };
+        let open = || self.0.files[index].open(&self.0.options.read_options(self.0.kept_open.len()));
+        let outcome = match kept.and_then(OnceLock::get) {
+            Some(file) => job(file),
+            None => open().and_then(|file| match kept {
+                Some(kept) => job(kept.get_or_init(|| file)),
+                None => job(&file),
+            }),
+        };
         outcome.map_err(|error| error.context(entry.location()))
     }
 

@@ -4,11 +4,13 @@ mod pattern;
 
 use std::cell::Cell;
 use std::collections::HashSet;
-use std::io;
 use std::iter::successors;
+use std::sync::Arc;
+use std::{fmt, io};
 
 use itertools::Itertools;
 use vortex_array_core::{Error, ErrorKind, Result, bail};
+use vortex_file::{ReadOptions, Source, VortexFile};
 
 use self::pattern::Glob;
 use crate::hive::{self, Pair};
@@ -35,12 +37,30 @@ pub struct ListedFile {
     pub(crate) entry: Entry,
     path: String,
     pub(crate) partition: Vec<Pair>,
+    /// The file's bytes, if they are not at the entry's location.
+    pub(crate) supplied: Option<Supplied>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Supplied(pub(crate) Arc<dyn Source>);
+
+impl fmt::Debug for Supplied {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Supplied")
+    }
 }
 
 impl ListedFile {
     pub(crate) fn new(entry: Entry, path: String) -> Self {
         let partition = path.split('/').dropping_back(1).filter_map(hive::parse).collect();
-        Self { entry, path, partition }
+        Self { entry, path, partition, supplied: None }
+    }
+
+    pub(crate) fn open(&self, options: &ReadOptions) -> Result<VortexFile> {
+        match &self.supplied {
+            Some(Supplied(source)) => options.clone().open_source(source.clone()),
+            None => self.entry.open(options),
+        }
     }
 
     /// Its names, separated by `/`, below the folder that was listed. For a glob or one of several

@@ -7,6 +7,7 @@ mod encoder;
 mod limits;
 mod options;
 mod sink;
+mod warnings;
 
 use std::io::{self, Write};
 use std::sync::Arc;

@@ -7,8 +7,10 @@ mod each_file;
 mod editions;
 mod inspect;
 mod overwrite;
+mod printing;
 mod readers;
 mod sources;
+mod sql;
 mod sum;
 mod tables;
 mod totals;
@@ -33,6 +35,8 @@ pub(crate) enum Command {
     Sum(sum::Sum),
     /// Print exact rows, sums, minima, maxima and means for each group
     Totals(totals::Totals),
+    /// Run a SQL query whose sums are exact
+    Sql(sql::Sql),
     /// Show each column's size and range, and who can read the files
     Inspect(inspect::Inspect),
     /// Check every byte, and prove the values equal to their source
@@ -50,6 +54,7 @@ impl Command {
             Self::Decompress(command) => command.run(),
             Self::Sum(command) => command.run(),
             Self::Totals(command) => command.run(),
+            Self::Sql(command) => command.run(),
             Self::Inspect(command) => command.run(),
             Self::Verify(command) => command.run(),
             Self::Editions(command) => command.run(),

@@ -1,18 +1,15 @@
 //! `vxc totals`
 
-use std::io::{self, IsTerminal};
-
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use vortex_array_core::ErrorKind;
 use vortex_dataset::{Batches, Dataset, Location, TotalsQuery};
 
+use super::printing::Printing;
 use super::tables::Tables;
 use super::{Threads, location};
 use crate::ahead::with_read_ahead;
-use crate::formats::{CsvOutput, FileType, Format, aligned_sink, create_sink};
 use crate::query::{Selection, column_names};
-use crate::terminal;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -47,17 +44,14 @@ pub(crate) struct Totals {
     /// Refuse groups that need more memory than this
     #[arg(long, value_name = "SIZE", default_value = "2GiB", value_parser = parse_size)]
     max_memory: usize,
-    /// Print csv, tsv or jsonl [default: aligned on a terminal, and else csv]
-    #[arg(long, value_name = "NAME", value_parser = parse_text_format)]
-    format: Option<Format>,
     #[command(flatten)]
     threads: Threads,
     #[command(flatten)]
-    csv: CsvOutput,
+    printing: Printing,
 }
 
 impl Totals {
-    pub(super) fn run(mut self) -> Result<()> {
+    pub(super) fn run(self) -> Result<()> {
         let tables = Tables::open(&self.input, self.threads)?;
         let totals = self.totals(&tables.dataset).map_err(|error| {
             let is_crowded =
@@ -70,21 +64,9 @@ impl Totals {
                 false => error,
             }
         })?;
-        self.csv.escape_controls = io::stdout().is_terminal();
-        let mut sink = match (self.format, terminal::room()) {
-            (None, Some(room)) => aligned_sink(&totals.schema(), room),
-            (format, _) => create_sink(
-                format.unwrap_or(Format::Csv),
-                io::stdout(),
-                &totals.schema(),
-                &self.csv,
-            )?,
-        };
+        let schema = totals.schema();
         with_read_ahead(self.threads.count(), totals, |totals| {
-            for batch in totals {
-                sink.write(&batch.map_err(tables.cannot("total"))?)?;
-            }
-            sink.finish()
+            self.printing.print(&schema, totals.map(|batch| batch.map_err(tables.cannot("total"))))
         })
     }
 
@@ -96,12 +78,6 @@ impl Totals {
         let query = TotalsQuery::new().by(by).sum(sum).min(min).max(max).mean(mean);
         self.selection.scan(&dataset)?.totals(&query.with_memory_limit(self.max_memory))?.finish()
     }
-}
-
-fn parse_text_format(name: &str) -> Result<Format> {
-    let known = name.parse::<FileType>().ok();
-    let plain = known.filter(|known| known.format.is_text() && *known == known.format.into());
-    Ok(plain.context("expected csv, tsv or jsonl")?.format)
 }
 
 /// Reads a whole number of bytes, or of a unit such as `MB` or `GiB`.

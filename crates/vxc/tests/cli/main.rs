@@ -9,6 +9,7 @@ mod proof;
 mod query;
 mod reports;
 mod safety;
+mod sql;
 #[cfg(target_os = "linux")]
 mod system;
 #[cfg(target_os = "linux")]

@@ -17,16 +17,18 @@ pub(in crate::commands) struct Storage {
     /// Also try Pco and zstd, for a smaller file that is slower to write and to read
     #[arg(long)]
     compact: bool,
+    /// Store each column by itself, even where the edition could predict it from others
+    #[arg(long)]
+    no_predict: bool,
 }
 
 impl Storage {
     pub(super) fn options(self) -> WriteOptions {
         let compressor = BtrBlocksCompressorBuilder::default();
-        WriteOptions::new().with_edition(self.edition).with_compressor(if self.compact {
-            compressor.compact()
-        } else {
-            compressor
-        })
+        WriteOptions::new()
+            .with_edition(self.edition)
+            .with_compressor(if self.compact { compressor.compact() } else { compressor })
+            .with_prediction(!self.no_predict)
     }
 }
 

@@ -13,19 +13,7 @@ use crate::terminal::figures::counted;
 use crate::terminal::{self, Table};
 
 pub(in crate::commands) fn warn(written: &WriteSummary) {
-    if let Some(columns) = listed(&written.beyond_precision) {
-        terminal::warning(format_args!(
-            "values in {columns} have more digits than the type declares; they are kept exactly, \
-             but other programs may refuse them"
-        ));
-    }
-    written.caveats.iter().for_each(terminal::warning);
-    if let Some(columns) = listed(&written.unordered_dictionaries) {
-        terminal::warning(format_args!(
-            "the dictionary in {columns} is stored unordered, as its batches disagree on the order \
-             or it is too large to keep"
-        ));
-    }
+    written.warnings().iter().for_each(terminal::warning);
 }
 
 /// Prints warnings that may come from each of thousands of files.
@@ -53,11 +41,7 @@ impl Outcome {
 
     /// Says once what holds for several files.
     pub(super) fn warn(&self) {
-        let concerns = |file: &&WriteSummary| {
-            let caveats = file.caveats.iter().map(ToString::to_string).collect_vec();
-            (file.beyond_precision.clone(), file.unordered_dictionaries.clone(), caveats)
-        };
-        self.written.iter().unique_by(concerns).for_each(warn);
+        self.written.iter().flat_map(WriteSummary::warnings).unique().for_each(terminal::warning);
     }
 
     pub(super) fn report(&self, is_folder: bool, edition: &Edition, time: Duration) {

@@ -10,6 +10,8 @@ use super::summary::Summary;
 pub(super) fn report(summary: &Summary) -> Value {
     let requirement = &summary.requirement;
     let columns = summary.columns.iter().map(|column| {
+        let predictions = (column.predictions.iter())
+            .map(|(relation, rows)| json!({ "relation": relation, "rows": rows }));
         json!({
             "name": column.name,
             "type": column.type_name,
@@ -22,6 +24,7 @@ pub(super) fn report(summary: &Summary) -> Value {
             "min": column.min,
             "max": column.max,
             "exact_bounds": column.is_exact,
+            "predictions": predictions.collect_vec(),
         })
     });
     json!({

@@ -1,6 +1,6 @@
 //! How the files of a table are stored, taken together.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
@@ -10,7 +10,7 @@ use itertools::{Itertools, izip};
 use vortex_array_core::DType;
 use vortex_arrow::UInt256;
 use vortex_dataset::ColumnStatistics;
-use vortex_file::{Inspection, Requirement};
+use vortex_file::{ColumnInfo, Inspection, Requirement};
 
 use super::cascade::Cascades;
 use crate::commands::readers::strictest;
@@ -37,6 +37,8 @@ pub(super) struct Column {
     pub(super) is_decimal: bool,
     pub(super) is_partition: bool,
     pub(super) cascades: Cascades,
+    /// The rows that are predicted from other columns, by the relation in words.
+    pub(super) predictions: BTreeMap<String, u64>,
     pub(super) min: Option<String>,
     pub(super) max: Option<String>,
     /// Whether rows have those very values.
@@ -44,26 +46,36 @@ pub(super) struct Column {
     pub(super) nulls: Option<u64>,
 }
 
-/// The cascades and the stored type of each column, by its name and the number of its namesakes
-/// before it.
-type Stored = HashMap<(String, usize), (Cascades, DType)>;
+/// What the files hold of one column.
+#[derive(Default)]
+struct Stored {
+    cascades: Cascades,
+    predictions: BTreeMap<String, u64>,
+    dtype: Option<DType>,
+}
+
+impl Stored {
+    fn add(&mut self, column: ColumnInfo) {
+        self.cascades.add(column.segments);
+        self.dtype.get_or_insert(column.dtype);
+        for chunk in column.predictions {
+            *self.predictions.entry(chunk.relation).or_default() += chunk.rows.end - chunk.rows.start;
+        }
+    }
+}
 
 impl Summary {
     pub(super) fn of(tables: &Tables) -> Result<Self> {
         let dataset = &tables.dataset;
         let schema = dataset.schema().map_err(tables.cannot("read"))?;
-        let found = Mutex::new((Stored::new(), Cascades::default()));
+        let found = Mutex::new((HashMap::new(), Cascades::default()));
         let files = dataset.map_files(|_, file| {
             let Inspection { columns, shared, requirement, .. } = file.inspect()?;
             let (stored, all_shared) = &mut *found.lock().unwrap_or_else(PoisonError::into_inner);
             all_shared.add(shared);
             let keys = numbered(columns.iter().map(|column| &*column.name));
             for (key, column) in keys.into_iter().zip(columns) {
-                stored
-                    .entry(key)
-                    .or_insert((Cascades::default(), column.dtype))
-                    .0
-                    .add(column.segments);
+                Stored::add(stored.entry(key).or_default(), column);
             }
             Ok((requirement, file.has_checksums()))
         });
@@ -77,13 +89,14 @@ impl Summary {
         let dtypes = common.fields().unwrap_or_default().iter().map(|field| &field.dtype);
         let columns =
             izip!(keys, schema.fields(), dtypes, statistics).map(|(key, field, dtype, known)| {
-                let (cascades, own) = stored.remove(&key).unzip();
+                let Stored { cascades, predictions, dtype: own } =
+                    stored.remove(&key).unwrap_or_default();
                 // A lone file may have a type that Arrow lacks.
                 let dtype = own.as_ref().filter(|_| tables.is_lone_file).unwrap_or(dtype);
                 let is_partition = dataset.partition_columns().contains(key.0.as_str());
                 let column = Column::new(key.0, field, dtype, known)?;
                 anyhow::Ok(Column {
-                    cascades: cascades.unwrap_or_default(),
+ cascades, predictions,
                     is_partition,
                     ..column
                 })
@@ -121,6 +134,7 @@ impl Column {
             is_decimal: dtype.decimal().is_some(),
             is_partition: false,
             cascades: Cascades::default(),
+            predictions: BTreeMap::new(),
             min: text(known.min)?,
             max: text(known.max)?,
             is_exact: known.is_exact,
@@ -129,6 +143,7 @@ impl Column {
     }
 }
 
+/// Each name with the number of its namesakes before it.
 fn numbered<'a>(names: impl Iterator<Item = &'a str>) -> Vec<(String, usize)> {
     let mut counts = HashMap::new();
     let count = |name| *counts.entry(name).and_modify(|count| *count += 1).or_insert(0);

@@ -27,7 +27,20 @@ pub(super) fn report(summary: &Summary, with_cascades: bool, room: Option<usize>
     let encodings = (columns.chain([("(all columns together)", &summary.shared)]))
         .filter(|_| with_cascades)
         .filter_map(|(name, cascades)| encodings(name, cascades));
-    [facts(summary), tables(summary, room)].into_iter().chain(encodings).join("\n\n")
+    let parts = [facts(summary), tables(summary, room)].into_iter();
+    parts.chain(predictions(summary)).chain(encodings).join("\n\n")
+}
+
+/// The relation that serves most rows of each predicted column, if there is any.
+fn predictions(summary: &Summary) -> Option<String> {
+    let lines = summary.columns.iter().filter_map(|column| {
+        let (relation, &rows) = column.predictions.iter().max_by_key(|(_, rows)| **rows)?;
+        let share = (rows < summary.rows).then(|| format!(", in {}", counted(rows, "row")));
+        let (name, relation) = (escaped(&column.name), escaped(relation));
+        Some(format!("\n  {name} = {relation}{}", share.unwrap_or_default()))
+    });
+    let lines: String = lines.collect();
+    (!lines.is_empty()).then(|| format!("{STRONG}predicted from other columns{STRONG:#}{lines}"))
 }
 
 fn facts(summary: &Summary) -> String {
