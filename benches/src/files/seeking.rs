@@ -22,14 +22,16 @@ use crate::contestants::parquet::{metadata, take, writer};
 use crate::tables::{CHUNK_ROWS, Shape, unscaled};
 use crate::work::TAKEN_ROWS;
 
-/// The times to open a file and read random rows: ours, then Parquet's.
+/// The times to read random rows: ours, then Parquet's.
 pub struct Lookup {
     /// The table's name.
     pub table: &'static str,
-    /// From a path, with the default options.
+    /// Opening a path, with the default options.
     pub from_path: [Duration; 2],
-    /// From bytes in memory, and without our checksums, as Parquet checks none.
+    /// Opening bytes in memory, and without our checksums, as Parquet checks none.
     pub from_memory: [Duration; 2],
+    /// From a path that is already open, with the default options, and has been read before.
+    pub warm: [Duration; 2],
 }
 
 impl Lookup {
@@ -53,15 +55,20 @@ impl Lookup {
             ensure!(values == expected, "wrong rows were read from {}", shape.name);
             Ok(time)
         };
-        let [a, b, c, d] = best_of(repeats, || {
+        let (open, footer) = (options().open(&ours)?, metadata(theirs.as_file())?);
+        // Other rows warm it, from every chunk.
+        our_rows(&open, &(0..rows).step_by(CHUNK_ROWS / 2).collect_vec())?;
+        let [a, b, c, d, e, f] = best_of(repeats, || {
             Ok([
                 time(&|| our_rows(&options().open(&ours)?, &wanted))?,
                 time(&|| their_rows(File::open(&theirs)?, &wanted))?,
                 time(&|| our_rows(&unchecked().open_bytes(our_bytes.clone())?, &wanted))?,
                 time(&|| their_rows(their_bytes.clone(), &wanted))?,
+                time(&|| our_rows(&open, &wanted))?,
+                time(&|| Ok(unscaled(&take(theirs.reopen()?, footer.clone(), &wanted)?)))?,
             ])
         })?;
-        Ok(Self { table: shape.name, from_path: [a, b], from_memory: [c, d] })
+        Ok(Self { table: shape.name, from_path: [a, b], from_memory: [c, d], warm: [e, f] })
     }
 }
 

@@ -84,7 +84,7 @@ impl Report {
         goal(&what, AtLeast(1.0), Some(worst))
     }
 
-    fn file_goals(&self) -> [Goal; 9] {
+    fn file_goals(&self) -> [Goal; 10] {
         let over = |[one, other]: [Duration; 2]| one.div_duration_f64(other);
         let lookup = |place, times: fn(&Lookup) -> [Duration; 2]| {
             let mean =
@@ -110,6 +110,7 @@ impl Report {
             costs.and_then(|[few, many]| Some(many.peak_kib? as f64 / few.peak_kib? as f64));
         [
             lookup("a file", |lookup| lookup.from_path),
+            lookup("an open file", |lookup| lookup.warm),
             lookup("memory, unchecked", |lookup| lookup.from_memory),
             goal("Percent of bytes read to keep 0.1% of a sorted column", AtMost(2.0), percent),
             checked("TPC-H", false),

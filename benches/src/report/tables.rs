@@ -58,9 +58,9 @@ impl Report {
 
     pub(super) fn whole_files(&self) -> String {
         let milliseconds = |time: Duration| number(time.as_secs_f64() * 1e3);
-        let header = ["Table", "ours", PARQUET, "ours from memory", "Parquet from memory"];
-        let lookups = self.lookups.iter().map(|Lookup { table, from_path, from_memory }| {
-            row(chain([text(table)], chain(*from_path, *from_memory).map(milliseconds)))
+        let header = ["Table", "ours", PARQUET, "ours from memory", "Parquet from memory", "ours, open", "Parquet, open"];
+        let lookups = self.lookups.iter().map(|Lookup { table, from_path, from_memory, warm }| {
+            row(chain([text(table)], chain!(*from_path, *from_memory, *warm).map(milliseconds)))
         });
         let title = format!("{TAKEN_ROWS} random rows of {}, in milliseconds", 10 * self.rows);
         let lookups = section(&title, &chain([row(header)], lookups).collect_vec());

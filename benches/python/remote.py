@@ -1,6 +1,6 @@
 """Scans of a file on a web server that answers 20 ms late: the command beside vortex-data.
 
-    python benches/remote.py target/release/vxc lineitem.vortex l_extendedprice
+    python benches/python/remote.py target/release/vxc lineitem.vortex l_extendedprice
 
 It needs Linux and `pip install vortex-data==0.97.0`, and prints a Markdown table. The command is
 timed from its start until it has written an Arrow stream to nowhere. vortex-data is timed from

@@ -1,0 +1,37 @@
+"""What the scripts share: a race of jobs on a set number of cores, and rows of Markdown."""
+
+import os
+import time
+from collections.abc import Callable
+
+import pyarrow as pa
+
+CORES = sorted(os.sched_getaffinity(0))
+
+
+def use_cores(count: int) -> None:
+    """Confines every thread of this process, and the threads that it starts, to so many cores."""
+    for thread in os.listdir("/proc/self/task"):
+        os.sched_setaffinity(int(thread), CORES[:count])
+    pa.set_cpu_count(count)
+
+
+def race(*jobs: Callable[[], object], turns: int = 5) -> list[float]:
+    """The shortest time of each job in seconds, by the clock. The jobs take turns."""
+    best = [float("inf")] * len(jobs)
+    for _ in range(turns):
+        for index, job in enumerate(jobs):
+            start = time.perf_counter()
+            job()
+            best[index] = min(best[index], time.perf_counter() - start)
+    return best
+
+
+def print_header(*names: str) -> None:
+    print()
+    print_row(*names)
+    print("|---" + "|--:" * (len(names) - 1) + "|")
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
