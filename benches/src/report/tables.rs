@@ -58,7 +58,15 @@ impl Report {
 
     pub(super) fn whole_files(&self) -> String {
         let milliseconds = |time: Duration| number(time.as_secs_f64() * 1e3);
-        let header = ["Table", "ours", PARQUET, "ours from memory", "Parquet from memory", "ours, open", "Parquet, open"];
+        let header = [
+            "Table",
+            "ours",
+            PARQUET,
+            "ours from memory",
+            "Parquet from memory",
+            "ours, open",
+            "Parquet, open",
+        ];
         let lookups = self.lookups.iter().map(|Lookup { table, from_path, from_memory, warm }| {
             row(chain([text(table)], chain!(*from_path, *from_memory, *warm).map(milliseconds)))
         });

@@ -26,8 +26,10 @@ const RUNS: usize = 5;
 
 fn write_lineitem(vortex: &Path, parquet: &Path) -> Result<()> {
     let batches = workload::table("lineitem", 1.0);
-    let zstd = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::try_new(3)?));
-    let mut parquet = ArrowWriter::try_new(File::create(parquet)?, batches.schema(), Some(zstd.build()))?;
+    let zstd =
+        WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::try_new(3)?));
+    let mut parquet =
+        ArrowWriter::try_new(File::create(parquet)?, batches.schema(), Some(zstd.build()))?;
     let mut vortex = WriteOptions::new().create(vortex, batches.schema())?;
     for batch in batches {
         let batch = batch?;
@@ -49,7 +51,8 @@ async fn time(context: &SessionContext, query: &str) -> Result<[Duration; 2]> {
 #[tokio::main]
 async fn main() -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let [vortex, parquet] = ["lineitem.vortex", "lineitem.parquet"].map(|name| folder.path().join(name));
+    let [vortex, parquet] =
+        ["lineitem.vortex", "lineitem.parquet"].map(|name| folder.path().join(name));
     write_lineitem(&vortex, &parquet)?;
 
     let ours = SessionContext::new();
@@ -58,7 +61,9 @@ async fn main() -> Result<()> {
     // With floats for constants, query 6 would have another answer.
     let exact = SessionConfig::new().set_bool("datafusion.sql_parser.parse_float_as_decimal", true);
     let theirs = SessionContext::new_with_config(exact);
-    theirs.register_parquet("lineitem", parquet.to_string_lossy(), ParquetReadOptions::new()).await?;
+    theirs
+        .register_parquet("lineitem", parquet.to_string_lossy(), ParquetReadOptions::new())
+        .await?;
 
     println!("| Query | Time | Vortex | zstd Parquet | Times as fast |\n|---|---|--:|--:|--:|");
     for number in [1, 6] {
@@ -71,7 +76,10 @@ async fn main() -> Result<()> {
         }
         for (kind, name) in ["clock", "CPU"].into_iter().enumerate() {
             let [ours, theirs] = best.map(|times| times[kind].as_secs_f64() * 1e3);
-            println!("| {number} | {name} | {ours:.0} ms | {theirs:.0} ms | {:.2} |", theirs / ours);
+            println!(
+                "| {number} | {name} | {ours:.0} ms | {theirs:.0} ms | {:.2} |",
+                theirs / ours
+            );
         }
     }
     Ok(())

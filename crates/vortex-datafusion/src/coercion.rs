@@ -50,7 +50,12 @@ impl FunctionRewrite for Coercion {
         "exact_coercion"
     }
 
-    fn rewrite(&self, mut expr: Expr, schema: &DFSchema, _: &ConfigOptions) -> Result<Transformed<Expr>> {
+    fn rewrite(
+        &self,
+        mut expr: Expr,
+        schema: &DFSchema,
+        _: &ConfigOptions,
+    ) -> Result<Transformed<Expr>> {
         let compare = |operands| coerce(operands, schema, true);
         let changed = match &mut expr {
             Expr::BinaryExpr(it) if it.op.is_numerical_operators() => {
@@ -116,14 +121,16 @@ fn wider_type(operand: &Expr, own: &DataType, types: &[&DataType]) -> Option<Dat
     let (Decimal32(p, s) | Decimal64(p, s) | Decimal128(p, s) | Decimal256(p, s)) = *own else {
         return None;
     };
-    let mut others = types.iter().filter(|other| mem::discriminant(**other) != mem::discriminant(own));
+    let mut others =
+        types.iter().filter(|other| mem::discriminant(**other) != mem::discriminant(own));
     if types.iter().any(|other| other.is_floating()) && !operand.any_column_refs() {
         // `0.1` is read as a decimal, to which DataFusion would round the float.
         Some(DataType::Float64)
     } else if others.clone().any(|other| matches!(other, Decimal256(..))) {
         // It refuses decimals of two widths unless 76 digits hold every value of both.
         Some(Decimal256(p, s))
-    } else if matches!(own, Decimal32(..) | Decimal64(..)) && others.any(|other| other.is_numeric()) {
+    } else if matches!(own, Decimal32(..) | Decimal64(..)) && others.any(|other| other.is_numeric())
+    {
         // It would cut the fraction off a narrow decimal that meets a wide integer.
         Some(Decimal128(p, s))
     } else {

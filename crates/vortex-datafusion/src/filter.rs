@@ -63,7 +63,13 @@ impl Translator<'_> {
                 let values: Vec<_> = values.collect::<Option<_>>()?;
                 negated_if(list.negated, Predicate::is_in(name(&list.expr)?, values))
             }
-            Expr::Like(Like { negated, expr, pattern, escape_char: None, case_insensitive: false }) => {
+            Expr::Like(Like {
+                negated,
+                expr,
+                pattern,
+                escape_char: None,
+                case_insensitive: false,
+            }) => {
                 let pattern = pattern.as_literal()?.try_as_str()??;
                 negated_if(*negated, Predicate::like(name(expr)?, pattern))
             }
@@ -85,7 +91,10 @@ impl Translator<'_> {
         Some(Predicate::compare(column.name(), comparison, text).or(is_nan))
     }
 
-    fn comparison<'e>(&self, binary: &'e BinaryExpr) -> Option<(&Field, Comparison, &'e ScalarValue)> {
+    fn comparison<'e>(
+        &self,
+        binary: &'e BinaryExpr,
+    ) -> Option<(&Field, Comparison, &'e ScalarValue)> {
         let (column, operator, value) = match binary.right.as_literal() {
             Some(value) => (&binary.left, binary.op, value),
             None => (&binary.right, binary.op.swap()?, binary.left.as_literal()?),

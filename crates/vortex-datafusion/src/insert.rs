@@ -31,7 +31,8 @@ pub(crate) struct Inserter {
 
 impl Inserter {
     pub(crate) fn writer(&self) -> Result<DatasetWriter> {
-        let (folder, schema, options) = (self.folder.clone(), self.schema.clone(), self.options.clone());
+        let (folder, schema, options) =
+            (self.folder.clone(), self.schema.clone(), self.options.clone());
         let writer = DatasetWriter::new(folder, schema, &self.partition_by, move || options());
         Ok(writer.map_err(external)?.with_file_name(new_file_name()))
     }
@@ -49,7 +50,11 @@ impl DataSink for Inserter {
         &self.schema
     }
 
-    async fn write_all(&self, mut rows: SendableRecordBatchStream, _: &Arc<TaskContext>) -> Result<u64> {
+    async fn write_all(
+        &self,
+        mut rows: SendableRecordBatchStream,
+        _: &Arc<TaskContext>,
+    ) -> Result<u64> {
         // Cancelling the query drops this, and the writer then removes what it has written.
         let running = Arc::new(());
         let watched = Arc::downgrade(&running);

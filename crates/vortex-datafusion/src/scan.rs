@@ -52,14 +52,17 @@ impl VortexScan {
         for split in snapshot.dataset.narrowed(&predicate, &[])?.splits(count)? {
             let scan = split.scan().with_columns(schema.fields().iter().map(|field| field.name()));
             let scan = scan.with_predicate(predicate.clone());
-            partitions.push(limit.iter().fold(scan, |scan, &rows| scan.with_limit(rows as u64)).plan()?);
+            partitions
+                .push(limit.iter().fold(scan, |scan, &rows| scan.with_limit(rows as u64)).plan()?);
         }
         partitions.resize_with(partitions.len().max(1), Vec::new);
 
         let rows = partitions.iter().flatten().map(FileScan::rows).sum::<u64>() as usize;
         let mut statistics = match (keeps_all, limit) {
             (true, None) => snapshot.statistics(&schema)?,
-            (true, Some(_)) => Statistics::new_unknown(&schema).with_num_rows(Precision::Exact(rows)),
+            (true, Some(_)) => {
+                Statistics::new_unknown(&schema).with_num_rows(Precision::Exact(rows))
+            }
             (false, _) => {
                 let estimate = Precision::Inexact(rows.div_ceil(ROWS_PER_MATCH));
                 Statistics::new_unknown(&schema).with_num_rows(estimate)
@@ -86,14 +89,16 @@ impl DataSource for VortexScan {
         // Files that others have added since the table was opened may have changed a type.
         let checked = batches.and_then(move |batch| {
             let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-            let batch = RecordBatch::try_new_with_options(schema.clone(), batch.into_parts().1, &options);
+            let batch =
+                RecordBatch::try_new_with_options(schema.clone(), batch.into_parts().1, &options);
             future::ready(batch.map_err(Into::into))
         });
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema.clone(), checked)))
     }
 
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let files = self.partitions.iter().flatten().map(|file| file.entry().location()).dedup().count();
+        let files =
+            self.partitions.iter().flatten().map(|file| file.entry().location()).dedup().count();
         let columns = self.schema.fields().iter().map(|field| field.name()).join(", ");
         write!(f, "format=vortex, files={files}, projection=[{columns}]")?;
         if self.predicate.as_constant() != Some(true) {
@@ -125,7 +130,10 @@ impl DataSource for VortexScan {
         None
     }
 
-    fn try_swapping_with_projection(&self, _: &ProjectionExprs) -> Result<Option<Arc<dyn DataSource>>> {
+    fn try_swapping_with_projection(
+        &self,
+        _: &ProjectionExprs,
+    ) -> Result<Option<Arc<dyn DataSource>>> {
         Ok(None)
     }
 

@@ -37,7 +37,9 @@ impl Snapshot {
     fn columns(&self) -> Result<&[vortex_dataset::ColumnStatistics]> {
         match self.columns.get() {
             Some(columns) => Ok(columns),
-            None => self.dataset.statistics().map(|columns| &**self.columns.get_or_init(|| columns)),
+            None => {
+                self.dataset.statistics().map(|columns| &**self.columns.get_or_init(|| columns))
+            }
         }
     }
 }
@@ -46,7 +48,9 @@ fn converted(known: &vortex_dataset::ColumnStatistics, field: &Field) -> ColumnS
     let bound = |bound: &Option<ArrayRef>| {
         let value = bound.as_ref().and_then(|bound| ScalarValue::try_from_array(bound, 0).ok());
         // The bounds of floats leave NaN out, which DataFusion's `min` and `max` do not.
-        match value.filter(|it| it.data_type() == *field.data_type() && !it.data_type().is_floating()) {
+        match value
+            .filter(|it| it.data_type() == *field.data_type() && !it.data_type().is_floating())
+        {
             Some(value) if known.is_exact => Precision::Exact(value),
             Some(value) => Precision::Inexact(value),
             None => Precision::Absent,

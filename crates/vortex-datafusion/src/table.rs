@@ -85,7 +85,10 @@ impl VortexTable {
 
     /// How `INSERT INTO` writes. `options` is called for each file.
     #[must_use]
-    pub fn with_write_options(mut self, options: impl Fn() -> WriteOptions + Send + Sync + 'static) -> Self {
+    pub fn with_write_options(
+        mut self,
+        options: impl Fn() -> WriteOptions + Send + Sync + 'static,
+    ) -> Self {
         if let Some(inserter) = &mut self.inserter {
             inserter.options = Arc::new(options);
         }
@@ -96,10 +99,21 @@ impl VortexTable {
         Self { schema, files: Files::new(None, Some(dataset)).into(), inserter: None }
     }
 
-    fn of_folder(folder: Location, schema: SchemaRef, partition_by: Vec<String>, dataset: Option<Dataset>) -> Self {
+    fn of_folder(
+        folder: Location,
+        schema: SchemaRef,
+        partition_by: Vec<String>,
+        dataset: Option<Dataset>,
+    ) -> Self {
         let files = Arc::new(Files::new(Some(folder.clone()), dataset));
         let options = Arc::new(WriteOptions::new);
-        let inserter = Inserter { folder, schema: schema.clone(), partition_by, options, files: files.clone() };
+        let inserter = Inserter {
+            folder,
+            schema: schema.clone(),
+            partition_by,
+            options,
+            files: files.clone(),
+        };
         Self { schema, files, inserter: Some(inserter) }
     }
 }
@@ -107,7 +121,9 @@ impl VortexTable {
 fn check_is_unused(folder: &Location) -> vortex_array_core::Result<()> {
     let is_unused = match folder.find()? {
         Found::Nothing => true,
-        Found::Folder => !folder.list(|_| true)?.iter().any(|it| Dataset::is_vortex(it.relative_path())),
+        Found::Folder => {
+            !folder.list(|_| true)?.iter().any(|it| Dataset::is_vortex(it.relative_path()))
+        }
         Found::File(_) => false,
     };
     ensure!(is_unused, "a new table needs a folder without Vortex files");
@@ -124,7 +140,10 @@ impl TableProvider for VortexTable {
         TableType::Base
     }
 
-    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
+    fn supports_filters_pushdown(
+        &self,
+        filters: &[&Expr],
+    ) -> Result<Vec<TableProviderFilterPushDown>> {
         let support = |filter: &&Expr| match Pushed::new(filter, &self.schema) {
             Some(Pushed::Exact(_)) => TableProviderFilterPushDown::Exact,
             Some(Pushed::Superset(_)) => TableProviderFilterPushDown::Inexact,
@@ -153,10 +172,13 @@ impl TableProvider for VortexTable {
                     limit = None;
                 }
                 // The plan may have dropped the filter, so ignoring it would give wrong rows.
-                None => return plan_err!("the filter {filter} cannot be pushed into a Vortex scan"),
+                None => {
+                    return plan_err!("the filter {filter} cannot be pushed into a Vortex scan");
+                }
             }
         }
-        let predicate = terms.into_iter().reduce(Predicate::and).unwrap_or(Predicate::constant(true));
+        let predicate =
+            terms.into_iter().reduce(Predicate::and).unwrap_or(Predicate::constant(true));
         let (files, partitions) = (self.files.clone(), state.config().target_partitions());
         unblock(move || {
             let Some(snapshot) = files.snapshot()? else {

@@ -11,6 +11,8 @@ mod relation;
 mod relation_generated;
 mod search;
 mod term;
+#[cfg(test)]
+mod tests;
 
 pub use crate::choose::{Prediction, predict};
 pub use crate::relation::Relation;

@@ -42,8 +42,9 @@ impl Batches {
         // SAFETY: by Arrow's PyCapsule protocol, a capsule of this name holds an `ArrowArrayStream`
         // that its consumer may move out. That leaves a released one for the capsule to drop.
         let reader = unsafe { ArrowArrayStreamReader::from_raw(stream.cast().as_ptr()) };
-        let imported = reader
-            .and_then(|reader| Ok(Self { schema: reader.schema(), batches: reader.try_collect()? }));
+        let imported = reader.and_then(|reader| {
+            Ok(Self { schema: reader.schema(), batches: reader.try_collect()? })
+        });
         imported.map_err(|error| to_exception(Error::invalid(error)))
     }
 }

@@ -69,7 +69,9 @@ impl Writer {
     ) -> PyResult<(Vec<Location>, Warnings)> {
         let (options, interrupt) = (self.options.clone(), Interrupt::default());
         let writer = detached(tables.py(), || {
-            DatasetWriter::new(folder.0, self.schema.clone(), &partition_by, move || options.clone())
+            DatasetWriter::new(folder.0, self.schema.clone(), &partition_by, move || {
+                options.clone()
+            })
         })?;
         let mut writer =
             writer.with_file_name(file_name).with_threads(self.threads).with_stop(interrupt.stop());

@@ -71,7 +71,8 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
 
 /// Prints help, the version or a usage error. The last quotes arguments, which may hold anything.
 fn explain_usage(usage: &clap::Error, arguments: &[OsString]) -> u8 {
-    let has_controls = arguments.iter()
+    let has_controls = arguments
+        .iter()
         .any(|argument| argument.to_string_lossy().contains(terminal::steers_terminal));
     let styled = usage.render().ansi().to_string();
     if usage.use_stderr() && has_controls {

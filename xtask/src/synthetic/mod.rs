@@ -3,6 +3,7 @@
 //! These are the expected values of the frozen fixtures, so what exists here can never change.
 
 mod ledger;
+mod related;
 mod types;
 
 use vortex_array_core::Nullability::{NonNullable, Nullable};
@@ -11,6 +12,7 @@ use vortex_array_core::{
 };
 
 pub(crate) use self::ledger::ledger;
+pub(crate) use self::related::related;
 pub(crate) use self::types::every_type;
 
 /// A name and its rows.

@@ -20,12 +20,17 @@ pub(super) const STATE: DataType = DataType::FixedSizeBinary(Total::BYTES as i32
 
 fn to_state(totals: &[Total]) -> ArrayRef {
     let bytes: Vec<_> = totals.iter().map(|total| total.to_bytes()).collect();
-    Arc::new(FixedSizeBinaryArray::new(Total::BYTES as i32, Buffer::from_vec(bytes.into_flattened()), None))
+    Arc::new(FixedSizeBinaryArray::new(
+        Total::BYTES as i32,
+        Buffer::from_vec(bytes.into_flattened()),
+        None,
+    ))
 }
 
 fn from_state(state: &ArrayRef) -> impl Iterator<Item = Total> {
     let bytes = state.as_fixed_size_binary().iter();
-    bytes.map(|bytes| bytes.and_then(<[u8]>::first_chunk).map(Total::from_bytes).unwrap_or_default())
+    bytes
+        .map(|bytes| bytes.and_then(<[u8]>::first_chunk).map(Total::from_bytes).unwrap_or_default())
 }
 
 /// One total, of a whole input or of a window.
@@ -92,7 +97,8 @@ impl Distinct {
 impl Accumulator for Distinct {
     fn update_batch(&mut self, values: &[ArrayRef]) -> Result<()> {
         for row in (0..values[0].len()).filter(|&row| values[0].is_valid(row)) {
-            let copies = self.copies.entry(ScalarValue::try_from_array(&values[0], row)?).or_default();
+            let copies =
+                self.copies.entry(ScalarValue::try_from_array(&values[0], row)?).or_default();
             *copies += 1;
             if *copies == 1 {
                 self.single.update_batch(&[values[0].slice(row, 1)])?;
@@ -124,7 +130,11 @@ impl Accumulator for Distinct {
     }
 
     fn merge_batch(&mut self, states: &[ArrayRef]) -> Result<()> {
-        states[0].as_list::<i32>().iter().flatten().try_for_each(|values| self.update_batch(&[values]))
+        states[0]
+            .as_list::<i32>()
+            .iter()
+            .flatten()
+            .try_for_each(|values| self.update_batch(&[values]))
     }
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
@@ -171,15 +181,26 @@ impl GroupsAccumulator for Grouped {
         Ok(vec![to_state(&self.take(groups))])
     }
 
-    fn convert_to_state(&self, values: &[ArrayRef], filter: Option<&BooleanArray>) -> Result<Vec<ArrayRef>> {
+    fn convert_to_state(
+        &self,
+        values: &[ArrayRef],
+        filter: Option<&BooleanArray>,
+    ) -> Result<Vec<ArrayRef>> {
         let (mut each_row, rows) = (Self::new(self.outcome.clone()), values[0].len());
         each_row.update_batch(values, &Vec::from_iter(0..rows), filter, rows)?;
         each_row.state(EmitTo::All)
     }
 
-    fn merge_batch(&mut self, states: &[ArrayRef], groups: &[usize], group_count: usize) -> Result<()> {
+    fn merge_batch(
+        &mut self,
+        states: &[ArrayRef],
+        groups: &[usize],
+        group_count: usize,
+    ) -> Result<()> {
         self.sums.resize(group_count);
-        from_state(&states[0]).zip(groups).for_each(|(total, &group)| self.sums.add_total(group, total));
+        from_state(&states[0])
+            .zip(groups)
+            .for_each(|(total, &group)| self.sums.add_total(group, total));
         Ok(())
     }
 

@@ -92,7 +92,9 @@ impl AggregateUDFImpl for ExactAggregate {
         };
         if *arguments[0].data_type() == UInt256::STORAGE && !UInt256::marks(&arguments[0]) {
             let name = self.name();
-            return plan_err!("{name} takes numbers, not bytes; if they are one, write {name}(uint256(...))");
+            return plan_err!(
+                "{name} takes numbers, not bytes; if they are one, write {name}(uint256(...))"
+            );
         }
         Ok(Arc::new(match outcome.data_type {
             UInt256::STORAGE => UInt256::field(self.name(), true),
@@ -113,7 +115,10 @@ impl AggregateUDFImpl for ExactAggregate {
         self.exact_accumulator(&arguments).map_or_else(|| self.built_in.accumulator(arguments), Ok)
     }
 
-    fn create_sliding_accumulator(&self, arguments: AccumulatorArgs) -> Result<Box<dyn Accumulator>> {
+    fn create_sliding_accumulator(
+        &self,
+        arguments: AccumulatorArgs,
+    ) -> Result<Box<dyn Accumulator>> {
         let exact = self.exact_accumulator(&arguments);
         exact.map_or_else(|| self.built_in.create_sliding_accumulator(arguments), Ok)
     }
@@ -125,7 +130,10 @@ impl AggregateUDFImpl for ExactAggregate {
         }
     }
 
-    fn create_groups_accumulator(&self, arguments: AccumulatorArgs) -> Result<Box<dyn GroupsAccumulator>> {
+    fn create_groups_accumulator(
+        &self,
+        arguments: AccumulatorArgs,
+    ) -> Result<Box<dyn GroupsAccumulator>> {
         match self.outcome(arguments.expr_fields) {
             Some(outcome) => Ok(Box::new(Grouped::new(outcome))),
             None => self.built_in.create_groups_accumulator(arguments),

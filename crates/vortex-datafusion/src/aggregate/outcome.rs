@@ -38,7 +38,9 @@ impl Outcome {
     pub(super) fn new(kind: Kind, input: &DataType) -> Option<Self> {
         use DataType::*;
         let (precision, scale) = match (kind, input) {
-            (_, &(Decimal32(p, s) | Decimal64(p, s) | Decimal128(p, s) | Decimal256(p, s))) => (p, s),
+            (_, &(Decimal32(p, s) | Decimal64(p, s) | Decimal128(p, s) | Decimal256(p, s))) => {
+                (p, s)
+            }
             (Kind::Mean, &UInt256::STORAGE) => (DECIMAL256_MAX_PRECISION, 0),
             (Kind::Sum, Int64 | UInt64 | &UInt256::STORAGE) => {
                 return Some(Self { kind, more_places: 0, data_type: input.clone() });
@@ -47,7 +49,9 @@ impl Outcome {
         };
         let (more_digits, new_scale) = match kind {
             Kind::Sum => (SUM_MORE_DIGITS, scale),
-            Kind::Mean => (MEAN_MORE_PLACES as u8, DECIMAL256_MAX_SCALE.min(scale + MEAN_MORE_PLACES)),
+            Kind::Mean => {
+                (MEAN_MORE_PLACES as u8, DECIMAL256_MAX_SCALE.min(scale + MEAN_MORE_PLACES))
+            }
         };
         let data_type = match precision + more_digits {
             digits @ ..=DECIMAL128_MAX_PRECISION => Decimal128(digits, new_scale),
@@ -66,14 +70,15 @@ impl Outcome {
         };
         let data_type = self.data_type.clone();
         Ok(match data_type {
-            DataType::Int64 => {
-                Arc::new(self.values::<Int64Array, i64>(totals, |sum| sum.to_i256()?.try_into().ok())?)
-            }
-            DataType::UInt64 => {
-                Arc::new(self.values::<UInt64Array, u64>(totals, |sum| sum.to_i256()?.try_into().ok())?)
-            }
+            DataType::Int64 => Arc::new(
+                self.values::<Int64Array, i64>(totals, |sum| sum.to_i256()?.try_into().ok())?,
+            ),
+            DataType::UInt64 => Arc::new(
+                self.values::<UInt64Array, u64>(totals, |sum| sum.to_i256()?.try_into().ok())?,
+            ),
             DataType::Decimal128(precision, _) => {
-                let values: Decimal128Array = self.values(totals, |sum| within(precision)(sum)?.to_i128())?;
+                let values: Decimal128Array =
+                    self.values(totals, |sum| within(precision)(sum)?.to_i128())?;
                 Arc::new(values.with_data_type(data_type))
             }
             DataType::Decimal256(precision, _) => {
@@ -82,7 +87,10 @@ impl Outcome {
             }
             _ => {
                 let values: Vec<_> = self.values(totals, uint256_bytes)?;
-                Arc::new(FixedSizeBinaryArray::try_from_sparse_iter_with_size(values.into_iter(), 32)?)
+                Arc::new(FixedSizeBinaryArray::try_from_sparse_iter_with_size(
+                    values.into_iter(),
+                    32,
+                )?)
             }
         })
     }
@@ -96,14 +104,18 @@ impl Outcome {
             Kind::Sum => total.value(),
             Kind::Mean => total.mean(self.more_places),
         });
-        let narrowed = |value: Sum| narrow(value).ok_or_else(|| exec_datafusion_err!("{}", self.overflow(value)));
+        let narrowed = |value: Sum| {
+            narrow(value).ok_or_else(|| exec_datafusion_err!("{}", self.overflow(value)))
+        };
         exact.map(|value| value.map(narrowed).transpose()).collect()
     }
 
     fn overflow(&self, value: Sum) -> String {
         let what = if self.kind == Kind::Sum { "sum" } else { "mean" };
         let (scale, holder) = match self.data_type {
-            DataType::Decimal128(p, s) | DataType::Decimal256(p, s) => (s, format!("decimal({p},{s})")),
+            DataType::Decimal128(p, s) | DataType::Decimal256(p, s) => {
+                (s, format!("decimal({p},{s})"))
+            }
             UInt256::STORAGE => (0, "uint256".into()),
             _ => (0, "64 bits; cast the column to decimal(20,0)".into()),
         };

@@ -28,7 +28,9 @@ async fn assert_count(context: &SessionContext, condition: &str, count: usize) {
 #[tokio::test]
 async fn a_long_constant_finds_its_row() {
     let long = BigInt::from(10).pow(40) + 1;
-    let query = format!("select cast(w as decimal(76,0)) as w from (values ({long}), ({long} + 1), (1)) t(w)");
+    let query = format!(
+        "select cast(w as decimal(76,0)) as w from (values ({long}), ({long} + 1), (1)) t(w)"
+    );
     let (context, _folder) = stored(&query).await;
     assert_count(&context, &format!("w = {long}"), 1).await;
     assert_count(&context, "w > 1.5", 2).await;
@@ -36,7 +38,8 @@ async fn a_long_constant_finds_its_row() {
 
 #[tokio::test]
 async fn a_narrow_decimal_keeps_its_fraction_beside_an_integer() {
-    let query = "select arrow_cast(5.5, 'Decimal32(9, 2)') as a, arrow_cast(5.5, 'Decimal64(18, 2)') as b";
+    let query =
+        "select arrow_cast(5.5, 'Decimal32(9, 2)') as a, arrow_cast(5.5, 'Decimal64(18, 2)') as b";
     let (context, _folder) = stored(query).await;
     for column in ["a", "b"] {
         assert_count(&context, &format!("{column} > 5"), 1).await;
@@ -52,7 +55,8 @@ async fn a_float_is_not_rounded_to_a_decimal_constant() {
     let (context, _folder) = stored(query).await;
     assert_count(&context, "f > 0.0", 3).await;
     assert_count(&context, "f between 0.0 and 0.5", 1).await;
-    let query = "select coalesce(f, 0.5), case when f > 0.0 then f else 0.5 end from t where f < 1.0";
+    let query =
+        "select coalesce(f, 0.5), case when f > 0.0 then f else 0.5 end from t where f < 1.0";
     assert_eq!(rows(&context, query).await, ["1e-20,1e-20"]);
     assert_eq!(rows(&context, "select max(f) from t").await, ["NaN"]);
 }
@@ -61,9 +65,15 @@ async fn a_float_is_not_rounded_to_a_decimal_constant() {
 async fn uint256_is_a_number() {
     let most = BigInt::from(2).pow(256) - 1;
     let values = format!("values (1, '5'), (2, '256'), (3, null), (4, '{most}')");
-    let (context, _folder) = stored(&format!("select id, uint256(v) as v from ({values}) t(id, v)")).await;
-    let counts =
-        [("v > 5", 2), ("255 < v", 2), ("v = 0x0100", 1), ("v in (5, 6, 7, 256)", 2), ("v between 1 and 9", 1)];
+    let (context, _folder) =
+        stored(&format!("select id, uint256(v) as v from ({values}) t(id, v)")).await;
+    let counts = [
+        ("v > 5", 2),
+        ("255 < v", 2),
+        ("v = 0x0100", 1),
+        ("v in (5, 6, 7, 256)", 2),
+        ("v between 1 and 9", 1),
+    ];
     for (condition, count) in counts {
         assert_count(&context, condition, count).await;
     }
@@ -77,6 +87,7 @@ async fn uint256_is_a_number() {
 
     assert!(failure(&context, "select sum(v) from t").await.contains("does not fit in uint256"));
     assert!(failure(&context, "select v > -1 from t").await.contains("-1"));
-    let hash = "select sum(arrow_cast(arrow_cast(repeat('a', 32), 'Binary'), 'FixedSizeBinary(32)'))";
+    let hash =
+        "select sum(arrow_cast(arrow_cast(repeat('a', 32), 'Binary'), 'FixedSizeBinary(32)'))";
     assert!(failure(&context, hash).await.contains("not bytes"));
 }

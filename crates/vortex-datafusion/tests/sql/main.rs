@@ -44,9 +44,12 @@ async fn rows(context: &SessionContext, query: &str) -> Vec<String> {
     let batches = batches(context, query).await.unwrap_or_else(|error| panic!("{query}: {error}"));
     let (options, mut rows) = (FormatOptions::new().with_null("null"), Vec::new());
     for batch in batches {
-        let columns = batch.columns().iter().map(|it| ArrayFormatter::try_new(it, &options).unwrap());
+        let columns =
+            batch.columns().iter().map(|it| ArrayFormatter::try_new(it, &options).unwrap());
         let columns = columns.collect_vec();
-        rows.extend((0..batch.num_rows()).map(|row| columns.iter().map(|it| it.value(row)).join(",")));
+        rows.extend(
+            (0..batch.num_rows()).map(|row| columns.iter().map(|it| it.value(row)).join(",")),
+        );
     }
     rows
 }

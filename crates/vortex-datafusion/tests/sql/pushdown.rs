@@ -29,7 +29,11 @@ const COLUMNS: [(&str, &str, &[&str]); 13] = [
     (
         "at",
         "arrow_cast(n * 1800000, 'Timestamp(Millisecond, Some(\"Asia/Kolkata\"))')",
-        &["'1970-01-01T01:00:00Z'", "'1970-01-01 07:00:00'", "timestamp '1970-01-01 01:00:00.0005'"],
+        &[
+            "'1970-01-01T01:00:00Z'",
+            "'1970-01-01 07:00:00'",
+            "timestamp '1970-01-01 01:00:00.0005'",
+        ],
     ),
     ("flag", "n % 2 = 0", &["true", "false"]),
     (
@@ -44,14 +48,17 @@ const COLUMNS: [(&str, &str, &[&str]); 13] = [
 async fn tables() -> (SessionContext, TempDir) {
     let (context, folder) = (session(), tempfile::tempdir().unwrap());
     let columns = COLUMNS.map(|(name, value, _)| format!("{value} as {name}")).join(", ");
-    let numbers = "select value, case when value % 11 > 0 then value / 20 % 12 end as n from range(400)";
+    let numbers =
+        "select value, case when value % 11 > 0 then value / 20 % 12 end as n from range(400)";
     let query = format!("select value as id, {columns} from ({numbers})");
     let rows = batches(&context, &query).await.unwrap();
     let schema = rows[0].schema();
     let table = VortexTable::create(folder.path(), schema.clone(), ["part"]).await.unwrap();
     let table = table.with_write_options(|| WriteOptions::new().with_chunk_rows(32));
     context.register_table("vortex", Arc::new(table)).unwrap();
-    context.register_table("memory", Arc::new(MemTable::try_new(schema, vec![rows]).unwrap())).unwrap();
+    context
+        .register_table("memory", Arc::new(MemTable::try_new(schema, vec![rows]).unwrap()))
+        .unwrap();
     batches(&context, "insert into vortex select * from memory").await.unwrap();
     (context, folder)
 }
@@ -112,7 +119,8 @@ async fn random_filters_give_the_same_rows_with_pushdown_and_without() {
 async fn a_comparison_of_each_type_is_left_to_the_scan() {
     let (context, _folder) = tables().await;
     for (name, _, constants) in COLUMNS {
-        let plan = plan(&context, &format!("select id from vortex where {name} = {}", constants[0])).await;
+        let plan =
+            plan(&context, &format!("select id from vortex where {name} = {}", constants[0])).await;
         assert!(plan.contains("predicate="), "{plan}");
         assert_eq!(plan.contains("FilterExec"), name == "f", "{plan}");
     }
@@ -126,5 +134,8 @@ async fn a_limit_is_pushed_down_and_holds_over_all_files() {
         assert_eq!(rows(&context, &query).await.len(), 7);
         assert_eq!(plan(&context, &query).await.contains("limit=10"), is_pushed, "{filter}");
     }
-    assert_eq!(rows(&context, "select count(*) from (select id from vortex limit 170)").await, ["170"]);
+    assert_eq!(
+        rows(&context, "select count(*) from (select id from vortex limit 170)").await,
+        ["170"]
+    );
 }

@@ -89,7 +89,11 @@ async fn a_failed_insert_adds_nothing() {
     // The last partition's folder cannot be made.
     fs::write(folder.path().join("day=9"), "").unwrap();
     failure(&context, "insert into ledger select value, 1, '' from range(10)").await;
-    assert!(failure(&context, "insert overwrite ledger values (1, 1, '')").await.contains("only be added"));
+    assert!(
+        failure(&context, "insert overwrite ledger values (1, 1, '')")
+            .await
+            .contains("only be added")
+    );
 
     assert_eq!(files(folder.path()).len(), 3 + 1);
     assert_eq!(rows(&context, "select count(*) from ledger").await, ["300"]);

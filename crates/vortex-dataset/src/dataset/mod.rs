@@ -209,7 +209,8 @@ impl Dataset {
     ) -> Result<T> {
         self.0.options.stop.check()?;
         let (entry, kept) = (self.entry(index), self.0.kept_open.get(index));
-        let open = || self.0.files[index].open(&self.0.options.read_options(self.0.kept_open.len()));
+        let open =
+            || self.0.files[index].open(&self.0.options.read_options(self.0.kept_open.len()));
         let outcome = match kept.and_then(OnceLock::get) {
             Some(file) => job(file),
             None => open().and_then(|file| match kept {

@@ -33,7 +33,10 @@ async fn all_queries_give_the_answers_of_parquet() {
         let mut writer = ArrowWriter::try_new(file, batches[0].schema(), None).unwrap();
         batches.iter().for_each(|batch| writer.write(batch).unwrap());
         writer.close().unwrap();
-        parquet.register_parquet(name, path.to_str().unwrap(), ParquetReadOptions::new()).await.unwrap();
+        parquet
+            .register_parquet(name, path.to_str().unwrap(), ParquetReadOptions::new())
+            .await
+            .unwrap();
     }
     for number in 1..=22 {
         let expected = answer(&parquet, number).await;

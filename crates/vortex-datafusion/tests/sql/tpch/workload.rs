@@ -53,7 +53,8 @@ pub(crate) fn query(number: usize) -> String {
 /// The rows of a table.
 pub(crate) fn table(name: &str, scale: f64) -> Box<dyn RecordBatchReader> {
     // Comments are cut from this text. The standard 300 MB of it are slow to make in a debug build.
-    static TEXT: LazyLock<TextPool> = LazyLock::new(|| TextPool::new(4 << 20, Distributions::static_default()));
+    static TEXT: LazyLock<TextPool> =
+        LazyLock::new(|| TextPool::new(4 << 20, Distributions::static_default()));
     let (words, text) = (Distributions::static_default(), &*TEXT);
     macro_rules! rows {
         ($arrow:ident, $generator:ident $(, $size:expr)*) => {
@@ -66,7 +67,9 @@ pub(crate) fn table(name: &str, scale: f64) -> Box<dyn RecordBatchReader> {
         "nation" => rows!(NationArrow, NationGenerator),
         "orders" => rows!(OrderArrow, OrderGenerator, scale, 1, 1),
         "part" => rows!(PartArrow, PartGenerator, scale, 1, 1),
-        "partsupp" => Box::new(PartSuppArrow::new(PartSuppGenerator::new_with_text_pool(scale, 1, 1, text))),
+        "partsupp" => {
+            Box::new(PartSuppArrow::new(PartSuppGenerator::new_with_text_pool(scale, 1, 1, text)))
+        }
         "region" => rows!(RegionArrow, RegionGenerator),
         "supplier" => rows!(SupplierArrow, SupplierGenerator, scale, 1, 1),
         _ => panic!("there is no table {name}"),

@@ -59,7 +59,8 @@ impl Stored {
         self.cascades.add(column.segments);
         self.dtype.get_or_insert(column.dtype);
         for chunk in column.predictions {
-            *self.predictions.entry(chunk.relation).or_default() += chunk.rows.end - chunk.rows.start;
+            *self.predictions.entry(chunk.relation).or_default() +=
+                chunk.rows.end - chunk.rows.start;
         }
     }
 }
@@ -95,11 +96,7 @@ impl Summary {
                 let dtype = own.as_ref().filter(|_| tables.is_lone_file).unwrap_or(dtype);
                 let is_partition = dataset.partition_columns().contains(key.0.as_str());
                 let column = Column::new(key.0, field, dtype, known)?;
-                anyhow::Ok(Column {
- cascades, predictions,
-                    is_partition,
-                    ..column
-                })
+                anyhow::Ok(Column { cascades, predictions, is_partition, ..column })
             });
         Ok(Self {
             files: (!tables.is_lone_file).then_some(tables.files.len()),
