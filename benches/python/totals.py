@@ -42,7 +42,9 @@ def beside_duckdb(folder: Path) -> None:
             if ours().rename_columns(expected.column_names).cast(expected.schema) != expected:
                 raise SystemExit("the totals differ")
             we, they = race(ours, theirs)
-            print_row(f"{keys:,}", cores, f"{we * 1e3:.0f}", f"{they * 1e3:.0f}", f"{they / we:.2f}")
+            print_row(
+                f"{keys:,}", cores, f"{we * 1e3:.0f}", f"{they * 1e3:.0f}", f"{they / we:.2f}"
+            )
 
 
 def by_file_count(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""Runs a JSON list of jobs with the `vortex-data` on PYTHONPATH, and prints each one's error or null."""
+"""Runs a JSON list of jobs with the `vortex-data` on PYTHONPATH; prints each error, or null."""
 
 import json
 import sys

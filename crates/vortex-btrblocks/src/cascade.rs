@@ -176,11 +176,11 @@ impl<'a> Cascade<'a> {
     /// Samples mislead at times, so every candidate that promises clearly less than the best result
     /// so far is tried as well.
     fn compress_input(&self, input: &Input) -> Result<Array> {
-        const WORTH_TRYING: f64 = 0.94;
+        let worth_trying = if self.is_compact() { 1.0 } else { 0.94 };
         let mut best: Option<(f64, Array)> = None;
         for (estimate, scheme) in self.candidates(input)? {
             let smallest = best.as_ref().map_or(f64::INFINITY, |(size, _)| *size);
-            if estimate >= smallest * if scheme.is_some() { WORTH_TRYING } else { 1.0 } {
+            if estimate >= smallest * if scheme.is_some() { worth_trying } else { 1.0 } {
                 continue;
             }
             let array = match scheme {

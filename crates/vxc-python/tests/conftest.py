@@ -18,7 +18,9 @@ def table():
     rng = random.Random(1)
 
     def column(values, type):
-        return pa.array([None if rng.random() < 0.1 else rng.choice(values) for _ in range(ROWS)], type)
+        return pa.array(
+            [None if rng.random() < 0.1 else rng.choice(values) for _ in range(ROWS)], type
+        )
 
     noon = datetime(2024, 1, 31, 12)
     moments = [noon + timedelta(hours=n, microseconds=n) for n in range(-20, 20)]
@@ -27,8 +29,12 @@ def table():
             "id": pa.array(range(ROWS), pa.int64()),
             "count": column(range(-5, 6), pa.int32()),
             "account": column(["cash", "it's", "", "a%b", "a_b", "a\\b", "é", "0x61"], pa.string()),
-            "amount": column([Decimal(n).scaleb(-2) for n in range(-300, 300, 7)], pa.decimal128(38, 18)),
-            "wide": column([Decimal(n * 10**73 + 1) for n in range(-99, 100, 9)], pa.decimal256(76, 0)),
+            "amount": column(
+                [Decimal(n).scaleb(-2) for n in range(-300, 300, 7)], pa.decimal128(38, 18)
+            ),
+            "wide": column(
+                [Decimal(n * 10**73 + 1) for n in range(-99, 100, 9)], pa.decimal256(76, 0)
+            ),
             "rate": column([0.0, -0.0, 0.1, 1.5, -2.0, float("nan"), float("inf")], pa.float64()),
             "share": column([0.1, 0.5, 2.0, float("nan")], pa.float32()),
             "paid": column([True, False], pa.bool_()),

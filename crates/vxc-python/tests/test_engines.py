@@ -27,7 +27,9 @@ def rng():
 def tree(rng, leaf, combine, depth=3):
     if depth == 0 or rng.random() < 0.3:
         return leaf()
-    return rng.choice(combine)(tree(rng, leaf, combine, depth - 1), tree(rng, leaf, combine, depth - 1))
+    return rng.choice(combine)(
+        tree(rng, leaf, combine, depth - 1), tree(rng, leaf, combine, depth - 1)
+    )
 
 
 LOGIC = [operator.and_, operator.and_, operator.or_, lambda a, b: ~(a | b), lambda a, _: ~a]

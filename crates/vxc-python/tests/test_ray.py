@@ -34,7 +34,9 @@ def test_one_file_is_read_by_several_tasks_with_pushdown(tmp_path):
     from ray.data.expressions import col
 
     numbers = pa.array(range(200_000))
-    vxc.write_table(pa.table({"n": numbers, "twice": pc.multiply(numbers, 2)}), tmp_path / "t.vortex")
+    vxc.write_table(
+        pa.table({"n": numbers, "twice": pc.multiply(numbers, 2)}), tmp_path / "t.vortex"
+    )
     rows = vxc.ray.read(tmp_path / "t.vortex", override_num_blocks=4)
     assert len(rows._logical_plan.dag.datasource.get_read_tasks(4)) > 1
     assert (rows.count(), rows.sum("n")) == (len(numbers), pc.sum(numbers).as_py())
@@ -70,7 +72,9 @@ def test_a_killed_writer_leaves_no_duplicates_and_totals_equal_the_command_s(
     back = vxc.ray.read(folder, ["id"], storage_options=options).take_all()
     assert sorted(row["id"] for row in back) == table["id"].to_pylist()
 
-    totals = vxc.ray.totals(folder, "desk", "wide", mean="wide", wide="text", storage_options=options)
+    totals = vxc.ray.totals(
+        folder, "desk", "wide", mean="wide", wide="text", storage_options=options
+    )
     command = [Path(sys.executable).with_name("vxc"), "totals", folder, "--by", "desk"]
     settings = os.environ | {f"AWS_{key.upper()}": value for key, value in options.items()}
     printed = subprocess.check_output(

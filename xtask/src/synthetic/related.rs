@@ -14,7 +14,7 @@ pub(crate) fn related() -> [(&'static str, Vec<Column>); 6] {
     let (first, second) = (money(&|row| amount(row, 0)), money(&|row| amount(row, 1)));
 
     let account = |row| draw(row, 2, 24);
-    let accounts = numbers(PType::U32, LEN, |row| 7919 * account(row));
+    let accounts = |len| numbers(PType::U32, len, |row| 7919 * account(row));
     let balance = |row: usize| {
         let own = (0..=row).filter(|&earlier| account(earlier) == account(row));
         own.map(|earlier| amount(earlier, 0)).sum()
@@ -26,11 +26,11 @@ pub(crate) fn related() -> [(&'static str, Vec<Column>); 6] {
     let alias = |row| name(2 * account(row) + u64::from(draw(row, 3, 16) == 0));
     [
         ("sum", vec![first.clone(), second.clone(), with_nulls(&money(&total))]),
-        ("running", vec![accounts.clone(), first.clone(), money(&balance)]),
+        ("running", vec![accounts(LEN), first.clone(), money(&balance)]),
         ("product", vec![first.clone(), second.clone(), money(&cost)]),
         ("quotient", vec![first, second, money(&rate)]),
-        ("lookup", vec![accounts.clone(), text(LEN, |row| name(account(row)))]),
-        ("lists", vec![accounts, text(LEN, alias)]),
+        ("lookup", vec![accounts(LEN), text(LEN, |row| name(account(row)))]),
+        ("lists", vec![accounts(4 * LEN), text(4 * LEN, alias)]),
     ]
     .map(|(name, columns)| {
         (name, ["a", "b", "c"].map(String::from).into_iter().zip(columns).collect())

@@ -55,7 +55,9 @@ class Rows:
             return rows
         # A wrong filter fails here, even if the scan leaves no row to try it on.
         pa.Table.from_batches([], self.schema).filter(filter)
-        return replace(rows, remainder=filter if self.remainder is None else self.remainder & filter)
+        return replace(
+            rows, remainder=filter if self.remainder is None else self.remainder & filter
+        )
 
     def hinted(self, filter: pc.Expression) -> Self:
         """Fewer rows where that is cheap, among them all that pass `filter`."""
@@ -140,4 +142,6 @@ def _evaluate(condition: pc.Expression, table: pa.Table) -> pa.ChunkedArray:
 
 def _filter(table: pa.Table, passes: pa.ChunkedArray) -> pa.Table:
     # pyarrow's filter loses the count of rows where there is no column.
-    return table.filter(passes) if table.num_columns else table.slice(0, pc.sum(passes).as_py() or 0)
+    return (
+        table.filter(passes) if table.num_columns else table.slice(0, pc.sum(passes).as_py() or 0)
+    )

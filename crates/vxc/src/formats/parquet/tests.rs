@@ -137,8 +137,8 @@ fn the_lists_and_maps_of_old_writers_are_read() {
             r#"["a"]"#,
         ),
         (
-            "optional group x (MAP_KEY_VALUE) { repeated group map { required binary k (UTF8); repeated binary v (UTF8); } }",
-            r#"[{"k":"a","v":["a"]}]"#,
+            "optional group x (MAP_KEY_VALUE) { repeated group map { required binary k (UTF8); optional binary v (UTF8); } }",
+            r#"[{"k":"a","v":"a"}]"#,
         ),
     ] {
         let schema = Arc::new(parse_message_type(&format!("message old {{ {columns} }}")).unwrap());
