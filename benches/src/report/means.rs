@@ -2,9 +2,9 @@
 
 use itertools::{Itertools, chain, iproduct};
 
-use super::Report;
 use super::markdown::{number, row, section};
-use crate::contestants::{DEFAULT, NEWEST, NEWEST_COMPACT, PARQUET, UPSTREAM};
+use super::{MAIN_PRESETS, Report};
+use crate::contestants::{PARQUET, UPSTREAM};
 use crate::race::{Measure, Standings};
 use crate::work::Work;
 
@@ -19,8 +19,7 @@ impl Report {
 }
 
 fn means_over(kind: &str, tables: &[&Standings]) -> String {
-    const OURS: [&str; 3] = [DEFAULT, NEWEST, NEWEST_COMPACT];
-    let mut rows = vec![row(chain!(["Ratio"], OURS, ["Tables"]))];
+    let mut rows = vec![row(chain!(["Ratio"], MAIN_PRESETS, ["Tables"]))];
     for (rival, measure) in iproduct!([UPSTREAM, PARQUET], Measure::all()) {
         let (what, pair): (_, fn(_, _) -> _) = match measure {
             Measure::Size => ("Size over that of".to_owned(), |ours, rival| [ours, rival]),
@@ -30,13 +29,14 @@ fn means_over(kind: &str, tables: &[&Standings]) -> String {
         };
         // A table counts only where all were right, so that the means of a row can be compared.
         let ratios = tables.iter().filter_map(|table| {
-            OURS.iter()
+            MAIN_PRESETS
+                .iter()
                 .map(|ours| ratio(table, measure, pair(*ours, rival)))
                 .collect::<Option<Vec<_>>>()
         });
         let ratios = ratios.collect_vec();
-        let means =
-            (0..OURS.len()).map(|ours| geometric_mean(ratios.iter().map(|table| table[ours])));
+        let means = (0..MAIN_PRESETS.len())
+            .map(|ours| geometric_mean(ratios.iter().map(|table| table[ours])));
         if let Some(means) = means.map(|mean| mean.map(number)).collect::<Option<Vec<_>>>() {
             rows.push(row(chain!([format!("{what} {rival}")], means, [ratios.len().to_string()])));
         }

@@ -7,18 +7,26 @@ mod means;
 mod tables;
 
 use std::fs;
+use std::iter::once;
 use std::path::Path;
 use std::thread::available_parallelism;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
+use crate::contestants::{
+    DEFAULT, DEFAULT_COMPACT, NEWEST, NEWEST_COMPACT, PREVIOUS, PREVIOUS_COMPACT,
+};
 use crate::files::{FullScan, Growth, Lookup, Threads};
 use crate::race::Standings;
 use crate::tables::Shape;
 
 const START: &str = "<!-- results: start -->";
 const END: &str = "<!-- results: end -->";
+
+const MAIN_PRESETS: [&str; 3] = [DEFAULT, NEWEST, NEWEST_COMPACT];
+const ALL_PRESETS: [&str; 6] =
+    [DEFAULT, PREVIOUS, NEWEST, DEFAULT_COMPACT, PREVIOUS_COMPACT, NEWEST_COMPACT];
 
 /// All that one run measured.
 #[derive(Default)]
@@ -48,17 +56,19 @@ pub struct Report {
 impl Report {
     /// The hardware, the goals, the means, the figures and the losses.
     pub fn to_markdown(&self) -> String {
-        self.markdown_with(self.goals())
+        let losses = self.losses(&ALL_PRESETS);
+        self.page(&[self.goals(), self.means(), self.figures(), self.whole_files(), losses])
     }
 
-    fn markdown_with(&self, goals: String) -> String {
+    fn page(&self, sections: &[String]) -> String {
         let Self { rows, repeats, .. } = self;
         let run = format!("{}. {rows} rows a synthetic table, best of {repeats}.", hardware());
-        let parts = [run, goals, self.means(), self.figures(), self.whole_files(), self.losses()];
-        parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty()).join("\n\n")
+        let parts = once(&run).chain(sections);
+        parts.map(|part| part.trim_end()).filter(|part| !part.is_empty()).join("\n\n")
     }
 
-    /// Replaces the results in a folder's `README.md`, without the goals, and its `chart.svg`.
+    /// Replaces a folder's `chart.svg`, and the results in its `README.md` with the means and the
+    /// losses of the main presets.
     ///
     /// # Errors
     ///
@@ -69,7 +79,7 @@ impl Report {
         let (before, after) = (page.split_once(START))
             .and_then(|(before, rest)| Some((before, rest.split_once(END)?.1)))
             .with_context(|| format!("{path:?} needs the lines {START} and {END}"))?;
-        let results = self.markdown_with(String::new());
+        let results = self.page(&[self.means(), self.whole_files(), self.losses(&MAIN_PRESETS)]);
         fs::write(&path, format!("{before}{START}\n\n{results}\n\n{END}{after}"))?;
         Ok(fs::write(folder.join("chart.svg"), self.chart())?)
     }

@@ -6,9 +6,7 @@ use itertools::{Itertools, chain, iproduct};
 
 use super::Report;
 use super::markdown::{number, row, section, text};
-use crate::contestants::{
-    DEFAULT, DEFAULT_COMPACT, NEWEST, NEWEST_COMPACT, PARQUET, PREVIOUS, PREVIOUS_COMPACT, UPSTREAM,
-};
+use crate::contestants::{DEFAULT, PARQUET, UPSTREAM};
 use crate::files::{FullScan, Growth, Lookup, Threads};
 use crate::race::{Fault, Measure, Standings};
 use crate::work::{TAKEN_ROWS, Work};
@@ -95,12 +93,10 @@ impl Report {
         lookups + &scans + &section("Threads and rows", &rows)
     }
 
-    pub(super) fn losses(&self) -> String {
+    pub(super) fn losses(&self, presets: &[&'static str]) -> String {
         let mut rows = vec![row(["Ours", "Loses to", "In", "On these tables, by this factor"])];
-        let presets =
-            [DEFAULT, PREVIOUS, NEWEST, DEFAULT_COMPACT, PREVIOUS_COMPACT, NEWEST_COMPACT];
         let measures = Measure::all().collect_vec();
-        for (ours, rival, measure) in iproduct!(presets, [UPSTREAM, PARQUET], measures) {
+        for (&ours, rival, measure) in iproduct!(presets, [UPSTREAM, PARQUET], measures) {
             let factors = self.standings.iter().filter_map(|table| {
                 Some((&*table.table, table.figure(measure, ours)? / table.figure(measure, rival)?))
             });

@@ -4,6 +4,10 @@
 //!
 //! The data are synthetic `i64` columns whose values share a factor. A first release divides out
 //! powers of ten. A second one divides out any factor, which the first wire format cannot hold.
+//!
+//! The built-in schemes evolve in the same way. Under the edition `vxc2026.12.1`, `decimal.affine`
+//! replaces `decimal.factored`, and under any older one it is dropped before it can. The crate's
+//! README lists that chain.
 
 use std::ops::Range;
 
