@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 use std::sync::Arc;
 
-use arrow_array::ffi_stream::{ArrowArrayStreamReader, FFI_ArrowArrayStream};
+use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_schema::SchemaRef;
 use itertools::Itertools;
@@ -41,7 +41,7 @@ impl Batches {
         let stream = capsule.pointer_checked(Some(STREAM_CAPSULE))?;
         // SAFETY: by Arrow's PyCapsule protocol, a capsule of this name holds an `ArrowArrayStream`
         // that its consumer may move out. That leaves a released one for the capsule to drop.
-        let reader = unsafe { ArrowArrayStreamReader::from_raw(stream.cast().as_ptr()) };
+        let reader = unsafe { RecordBatchStreamReader::from_raw(stream.cast().as_ptr()) };
         let imported = reader.and_then(|reader| {
             Ok(Self { schema: reader.schema(), batches: reader.try_collect()? })
         });

@@ -92,6 +92,7 @@ struct Slot<T> {
     results: VecDeque<Result<T>>,
 }
 
+#[expect(clippy::large_enum_variant, reason = "most slots hold their split")]
 enum State<T> {
     /// It can be stepped once it needs nothing.
     Waiting {
