@@ -31,7 +31,7 @@ fn means_over(kind: &str, tables: &[&Standings]) -> String {
         let ratios = tables.iter().filter_map(|table| {
             MAIN_PRESETS
                 .iter()
-                .map(|ours| ratio(table, measure, pair(ours, rival)))
+                .map(|&ours| ratio(table, measure, pair(ours, rival)))
                 .collect::<Option<Vec<_>>>()
         });
         let ratios = ratios.collect_vec();
