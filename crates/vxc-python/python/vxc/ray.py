@@ -44,7 +44,8 @@ def read(
 ) -> ray.data.Dataset:
     """A Ray dataset whose tasks read parts of files. Other options go to `read_datasource`."""
     rows = open_rows(source, wide, storage_options).where(filter)
-    return ray.data.read_datasource(_VxcDatasource(rows, columns), **ray_options)
+    tasks: ray.data.Dataset = ray.data.read_datasource(_VxcDatasource(rows, columns), **ray_options)
+    return tasks
 
 
 def write(
@@ -179,7 +180,8 @@ class _VxcDatasink(Datasink[_Written]):
 
     def write(self, blocks: Iterable[Block], ctx: Any) -> _Written:
         tables = (BlockAccessor.for_block(block).to_arrow() for block in blocks)
-        files, warnings = [], []
+        files: list[str] = []
+        warnings: list[str] = []
         # Ray infers types for each block, and a file has one schema.
         runs = itertools.groupby(filter(len, tables), key=lambda table: table.schema)
         for run, (schema, alike) in enumerate(runs):
