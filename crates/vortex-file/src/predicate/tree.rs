@@ -133,11 +133,10 @@ impl Predicate {
 
     /// Replaces each test of a column with what `replace` makes of the name and the test, which
     /// includes any `NOT` above it. Constants among the results are folded away.
-    ///
-    /// # Errors
-    ///
-    /// The first of `replace`, which is otherwise called for every test.
-    pub fn map_terms(&self, mut replace: impl FnMut(&str, Self) -> Result<Self>) -> Result<Self> {
+    pub(crate) fn map_terms(
+        &self,
+        mut replace: impl FnMut(&str, Self) -> Result<Self>,
+    ) -> Result<Self> {
         self.0.map_terms(&mut replace)
     }
 

@@ -113,11 +113,6 @@ impl Scan {
         Self { stop: Some(Arc::new(stop)), ..self }
     }
 
-    /// Works on the caller's thread alone, whatever threads the file has.
-    pub fn on_this_thread(self) -> Self {
-        Self { workers: Workers::Caller, ..self }
-    }
-
     /// The schema of the batches.
     ///
     /// # Errors
