@@ -26,6 +26,7 @@ def without_floats(table):
     return table.drop_columns(["rate", "share"]).sort_by("id")
 
 
+@pytest.mark.filterwarnings("ignore:.*Vortex reads only from:vxc.VxcWarning")
 @pytest.mark.parametrize("edition", [None, "core2025.05.0", "vxc2026.12.1"])
 @pytest.mark.parametrize("compact", [False, True])
 def test_a_table_comes_back(table, tmp_path, edition, compact):
@@ -91,7 +92,7 @@ def test_pyarrow_s_own_scanner_explains_that_it_cannot_read(lake):
 @pytest.mark.parametrize("filter", ["wide > 0", pc.field("count") * 1 > 0])
 def test_totals_are_exact_past_256_bits(table, lake, wide, filter):
     column = "wide" if isinstance(filter, str) else "count"
-    rows = table.filter(pc.field(column) > 0).to_pylist()
+    rows = [row for row in table.to_pylist() if (row[column] or 0) > 0]
     ledger = vxc.dataset(lake, wide)
     assert ledger.sum("wide", filter) == sum(int(row["wide"] or 0) for row in rows)
     totals = ledger.totals(by="desk", sum=["wide"], max=["id"], filter=filter)

@@ -86,9 +86,10 @@ class Rows:
         return [name for name in names if name in read]
 
     def splits(self, count: int) -> list[Self]:
-        """Up to `count` parts that can be read apart, without the files that are ruled out."""
+        """From one to `count` parts that can be read apart, without files that are ruled out."""
         parts = self.files.splits(list(self.conditions), count)
-        return [replace(self, files=part) for part in parts]
+        # DataFusion cannot plan a scan of no parts, and Ray would learn no schema from it.
+        return [replace(self, files=part) for part in parts] or [self]
 
     def count(self) -> int:
         if self.remainder is None:

@@ -139,7 +139,7 @@ class _VxcDatasource(Datasource):
         self, parallelism: int, per_task_row_limit: int | None = None, data_context: object = None
     ) -> list[ReadTask]:
         if parallelism not in self._splits:
-            self._splits[parallelism] = self._rows.splits(parallelism) or [self._rows]
+            self._splits[parallelism] = self._rows.splits(parallelism)
         predicate, columns = self.get_current_predicate(), self._get_data_columns()
         filter = None if predicate is None else predicate.to_pyarrow()
         schema = Scanner(self._rows, columns).projected_schema
