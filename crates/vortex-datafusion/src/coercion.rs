@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use datafusion::arrow::datatypes::{DataType, FieldRef};
+use datafusion::arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, FieldRef};
 use datafusion::common::tree_node::Transformed;
 use datafusion::common::{DFSchema, ScalarValue};
 use datafusion::config::ConfigOptions;
@@ -90,13 +90,15 @@ fn coerce(operands: Vec<&mut Expr>, schema: &DFSchema, compares: bool) -> bool {
     let Ok(fields) = fields.collect::<Result<Vec<FieldRef>>>() else { return false };
     let has_uint256 = compares && fields.iter().any(|field| UInt256::marks(field));
     let types = fields.iter().map(|field| field.data_type()).unique().collect_vec();
+    let needs_256_bits = types.iter().any(|it| matches!(it, DataType::Decimal256(..)))
+        || (compares && common_precision(&types) > DECIMAL128_MAX_PRECISION.into());
     let mut changed = false;
     for (operand, field) in operands.into_iter().zip(&fields) {
         let own = field.data_type();
         if has_uint256 && ![UInt256::STORAGE, DataType::Null].contains(own) {
             *operand = to_uint256(mem::take(operand));
             changed = true;
-        } else if let Some(wider) = wider_type(operand, own, &types) {
+        } else if let Some(wider) = wider_type(operand, own, &types, needs_256_bits) {
             *operand = cast(mem::take(operand), wider);
             changed = true;
         }
@@ -115,19 +117,37 @@ fn to_uint256(operand: Expr) -> Expr {
     ScalarUDF::from(Conversion::to_uint256()).call(vec![operand])
 }
 
-/// The type that a decimal must take to meet operands of these types.
-fn wider_type(operand: &Expr, own: &DataType, types: &[&DataType]) -> Option<DataType> {
+fn precision_and_scale(data_type: &DataType) -> Option<(u8, i8)> {
     use DataType::{Decimal32, Decimal64, Decimal128, Decimal256};
-    let (Decimal32(p, s) | Decimal64(p, s) | Decimal128(p, s) | Decimal256(p, s)) = *own else {
-        return None;
-    };
+    match *data_type {
+        Decimal32(p, s) | Decimal64(p, s) | Decimal128(p, s) | Decimal256(p, s) => Some((p, s)),
+        _ => None,
+    }
+}
+
+/// The digits that hold every value of the decimals among these types.
+fn common_precision(types: &[&DataType]) -> i16 {
+    let decimals = types.iter().copied().filter_map(precision_and_scale);
+    let digits = decimals.map(|(p, s)| (i16::from(p) - i16::from(s), i16::from(s)));
+    digits.reduce(|a, b| (a.0.max(b.0), a.1.max(b.1))).map_or(0, |(whole, scale)| whole + scale)
+}
+
+/// The type that a decimal must take to meet operands of these types.
+fn wider_type(
+    operand: &Expr,
+    own: &DataType,
+    types: &[&DataType],
+    needs_256_bits: bool,
+) -> Option<DataType> {
+    use DataType::{Decimal32, Decimal64, Decimal128, Decimal256};
+    let (p, s) = precision_and_scale(own)?;
     let mut others =
         types.iter().filter(|other| mem::discriminant(**other) != mem::discriminant(own));
     if types.iter().any(|other| other.is_floating()) && !operand.any_column_refs() {
         // `0.1` is read as a decimal, to which DataFusion would round the float.
         Some(DataType::Float64)
-    } else if others.clone().any(|other| matches!(other, Decimal256(..))) {
-        // It refuses decimals of two widths unless 76 digits hold every value of both.
+    } else if needs_256_bits && !matches!(own, Decimal256(..)) {
+        // It refuses some decimals of two widths, and overflows rather than go past 38 digits.
         Some(Decimal256(p, s))
     } else if matches!(own, Decimal32(..) | Decimal64(..)) && others.any(|other| other.is_numeric())
     {

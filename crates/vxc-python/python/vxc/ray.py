@@ -159,7 +159,9 @@ class _VxcDatasource(Datasource):
 
 def _blocks(split: Rows, columns: list[str] | None, filter: Filter) -> Iterator[pa.Table]:
     for batch in Scanner(split.where(filter), columns).to_batches():
-        yield pa.Table.from_batches([batch])
+        # Ray counts the rows of a block of no columns only once it has selected none itself.
+        block = pa.Table.from_batches([batch])
+        yield block if block.num_columns else BlockAccessor.for_block(block).select([])
 
 
 @dataclass(frozen=True)

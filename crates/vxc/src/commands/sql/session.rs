@@ -51,10 +51,10 @@ async fn start(context: SessionContext, query: &str) -> Result<SendableRecordBat
     context.sql(query).await.map_err(plain)?.execute_stream().await.map_err(plain)
 }
 
-/// An error without the names of DataFusion's stages around it.
+/// An error on one line, without the names of DataFusion's stages around it.
 fn plain(error: DataFusionError) -> anyhow::Error {
     match error.find_root() {
         DataFusionError::External(cause) => anyhow!("{cause}"),
-        root => anyhow!("{}", root.strip_backtrace()),
+        root => anyhow!("{}", root.strip_backtrace().replace('\n', " ")),
     }
 }
