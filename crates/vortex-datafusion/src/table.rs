@@ -10,9 +10,11 @@ use datafusion::datasource::sink::DataSinkExec;
 use datafusion::datasource::source::DataSourceExec;
 use datafusion::error::Result;
 use datafusion::logical_expr::dml::InsertOp;
+use datafusion::logical_expr::utils::conjunction;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
+use datafusion::physical_plan::filter::FilterExecBuilder;
 use vortex_array_core::ensure;
 use vortex_dataset::{Dataset, Found, Location};
 use vortex_file::{Predicate, WriteOptions};
@@ -116,6 +118,25 @@ impl VortexTable {
         };
         Self { schema, files, inserter: Some(inserter) }
     }
+
+    async fn plan(
+        &self,
+        state: &dyn Session,
+        columns: &[usize],
+        predicate: Predicate,
+        limit: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let schema = Arc::new(self.schema.project(columns)?);
+        let (files, partitions) = (self.files.clone(), state.config().target_partitions());
+        unblock(move || {
+            let Some(snapshot) = files.snapshot()? else {
+                return Ok(Arc::new(EmptyExec::new(schema)) as Arc<dyn ExecutionPlan>);
+            };
+            let scan = VortexScan::plan(&snapshot, schema, predicate, limit, partitions)?;
+            Ok(DataSourceExec::from_data_source(scan))
+        })
+        .await
+    }
 }
 
 fn check_is_unused(folder: &Location) -> vortex_array_core::Result<()> {
@@ -159,35 +180,30 @@ impl TableProvider for VortexTable {
         filters: &[Expr],
         mut limit: Option<usize>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let schema = match projection {
-            Some(columns) => self.schema.project(columns)?.into(),
-            None => self.schema.clone(),
-        };
-        let mut terms = Vec::new();
+        let (mut predicate, mut remainder) = (Predicate::constant(true), Vec::new());
         for filter in filters {
             match Pushed::new(filter, &self.schema) {
-                Some(Pushed::Exact(term)) => terms.push(term),
-                Some(Pushed::Superset(term)) => {
-                    terms.push(term);
-                    limit = None;
-                }
-                // The plan may have dropped the filter, so ignoring it would give wrong rows.
-                None => {
-                    return plan_err!("the filter {filter} cannot be pushed into a Vortex scan");
-                }
+                Some(Pushed::Exact(term)) => predicate = predicate.and(term),
+                Some(Pushed::Superset(term)) => (predicate, limit) = (predicate.and(term), None),
+                // DataFusion rewrites a filter after pushing it, and does not apply it again.
+                None => remainder.push(filter.clone()),
             }
         }
-        let predicate =
-            terms.into_iter().reduce(Predicate::and).unwrap_or(Predicate::constant(true));
-        let (files, partitions) = (self.files.clone(), state.config().target_partitions());
-        unblock(move || {
-            let Some(snapshot) = files.snapshot()? else {
-                return Ok(Arc::new(EmptyExec::new(schema)) as Arc<dyn ExecutionPlan>);
-            };
-            let scan = VortexScan::plan(&snapshot, schema, predicate, limit, partitions)?;
-            Ok(DataSourceExec::from_data_source(scan))
-        })
-        .await
+        let all = || (0..self.schema.fields().len()).collect();
+        let mut columns = projection.map_or_else(all, <[usize]>::to_vec);
+        let Some(remainder) = conjunction(remainder) else {
+            return self.plan(state, &columns, predicate, limit).await;
+        };
+        let wanted = (0..columns.len()).collect();
+        for column in remainder.column_refs() {
+            let index = self.schema.index_of(&column.name)?;
+            if !columns.contains(&index) {
+                columns.push(index);
+            }
+        }
+        let scan = self.plan(state, &columns, predicate, None).await?;
+        let test = state.create_physical_expr(remainder, &scan.schema().try_into()?)?;
+        Ok(Arc::new(FilterExecBuilder::new(test, scan).apply_projection(Some(wanted))?.build()?))
     }
 
     async fn insert_into(
