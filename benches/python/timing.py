@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import pyarrow as pa
 
@@ -12,7 +13,8 @@ CORES = sorted(os.sched_getaffinity(0))
 def use_cores(count: int) -> None:
     """Confines every thread of this process, and the threads that it starts, to so many cores."""
     for thread in os.listdir("/proc/self/task"):
-        os.sched_setaffinity(int(thread), CORES[:count])
+        with suppress(ProcessLookupError):  # An idle thread may have ended since the listing.
+            os.sched_setaffinity(int(thread), CORES[:count])
     pa.set_cpu_count(count)
 
 

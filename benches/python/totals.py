@@ -14,7 +14,7 @@ import vxc
 
 ROWS = 10_000_000
 ROWS_IN_SMALL_FILE = 100
-QUERY = "select account, count(*), sum(amount) from read_parquet(?) group by 1 order by 1"
+QUERY = "select account, count(*), sum(amount) from ledger group by 1 order by 1"
 
 
 def our_totals(source: Path) -> pa.Table:
@@ -22,7 +22,7 @@ def our_totals(source: Path) -> pa.Table:
 
 
 def duckdb_totals(connection: duckdb.DuckDBPyConnection, source: Path) -> pa.Table:
-    return connection.execute(QUERY, [str(source)]).to_arrow_table()
+    return connection.read_parquet(str(source)).query("ledger", QUERY).to_arrow_table()
 
 
 def beside_duckdb(folder: Path) -> None:
