@@ -142,6 +142,15 @@ def test_a_dataset_works_after_fork(lake):
     assert child.exitcode == 0
 
 
+@pytest.fixture
+def ctrl_c_is_heeded():
+    """A shell starts background jobs, as these tests may be, with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_is_heeded")
 def test_a_signal_ends_a_read_that_waits(table):
     release = threading.Event()
 

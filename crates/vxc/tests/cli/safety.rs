@@ -58,6 +58,22 @@ fn what_parquet_cannot_hold_is_refused() {
     assert_eq!(folder.names(), ["in.arrow", "in.vortex"]);
 }
 
+/// Undoes what a shell does to a background job, as these tests may be.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn heeding_ctrl_c(mut command: std::process::Command) -> std::process::Command {
+    use std::os::unix::process::CommandExt;
+
+    // SAFETY: `signal` is async-signal-safe, and so may run between `fork` and `exec`.
+    unsafe {
+        command.pre_exec(|| {
+            libc::signal(libc::SIGINT, libc::SIG_DFL);
+            Ok(())
+        });
+    }
+    command
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_signal_leaves_the_old_file_and_no_other() {
@@ -69,7 +85,7 @@ fn a_signal_leaves_the_old_file_and_no_other() {
     folder.write("old.csv", "old");
     let many_times = format!("decompress in.vortex old.csv --rows {}", [".."; 1000].join(","));
     for signal in [Signal::INT, Signal::TERM, Signal::KILL] {
-        let mut child = folder.command(&many_times).spawn().unwrap();
+        let mut child = heeding_ctrl_c(folder.command(&many_times)).spawn().unwrap();
         let counters = format!("/proc/{}/io", child.id());
         while std::fs::read_to_string(&counters).unwrap().contains("wchar: 0\n") {
             std::thread::sleep(std::time::Duration::from_millis(1));
