@@ -14,7 +14,6 @@ import vxc
 
 ROWS = 10_000_000
 ROWS_IN_SMALL_FILE = 100
-QUERY = "select account, count(*), sum(amount) from ledger group by 1 order by 1"
 
 
 def our_totals(source: Path) -> pa.Table:
@@ -22,7 +21,8 @@ def our_totals(source: Path) -> pa.Table:
 
 
 def duckdb_totals(connection: duckdb.DuckDBPyConnection, source: Path) -> pa.Table:
-    return connection.read_parquet(str(source)).query("ledger", QUERY).to_arrow_table()
+    totals = connection.read_parquet(str(source)).aggregate("account, count(*), sum(amount)")
+    return totals.order("account").to_arrow_table()
 
 
 def beside_duckdb(folder: Path) -> None:
