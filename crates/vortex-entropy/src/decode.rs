@@ -139,20 +139,16 @@ impl<C: Word> BinTable<C> {
 
     /// With an `anchor`, the numbers are steps from it.
     fn read(&self, stream: &mut BitReader<'_>, tokens: &[u8], anchor: Option<C>, out: &mut [C]) {
-        let read = match (self.max_bits > SHORT, self.has_steps, anchor.is_some()) {
-            (false, false, false) => Self::read_as::<false, false, false>,
-            (false, false, true) => Self::read_as::<false, false, true>,
-            (false, true, false) => Self::read_as::<false, true, false>,
-            (false, true, true) => Self::read_as::<false, true, true>,
-            (true, false, false) => Self::read_as::<true, false, false>,
-            (true, false, true) => Self::read_as::<true, false, true>,
-            (true, true, false) => Self::read_as::<true, true, false>,
-            (true, true, true) => Self::read_as::<true, true, true>,
+        let read = match (self.has_steps, anchor.is_some()) {
+            (false, false) => Self::read_as::<false, false>,
+            (false, true) => Self::read_as::<false, true>,
+            (true, false) => Self::read_as::<true, false>,
+            (true, true) => Self::read_as::<true, true>,
         };
         *stream = read(self, *stream, tokens, anchor.unwrap_or(C::ZERO), out);
     }
 
-    fn read_as<'a, const LONG: bool, const STEPS: bool, const RUNNING: bool>(
+    fn read_as<'a, const STEPS: bool, const RUNNING: bool>(
         &self,
         stream: BitReader<'a>,
         tokens: &[u8],
@@ -160,22 +156,48 @@ impl<C: Word> BinTable<C> {
         out: &mut [C],
     ) -> BitReader<'a> {
         vectorized!({
-            let (bins, mut stream, mut total) = (&*self.bins, stream, anchor);
-            for (out, &token) in out.iter_mut().zip(tokens) {
-                let bin = &bins[usize::from(token)];
-                let raw = if LONG {
-                    stream.peek::<C>() & bin.mask
-                } else {
-                    C::from_limbs([stream.peek_short() & bin.mask.limbs()[0], 0, 0, 0])
-                };
-                stream.skip(bin.bits);
+            let (mut stream, mut total) = (stream, anchor);
+            let mut number = |bin: &Entry<C>, raw: C| {
                 let number =
                     bin.base.wrapping_add(if STEPS { raw.wrapping_mul(bin.step) } else { raw });
                 total = if RUNNING { total.wrapping_add(number) } else { number };
-                *out = total;
+                total
+            };
+            let done = match SHORT / self.max_bits.max(1) {
+                0 => 0,
+                1 => self.read_short::<1>(&mut stream, tokens, out, &mut number),
+                2 | 3 => self.read_short::<2>(&mut stream, tokens, out, &mut number),
+                _ => self.read_short::<4>(&mut stream, tokens, out, &mut number),
+            };
+            for (out, &token) in out[done..].iter_mut().zip(&tokens[done..]) {
+                let bin = &self.bins[usize::from(token)];
+                *out = number(bin, stream.peek::<C>() & bin.mask);
+                stream.skip(bin.bits);
             }
             stream
         })
+    }
+
+    /// Reads groups of `N` rows, whose raw bits one load holds, and returns the number of rows.
+    #[inline(always)]
+    fn read_short<const N: usize>(
+        &self,
+        stream: &mut BitReader<'_>,
+        tokens: &[u8],
+        out: &mut [C],
+        number: &mut impl FnMut(&Entry<C>, C) -> C,
+    ) -> usize {
+        let (bins, groups) = (&*self.bins, out.as_chunks_mut::<N>().0);
+        for (out, tokens) in groups.iter_mut().zip(tokens.as_chunks::<N>().0) {
+            let mut window = stream.peek_short();
+            for (out, &token) in out.iter_mut().zip(tokens) {
+                let bin = &bins[usize::from(token)];
+                *out = number(bin, C::from_limbs([window & bin.mask.limbs()[0], 0, 0, 0]));
+                window >>= bin.bits;
+                stream.skip(bin.bits);
+            }
+        }
+        N * groups.len()
     }
 }
 
