@@ -146,6 +146,12 @@ impl<'a> Cascade<'a> {
         if self.is_compact() { price * COMPACT_DISCOUNT } else { price }
     }
 
+    /// The bytes that a scheme has to save on the input.
+    pub(crate) fn price_of(&self, scheme: &dyn Scheme, input: &Input) -> f64 {
+        let queries = if self.is_compact() { 0.0 } else { scheme.query_slowness() };
+        self.time_price(scheme.slowness() + queries, input)
+    }
+
     /// The cascade for the children of rows that have lost some bits to a step at the root.
     pub(crate) fn after_saving(&self, bits: f64) -> Self {
         if self.path().count() == 1 {
@@ -187,7 +193,7 @@ impl<'a> Cascade<'a> {
                 Some(scheme) => self.run(scheme, input)?,
                 None => Some(self.keep_plain(input.rows())?),
             };
-            let price = self.time_price(scheme.map_or(0.0, Scheme::slowness), input);
+            let price = scheme.map_or(0.0, |scheme| self.price_of(scheme, input));
             let sized = array.map(|array| (size(&array) + price, array));
             best = sized.filter(|(size, _)| *size < smallest).or(best);
         }
@@ -217,7 +223,7 @@ impl<'a> Cascade<'a> {
             return Ok(candidates);
         }
         for scheme in self.compressor.schemes() {
-            let price = self.time_price(scheme.slowness(), input);
+            let price = self.price_of(scheme, input);
             let could_win = candidates.iter().all(|(bytes, _)| *bytes > price);
             if could_win
                 && scheme.matches(input.rows().dtype())

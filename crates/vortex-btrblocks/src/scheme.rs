@@ -87,6 +87,12 @@ pub trait Scheme: fmt::Debug + Send + Sync + 'static {
         0.0
     }
 
+    /// More [`slowness`](Self::slowness), for an array that makes filters, sums and takes decode
+    /// whole blocks. A compact compressor leaves it out, as its other choices are no quicker.
+    fn query_slowness(&self) -> f64 {
+        0.0
+    }
+
     /// The bytes that [`compress`](Self::compress) would need, or `None` if it is not worth trying.
     /// The default compresses the sample.
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {

@@ -30,6 +30,11 @@ impl Scheme for BinnedScheme {
         1.25
     }
 
+    /// Below this, columns gain a few percent in size and filter and sum far more slowly.
+    fn query_slowness(&self) -> f64 {
+        5.0
+    }
+
     fn estimate(&self, input: &Input, _: &Cascade<'_>) -> Result<Option<f64>> {
         (input.row_count() >= MIN_ROWS).then(|| Ok(plan(input)?.bytes())).transpose()
     }

@@ -46,7 +46,7 @@ impl Scheme for RankedDictScheme {
     }
 
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
-        let price = cascade.time_price(super::BinnedScheme.slowness(), input);
+        let price = cascade.price_of(&super::BinnedScheme, input);
         let price_bits = 8.0 * price / input.row_count() as f64;
         estimate(input, cascade, |sample, value_count| entropy(sample, value_count) + price_bits)
     }

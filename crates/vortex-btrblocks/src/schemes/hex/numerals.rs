@@ -31,7 +31,7 @@ impl Scheme for NumeralsScheme {
     }
 
     fn slowness(&self) -> f64 {
-        8.0
+        16.0
     }
 
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
