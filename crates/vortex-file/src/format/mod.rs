@@ -16,7 +16,11 @@ pub(crate) mod schema;
 pub(crate) mod tail;
 pub(crate) mod zone_map;
 
-use flatbuffers::{FlatBufferBuilder, Follow, Verifiable, VerifierOptions, WIPOffset};
+use std::fmt::Display;
+
+use flatbuffers::{
+    FlatBufferBuilder, Follow, InvalidFlatbuffer, Verifiable, VerifierOptions, WIPOffset,
+};
 use vortex_array_core::{Error, ErrorKind, Limits, Result};
 
 /// Verifies an untrusted FlatBuffer, and returns its root.
@@ -38,22 +42,28 @@ fn verified_sharing<'a, T>(
 where
     T: Follow<'a> + Verifiable + 'a,
 {
-    // Nodes that are shared count each time, so work stays in proportion to the bytes.
-    let size = bytes.len().saturating_add(shared_bytes);
-    let options = VerifierOptions {
+    let options = verifier_options(bytes.len().saturating_add(shared_bytes), limits);
+    flatbuffers::root_with_opts::<T>(&options, bytes).map_err(|error| refused(what, &error, limits))
+}
+
+/// Nodes that are shared count each time, so work stays in proportion to the size.
+fn verifier_options(size: usize, limits: &Limits) -> VerifierOptions {
+    VerifierOptions {
         max_depth: limits.max_nesting.saturating_add(4).saturating_mul(2),
         max_tables: size / 4,
         max_apparent_size: size.saturating_mul(16),
         ignore_missing_null_terminator: false,
-    };
-    flatbuffers::root_with_opts::<T>(&options, bytes).map_err(|error| match error {
-        flatbuffers::InvalidFlatbuffer::DepthLimitReached => too_deep(what, limits),
-        _ => {
-            let reason = error.to_string();
-            let reason = reason.lines().next().unwrap_or_default();
-            Error::invalid(format_args!("the {what} is broken: {reason}"))
-        }
-    })
+    }
+}
+
+/// Goes by the verifier's words, as its error may be of Arrow's version of `flatbuffers`.
+fn refused(what: &str, error: &dyn Display, limits: &Limits) -> Error {
+    let reason = error.to_string();
+    if reason == InvalidFlatbuffer::DepthLimitReached.to_string() {
+        return too_deep(what, limits);
+    }
+    let reason = reason.lines().next().unwrap_or_default();
+    Error::invalid(format_args!("the {what} is broken: {reason}"))
 }
 
 fn too_deep(what: &str, limits: &Limits) -> Error {

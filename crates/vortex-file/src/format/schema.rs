@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use arrow_ipc::convert::{IpcSchemaEncoder, try_fb_to_schema};
+use arrow_ipc::root_as_schema_with_opts;
 use arrow_ipc::writer::DictionaryTracker;
 use arrow_schema::{DataType, FieldRef, Schema};
 use vortex_array_core::{DType, Error, ExtensionType, Field, Limits, Nullability, Result, ensure};
 
-use super::verified;
+use super::{refused, verifier_options};
 
 pub(crate) const KEY: &str = "vxc.arrow_schema";
 /// The name of the only column of a file whose dtype is no struct.
@@ -107,10 +108,25 @@ pub(crate) fn encode(schema: &Schema) -> Vec<u8> {
 
 /// Reads a schema, which has to be one of `dtype`.
 pub(crate) fn decode(bytes: &[u8], dtype: &DType, limits: &Limits) -> Result<Schema> {
-    let schema = try_fb_to_schema(verified::<arrow_ipc::Schema>(bytes, "Arrow schema", limits)?)
+    let schema = try_fb_to_schema(verified(bytes, limits)?)
         .map_err(|error| Error::invalid(error).context("the Arrow schema is broken"))?;
     let implied = vortex_arrow::dtype_from_schema(&schema)?;
     let agrees = implied == *dtype || with_distinct_names(&implied) == *dtype;
     ensure!(agrees, "the Arrow schema disagrees with the file's dtype");
     Ok(schema)
+}
+
+/// Arrow changes its major version of `flatbuffers` in minor releases, and does not export it. So
+/// the type of its options is inferred here, and never named.
+fn verified<'a>(bytes: &'a [u8], limits: &Limits) -> Result<arrow_ipc::Schema<'a>> {
+    fn default_options<'a, O: Default, R>(_verify: impl Fn(&O, &'a [u8]) -> R) -> O {
+        O::default()
+    }
+    let wanted = verifier_options(bytes.len(), limits);
+    let mut options = default_options(root_as_schema_with_opts);
+    options.max_depth = wanted.max_depth;
+    options.max_tables = wanted.max_tables;
+    options.max_apparent_size = wanted.max_apparent_size;
+    root_as_schema_with_opts(&options, bytes)
+        .map_err(|error| refused("Arrow schema", &error, limits))
 }

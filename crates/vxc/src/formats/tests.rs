@@ -280,8 +280,11 @@ fn a_row_that_no_file_could_hold_is_refused() {
 #[test]
 fn a_big_endian_stream_is_refused() {
     use arrow_ipc::{Endianness, Message, MessageArgs, MessageHeader, MetadataVersion, SchemaArgs};
-    let mut builder = flatbuffers::FlatBufferBuilder::new();
-    let fields = Some(builder.create_vector::<flatbuffers::WIPOffset<arrow_ipc::Field>>(&[]));
+    // Arrow's own builder, as its version of `flatbuffers` may not be ours.
+    let mut builder = arrow_ipc::convert::IpcSchemaEncoder::new().schema_to_fb(&sample(0).schema());
+    builder.reset();
+    let field = arrow_ipc::Field::create(&mut builder, &Default::default());
+    let fields = Some(builder.create_vector(&[field]));
     let schema = SchemaArgs { endianness: Endianness::Big, fields, ..Default::default() };
     let header = Some(arrow_ipc::Schema::create(&mut builder, &schema).as_union_value());
     let (version, header_type) = (MetadataVersion::V5, MessageHeader::Schema);
