@@ -10,8 +10,8 @@ use super::StringTest;
 pub use super::kernels::mark_within;
 use super::kernels::{LimbTotals, extremes, order_bias};
 use crate::{
-    Array, BLOCK, Bitmap, Error, Interval, Plain, Result, Sum, Validity, Width, Word, Words,
-    with_word,
+    Array, BLOCK, Bitmap, Buffer, Error, Interval, Plain, Result, Sum, Validity, Width, Word,
+    Words, with_word,
 };
 
 /// Decodes numbers through the encoding's reader.
@@ -71,37 +71,43 @@ fn covering(array: &Array, indices: &[usize]) -> Range<usize> {
     start..indices.iter().copied().max().map_or(0, |last| last + 1)
 }
 
-fn take_numbers<W: Word>(array: &Array, indices: &[usize]) -> Result<Vec<W>> {
-    /// So few rows of a block are read one by one.
-    const FEW_ROWS: usize = 8;
-    let sorted = indices.is_sorted();
-    if !sorted
-        && indices.len() >= array.len() / 128
-        && array.check_size(array.len(), size_of::<W>()).is_ok()
-    {
+fn take_numbers<W: Word>(array: &Array, indices: &[usize]) -> Result<Buffer<W>> {
+    if indices.is_sorted() {
+        return Buffer::filled(indices.len(), |out| take_ascending(array, indices, out));
+    }
+    if indices.len() >= array.len() / 128 && array.check_size(array.len(), size_of::<W>()).is_ok() {
         // So many rows need nearly every block, and sorting them costs more than it saves.
         let values = array.to_buffer::<W>()?;
         let values = &values[..];
-        return Ok(indices.iter().map(|&row| values[row]).collect());
+        return Ok(indices.iter().map(|&row| values[row]).collect::<Vec<_>>().into());
     }
     let mut order: Vec<usize> = (0..indices.len()).collect();
-    if !sorted {
-        order.sort_unstable_by_key(|&at| indices[at]);
-    }
-    let mut reader = array.reader::<W>()?;
-    let mut out = vec![W::ZERO; indices.len()];
-    for group in order.chunk_by(|&a, &b| indices[a] / BLOCK == indices[b] / BLOCK) {
-        if group.len() <= FEW_ROWS {
-            for &at in group {
-                out[at] = reader.get(indices[at])?;
+    order.sort_unstable_by_key(|&at| indices[at]);
+    let ascending: Vec<_> = order.iter().map(|&at| indices[at]).collect();
+    let (mut values, mut out) = (vec![W::ZERO; indices.len()], vec![W::ZERO; indices.len()]);
+    take_ascending(array, &ascending, &mut values)?;
+    order.into_iter().zip(values).for_each(|(at, value)| out[at] = value);
+    Ok(out.into())
+}
+
+fn take_ascending<W: Word>(array: &Array, indices: &[usize], out: &mut [W]) -> Result<()> {
+    /// So few rows of a block are read one by one.
+    const FEW_ROWS: usize = 8;
+    let (mut reader, mut done) = (array.reader::<W>()?, 0);
+    while let rest @ &[first, ..] = &indices[done..] {
+        let rows = &rest[..rest.partition_point(|row| row / BLOCK == first / BLOCK)];
+        let places = out[done..].iter_mut().zip(rows);
+        if rows.len() <= FEW_ROWS {
+            for (place, &row) in places {
+                *place = reader.get(row)?;
             }
-            continue;
+        } else {
+            let values = reader.block(first..rows[rows.len() - 1] + 1)?;
+            places.for_each(|(place, &row)| *place = values[row - first]);
         }
-        let (first, last) = (indices[group[0]], indices[group[group.len() - 1]]);
-        let values = reader.block(first..last + 1)?;
-        group.iter().for_each(|&at| out[at] = values[indices[at] - first]);
+        done += rows.len();
     }
-    Ok(out)
+    Ok(())
 }
 
 /// Calls `visit` with each block's offset in `rows`, its values and its words of the mask. Blocks
