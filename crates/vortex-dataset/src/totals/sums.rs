@@ -1,7 +1,7 @@
 //! An exact sum for each of many groups.
 
 use arrow_array::{Array as ArrowArray, BooleanArray};
-use vortex_array_core::{Array, DType, Result, Sum, Validity, Width, ensure, i256};
+use vortex_array_core::{Array, DType, Result, Sum, Validity, Width, ensure, i256, vectorized};
 
 use super::total::{Total, import_summable};
 use super::values::{for_each_number, for_each_uint256};
@@ -25,22 +25,25 @@ pub struct GroupSums {
     wide: Vec<Sum>,
 }
 
-/// A 192-bit sum and a count, in half a cache line. Each value moves `high` by at most one, so it
-/// cannot overflow before the count does.
+/// The sum `low + wraps * 2^128` and a count, in half a cache line. Each value moves `wraps` by at
+/// most one, so it cannot overflow before the count does.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(align(32))]
 struct Cell {
-    low: u128,
-    high: i64,
+    low: i128,
+    wraps: i64,
     count: u64,
 }
 
 impl Cell {
     #[inline(always)]
-    fn add(&mut self, low: u128, high: i64, count: u64) {
-        let carry;
-        (self.low, carry) = self.low.overflowing_add(low);
-        self.high += high + i64::from(carry);
+    fn add(&mut self, value: i128, count: u64) {
+        let wrapped;
+        (self.low, wrapped) = self.low.overflowing_add(value);
+        if wrapped {
+            std::hint::cold_path();
+            self.wraps += value.signum() as i64;
+        }
         self.count += count;
     }
 }
@@ -87,7 +90,8 @@ impl GroupSums {
         let same_length = groups.len() == rows && filter.is_none_or(|filter| filter.len() == rows);
         ensure!(same_length, "the groups and the filter must have a row for each value");
         let limit = self.len().min(u32::MAX as usize);
-        ensure!(groups.iter().all(|&group| group < limit), "a group is not among the {limit}");
+        let highest = vectorized!(groups.iter().copied().fold(0, usize::max));
+        ensure!(rows == 0 || highest < limit, "a group is not among the {limit}");
         let groups: Vec<_> = groups.iter().map(|&group| group as u32).collect();
         let passed = filter.map(|filter| filter.iter().map(|row| row == Some(true)).collect());
         self.add_array(&import_summable(values)?, &groups, &passed.unwrap_or_default())
@@ -104,7 +108,7 @@ impl GroupSums {
         if !is_uint256 && values.width() <= Width::W128 {
             let cells = &mut self.narrow[..];
             return for_each_number(values, groups, &counted, |group, value: i128| {
-                cells[group].add(value as u128, (value >> 127) as i64, 1);
+                cells[group].add(value, 1);
             });
         }
         self.wide.resize(self.len(), Sum::default());
@@ -126,9 +130,13 @@ impl GroupSums {
     /// If the group does not exist.
     pub fn add_total(&mut self, group: usize, Total { sum, count }: Total) {
         let [low, middle, high, rest @ ..] = sum.limbs();
-        let high = high as i64;
-        if rest == [(high >> 63) as u64; 3] && high.unsigned_abs() <= count {
-            self.narrow[group].add(u128::from(middle) << 64 | u128::from(low), high, count);
+        let (low, high) = (i128::from(middle) << 64 | i128::from(low), high as i64);
+        if rest == [(high >> 63) as u64; 3]
+            && let Some(wraps) = high.checked_add((low < 0).into())
+            && wraps.unsigned_abs() <= count
+        {
+            self.narrow[group].add(low, count);
+            self.narrow[group].wraps += wraps;
         } else {
             self.wide.resize(self.len(), Sum::default());
             self.wide[group] += sum;
@@ -142,8 +150,8 @@ impl GroupSums {
     ///
     /// If the group does not exist.
     pub fn get(&self, group: usize) -> Total {
-        let Cell { low, high, count } = self.narrow[group];
-        let narrow = Sum::from(i256::from_words(high.into(), low as i128));
+        let Cell { low, wraps, count } = self.narrow[group];
+        let narrow = Sum::from(i256::from_words(wraps.into(), 0) + low);
         Total { sum: self.wide.get(group).map_or(narrow, |&wide| narrow + wide), count }
     }
 
