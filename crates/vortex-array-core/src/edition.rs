@@ -189,7 +189,7 @@ impl FromIterator<ArrayId> for Permitted {
     }
 }
 
-static ALL: [&Edition; 11] = [
+static ALL: [&Edition; 12] = [
     &CORE_2025_05_0,
     &CORE_2025_06_0,
     &CORE_2025_10_0,
@@ -201,6 +201,7 @@ static ALL: [&Edition; 11] = [
     &PREVIEW_2026_11_0,
     &VXC_2026_12_0,
     &VXC_2026_12_1,
+    &VXC_2027_01_0,
 ];
 
 /// `core2025.05.0`, the oldest edition.
@@ -346,3 +347,7 @@ pub static VXC_2026_12_1: Edition = Edition::extending(&VXC_2026_12_0, "vxc2026.
     ),
     (Member::Layout, &["vxc.predicted"]),
 ]);
+
+/// `vxc2027.01.0`, which adds this project's formats for large tables. No Vortex release reads those.
+pub static VXC_2027_01_0: Edition = Edition::extending(&VXC_2026_12_1, "vxc2027.01.0")
+    .adding(&[(Member::Layout, &["vxc.indexed"])]);

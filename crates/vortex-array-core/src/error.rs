@@ -22,6 +22,8 @@ pub enum ErrorKind {
     Limit,
     /// Stored bytes do not match their checksum.
     Damaged,
+    /// Another writer has changed what this one depends on. Nothing was changed.
+    Conflict,
     /// Reading or writing failed.
     Io(std::io::ErrorKind),
 }

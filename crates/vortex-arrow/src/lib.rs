@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod buffers;
+pub mod cast;
 mod decode;
 mod dictionary;
 mod export;

@@ -19,7 +19,7 @@
 //!
 //! use arrow_array::{ArrayRef, StringArray};
 //! use arrow_schema::{DataType, Field};
-//! use vortex_dataset::cast;
+//! use vortex_arrow::cast;
 //!
 //! let amounts: ArrayRef = Arc::new(StringArray::from(vec!["12.50", "0.125"]));
 //! let text = Field::new("amount", DataType::Utf8, true);
@@ -39,11 +39,11 @@ mod numbers;
 mod numeral;
 mod speller;
 
+use crate::UInt256;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
 use arrow_schema::{DECIMAL128_MAX_PRECISION, DataType, Field, FieldRef, Schema, SchemaRef};
 use vortex_array_core::{Error, Result, ensure};
-use vortex_arrow::UInt256;
 
 use self::leaf::Failure;
 pub use self::leaf::{parse_boolean, type_name};

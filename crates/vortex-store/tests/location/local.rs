@@ -1,7 +1,7 @@
 use std::fs;
 use std::io::Write;
 
-use vortex_dataset::{Found, Location};
+use vortex_store::{Found, Location};
 
 fn write(location: &Location, bytes: &[u8]) {
     let mut output = location.create_with_folders().unwrap();

@@ -4,6 +4,7 @@ use std::fmt::{Display, LowerExp};
 use std::str::FromStr;
 use std::sync::Arc;
 
+use crate::UInt256;
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, BooleanArray, FixedSizeBinaryArray, PrimitiveArray};
@@ -11,7 +12,6 @@ use arrow_array::{ArrowPrimitiveType, downcast_integer};
 use arrow_buffer::{Buffer, i256};
 use arrow_schema::{DataType, Field};
 use ethnum::u256;
-use vortex_arrow::UInt256;
 
 use super::numeral::Numeral;
 

@@ -13,7 +13,7 @@ use object_store::{GetOptions, GetRange, GetResult, ObjectMeta, ObjectStoreExt};
 use super::address::{Address, Cloud};
 use super::connection::Connection;
 use super::failure;
-use crate::location::options::StoreOptions;
+use crate::options::StoreOptions;
 
 /// What is read first: enough for the footer and the zone maps of most files.
 const TAIL_BYTES: u64 = 256 << 10;

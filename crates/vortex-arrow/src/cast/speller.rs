@@ -4,6 +4,7 @@ use std::fmt::{Display, Write};
 use std::iter::repeat_n;
 use std::time::Duration;
 
+use crate::UInt256;
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
@@ -13,7 +14,6 @@ use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, Field};
 use ethnum::u256;
 use vortex_array_core::{Error, Result};
-use vortex_arrow::UInt256;
 
 use super::moments::{civil, nanoseconds};
 
@@ -27,7 +27,7 @@ type Spell<'a> = Box<dyn Fn(usize, &mut String) -> Result<()> + 'a>;
 /// ```
 /// use arrow_array::Date32Array;
 /// use arrow_schema::{DataType, Field};
-/// use vortex_dataset::cast::Speller;
+/// use vortex_arrow::cast::Speller;
 ///
 /// let days = Date32Array::from(vec![19_753, i32::MAX]);
 /// let speller = Speller::new(&days, &Field::new("day", DataType::Date32, false))?;

@@ -16,7 +16,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use vortex_array_core::Result;
 use vortex_arrow::UInt256;
-use vortex_dataset::cast;
+use vortex_arrow::cast;
 
 const LARGEST: &str =
     "115792089237316195423570985008687907853269984665640564039457584007913129639935";

@@ -24,7 +24,7 @@ fn part_bytes(part: usize) -> usize {
 }
 
 /// An object that appears on [`commit`](Self::commit). One smaller than a part takes one request.
-pub(in crate::location) struct Upload {
+pub(crate) struct Upload {
     connection: Connection,
     buffer: PutPayloadMut,
     /// Begun with the first full part, and aborted on drop.
@@ -40,7 +40,7 @@ impl Upload {
         Self { connection, buffer, multipart: None, parts: 0, under_way, failed: false }
     }
 
-    pub(in crate::location) fn commit(mut self) -> io::Result<()> {
+    pub(crate) fn commit(mut self) -> io::Result<()> {
         self.check()?;
         let Some(multipart) = self.multipart.clone() else {
             let payload = mem::take(&mut self.buffer).freeze();

@@ -1,6 +1,6 @@
 //! The text of URLs. Nothing here makes a request.
 
-use vortex_dataset::Location;
+use vortex_store::Location;
 
 use super::message;
 

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use crate::UInt256;
 use arrow_array::builder::LargeStringBuilder;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use arrow_cast::CastOptions;
 use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
 use vortex_array_core::Error;
-use vortex_arrow::UInt256;
 
 use super::speller::Speller;
 use super::{moments, numbers};

@@ -1,4 +1,4 @@
-//! Local paths and URLs behind one type.
+#![doc = include_str!("../README.md")]
 
 mod local;
 mod options;

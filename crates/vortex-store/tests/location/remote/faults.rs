@@ -1,6 +1,6 @@
 //! Servers that fail, and objects that change.
 
-use vortex_dataset::{Entry, Location, StoreOptions};
+use vortex_store::{Entry, Location, StoreOptions};
 
 use super::proxy::{Fault, Proxy};
 use super::web::{FIRST, Site};

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use futures::TryStreamExt;
 use vortex_array_core::ErrorKind;
-use vortex_dataset::{Found, Location, StoreOptions};
 use vortex_file::{ReadOptions, Scan};
+use vortex_store::{Found, Location, StoreOptions};
 
 use super::proxy::{Proxy, Request, reply};
 use super::{FILE, assert_reads_whole, entry, expected, message, read, read_entry};

@@ -22,7 +22,7 @@ use url::Url;
 
 use super::address::{Address, Cloud};
 use super::failure;
-use crate::location::options::StoreOptions;
+use crate::options::StoreOptions;
 
 /// The requests that one client has under way at once, over all files.
 const MOST_REQUESTS: usize = 64;

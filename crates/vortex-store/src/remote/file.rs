@@ -14,30 +14,30 @@ use super::reader::{RangeReader, SequentialReader};
 
 /// One version of an object.
 #[derive(Clone, Debug)]
-pub(in crate::location) struct RemoteFile(Arc<Object>);
+pub(crate) struct RemoteFile(Arc<Object>);
 
 impl RemoteFile {
     pub(super) fn new(object: Object) -> Self {
         Self(Arc::new(object))
     }
 
-    pub(in crate::location) fn size(&self) -> u64 {
+    pub(crate) fn size(&self) -> u64 {
         self.0.size()
     }
 
-    pub(in crate::location) fn e_tag(&self) -> Option<&str> {
+    pub(crate) fn e_tag(&self) -> Option<&str> {
         self.0.e_tag()
     }
 
-    pub(in crate::location) fn source(&self) -> Arc<dyn Source> {
+    pub(crate) fn source(&self) -> Arc<dyn Source> {
         Arc::new(RangeReader::new(self.0.clone()))
     }
 
-    pub(in crate::location) fn reader(&self) -> Box<dyn Read + Send> {
+    pub(crate) fn reader(&self) -> Box<dyn Read + Send> {
         Box::new(SequentialReader::new(self.0.clone()))
     }
 
-    pub(in crate::location) fn open(&self, options: &ReadOptions) -> Result<VortexFile> {
+    pub(crate) fn open(&self, options: &ReadOptions) -> Result<VortexFile> {
         let mut start = self.0.tail_start();
         loop {
             let tail = pollster::block_on(self.0.fetch(start..self.size()))?;
@@ -49,7 +49,7 @@ impl RemoteFile {
         }
     }
 
-    pub(in crate::location) fn run<T: Send + 'static>(
+    pub(crate) fn run<T: Send + 'static>(
         &self,
         splits: Splits<T>,
     ) -> impl Iterator<Item = Result<T>> + Send + use<T> {
@@ -59,7 +59,7 @@ impl RemoteFile {
         iter::from_fn(move || pollster::block_on(driver.next()))
     }
 
-    pub(in crate::location) fn stream<T: Send + 'static>(
+    pub(crate) fn stream<T: Send + 'static>(
         &self,
         splits: Splits<T>,
     ) -> impl Stream<Item = Result<T>> + Send + use<T> {

@@ -8,7 +8,7 @@ use std::{env, fs, thread};
 
 use tempfile::TempDir;
 use vortex_array_core::Result;
-use vortex_dataset::{Found, Location, StoreOptions};
+use vortex_store::{Found, Location, StoreOptions};
 use walkdir::WalkDir;
 
 use super::faults::check_reads_through_faults;

@@ -11,8 +11,8 @@ use std::sync::{Arc, LazyLock};
 use arrow_array::{ArrayRef, Int64Array, RecordBatch};
 use bytes::Bytes;
 use vortex_array_core::Result;
-use vortex_dataset::{Entry, Found, Location};
 use vortex_file::{ReadOptions, Scan, WriteOptions};
+use vortex_store::{Entry, Found, Location};
 
 /// A file of 1.6 MB, far more than the tail that is read first.
 static FILE: LazyLock<Bytes> = LazyLock::new(|| {

@@ -10,7 +10,7 @@ use object_store::path::Path;
 use super::address::Address;
 use super::client::{Client, Settings};
 use super::runtime::Process;
-use crate::location::options::StoreOptions;
+use crate::options::StoreOptions;
 
 /// An address with its store. It is made for each use, as it would not outlive a `fork`.
 #[derive(Clone)]

@@ -7,7 +7,7 @@ use ethnum::u256;
 /// The digits of a written number, which can be placed at any scale exactly.
 ///
 /// ```
-/// use vortex_dataset::cast::Numeral;
+/// use vortex_arrow::cast::Numeral;
 ///
 /// let numeral = Numeral::parse("-1.250e2").unwrap();
 /// assert_eq!((numeral.whole_digits(), numeral.scale()), (3, 1));
