@@ -33,6 +33,8 @@ pub(crate) struct OpenFile {
     pub(crate) stats: Vec<Stats>,
     pub(crate) checksums: Option<Checksums>,
     pub(crate) cache: Cache,
+    /// The name of the edition that the file was written under, if it records one.
+    pub(crate) edition: Option<Bytes>,
     /// The last bytes of the file, or all of it, if they stay in memory.
     resident: Bytes,
     /// Whether each resident segment has passed its check.
@@ -67,6 +69,7 @@ impl OpenFile {
             // The statistics of a field know nothing of the nulls of the struct around it.
             stats: stats.transpose()?.filter(|_| !has_null_rows(&dtype)).unwrap_or_default(),
             checked: footer.segments.iter().map(|_| AtomicBool::new(false)).collect(),
+            edition: parts.edition,
             arrow_schema: parts.arrow_schema,
             schema: OnceLock::new(),
             order_record: parts.orders,

@@ -6,7 +6,7 @@ use std::fmt;
 use jiff::tz::TimeZone;
 use vortex_array_core::edition::{Gap, Member, Support};
 use vortex_array_core::serde::ArrayNode;
-use vortex_array_core::{ArrayId, DType, Edition, Field};
+use vortex_array_core::{ArrayId, DType, Edition, Error, ErrorKind, Field, Result};
 
 /// What it takes to read a file. It can be less than the edition that the file was written under.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -180,6 +180,25 @@ pub(crate) fn dtype_ids(dtype: &DType) -> Vec<(Member, &str)> {
         _ => None,
     };
     own.into_iter().chain(inner_dtypes(dtype).into_iter().flat_map(dtype_ids)).collect()
+}
+
+/// Fails unless an edition has the ID that `what` needs, naming the first edition that does.
+pub(crate) fn require(
+    edition: &Edition,
+    member: Member,
+    id: &str,
+    what: impl fmt::Display,
+) -> Result<()> {
+    if edition.contains(member, id) {
+        return Ok(());
+    }
+    let remedy = Edition::first_with(member, id)
+        .map_or("no built-in edition can".into(), |first| {
+            format!("the first edition that can is {}", first.name())
+        });
+    let name = edition.name();
+    let message = format_args!("edition {name} cannot express {what}, as it lacks {id}; {remedy}");
+    Err(Error::new(ErrorKind::NotPermitted, message))
 }
 
 /// A key that is larger for newer editions, and largest for none.

@@ -2,6 +2,7 @@
 
 pub(crate) mod checksums;
 pub(crate) mod dtype;
+pub(crate) mod edition;
 #[rustfmt::skip]
 #[allow(clippy::all, clippy::undocumented_unsafe_blocks, nonstandard_style, unsafe_code, unreachable_pub, unused)]
 mod file_generated;

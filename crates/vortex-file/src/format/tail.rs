@@ -9,7 +9,7 @@ use vortex_array_core::{Error, Limits, Result, bail, ensure};
 use super::checksums::{self, damaged};
 use super::file_generated::{self as wire, AttachmentArgs, Locator, LocatorArgs, PostscriptArgs};
 use super::footer::Span;
-use super::{finished, narrow, orders, schema, verified};
+use super::{edition, finished, narrow, orders, schema, verified};
 
 pub(crate) const MAGIC: &[u8; 4] = b"VTXF";
 const VERSION: u16 = 1;
@@ -26,6 +26,7 @@ pub(crate) struct Parts<T> {
     pub(crate) footer: T,
     pub(crate) arrow_schema: Option<T>,
     pub(crate) orders: Option<T>,
+    pub(crate) edition: Option<T>,
 }
 
 impl<T> Parts<T> {
@@ -34,6 +35,7 @@ impl<T> Parts<T> {
         Ok(Parts {
             arrow_schema: self.arrow_schema.as_ref().map(&mut map).transpose()?,
             orders: self.orders.as_ref().map(&mut map).transpose()?,
+            edition: self.edition.as_ref().map(&mut map).transpose()?,
             dtype: map(&self.dtype)?,
             layout: map(&self.layout)?,
             statistics: self.statistics.as_ref().map(&mut map).transpose()?,
@@ -122,6 +124,7 @@ fn first_offset(parts: &Parts<Span>) -> u64 {
     all.chain(parts.statistics)
         .chain(parts.arrow_schema)
         .chain(parts.orders)
+        .chain(parts.edition)
         .fold(u64::MAX, |a, b| a.min(b.offset))
 }
 
@@ -162,6 +165,7 @@ impl Postscript {
         let attached = [
             (schema::KEY, self.parts.arrow_schema),
             (orders::KEY, self.parts.orders),
+            (edition::KEY, self.parts.edition),
             (checksums::KEY, self.record),
         ];
         let attachments = attached.into_iter().filter_map(|(key, span)| {
@@ -196,6 +200,7 @@ impl Postscript {
             footer: span(postscript.footer())?,
             arrow_schema: attached(schema::KEY).transpose()?,
             orders: attached(orders::KEY).transpose()?,
+            edition: attached(edition::KEY).transpose()?,
         };
         Ok(Self { parts, record: attached(checksums::KEY).transpose()? })
     }

@@ -71,6 +71,7 @@ impl Builder {
             footer: self.footer.encode(),
             arrow_schema: None,
             orders: None,
+            edition: None,
         };
         self.bytes.extend(tail::encode(&parts, self.bytes.len() as u64, None)?);
         let session = vortex_btrblocks::session().with_limits(self.limits);

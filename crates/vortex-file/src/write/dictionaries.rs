@@ -4,14 +4,14 @@
 //! keys that can number every value, and for an ordered dictionary one order of them all.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap, HashMap};
+use std::collections::{BTreeSet, BinaryHeap, HashMap, HashSet};
 use std::slice;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, make_array};
 use arrow_schema::{DataType, FieldRef, Schema};
-use vortex_array_core::{Result, Scalar};
+use vortex_array_core::{Plain, Result, Scalar, Values};
 
 use crate::format::orders::{is_ordered, scalars_of};
 use crate::format::schema::{child_fields, map_child_fields};
@@ -19,6 +19,9 @@ use crate::format::schema::{child_fields, map_child_fields};
 /// The most values of one dictionary that are followed, and their most bytes.
 const MAX_VALUES: usize = 1 << 20;
 const MAX_BYTES: usize = 64 << 20;
+
+/// The start of the keys under which Polars repeats the values of an enum in its field's metadata.
+const POLARS_ENUM_VALUES: &str = "_PL_ENUM_VALUES";
 
 pub(super) struct Dictionaries {
     schema: Arc<Schema>,
@@ -39,6 +42,25 @@ impl Dictionaries {
     pub(super) fn new(schema: Arc<Schema>) -> Self {
         let columns = schema.fields().iter().map(dictionaries_in).collect();
         Self { schema, columns }
+    }
+
+    /// Ordered dictionaries then keep only the values that [`mark_used`](Self::mark_used) meets.
+    pub(super) fn dropping_unused(mut self) -> Self {
+        let ordered = self.columns.iter_mut().flatten().filter(|dictionary| dictionary.ordered);
+        ordered.for_each(|dictionary| dictionary.used = Some(HashSet::new()));
+        self
+    }
+
+    /// Notes the values of rows that are written.
+    pub(super) fn mark_used(&mut self, table: &Plain) -> Result<()> {
+        let Values::Struct(rows) = table.values() else { return Ok(()) };
+        let columns = self.schema.fields().iter().zip(&mut self.columns).zip(rows);
+        for ((field, dictionaries), rows) in columns {
+            if dictionaries.iter().any(|dictionary| dictionary.used.is_some()) {
+                mark_used(field, rows, &mut dictionaries.iter_mut())?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn observe(&mut self, batch: &RecordBatch) -> Result<()> {
@@ -104,6 +126,34 @@ fn observe(
     Ok(())
 }
 
+fn mark_used(
+    field: &FieldRef,
+    rows: &Plain,
+    dictionaries: &mut slice::IterMut<'_, Dictionary>,
+) -> Result<()> {
+    match (field.data_type(), rows.values()) {
+        (DataType::Dictionary(..), _) => {
+            if let Some(Dictionary {
+                used: Some(used), overflowed: false, incomplete: false, ..
+            }) = dictionaries.next()
+            {
+                used.extend(rows.scalars());
+            }
+            Ok(())
+        }
+        (nested, values) => {
+            let children = match values {
+                Values::Struct(fields) => fields.clone(),
+                Values::List(offsets, elements) => vec![elements.slice(offsets.span())?],
+                Values::FixedSizeList(elements) => vec![Plain::clone(elements)],
+                _ => Vec::new(),
+            };
+            let mut children = child_fields(nested).into_iter().zip(&children);
+            children.try_for_each(|(field, rows)| mark_used(field, rows, dictionaries))
+        }
+    }
+}
+
 fn settle(
     field: &FieldRef,
     dictionaries: &mut slice::Iter<'_, Dictionary>,
@@ -115,7 +165,12 @@ fn settle(
     {
         let order = dictionary.order();
         let data_type = DataType::Dictionary(dictionary.key_type(keys).into(), values.clone());
-        let settled = settled.with_data_type(data_type).with_dict_is_ordered(order.is_some());
+        let mut settled = settled.with_data_type(data_type).with_dict_is_ordered(order.is_some());
+        if dictionary.used.is_some()
+            && order.as_ref().map(Vec::len) != Some(dictionary.numbers.len())
+        {
+            settled.metadata_mut().retain(|key, _| !key.starts_with(POLARS_ENUM_VALUES));
+        }
         orders.extend(order);
         return settled.into();
     }
@@ -137,6 +192,8 @@ struct Dictionary {
     bytes: usize,
     /// The numbers of each pair of values that were neighbours in some batch.
     neighbours: BTreeSet<(usize, usize)>,
+    /// The values that some row has, if only those are to be kept.
+    used: Option<HashSet<Scalar>>,
     /// Whether there were too many values to follow.
     overflowed: bool,
     /// Whether some rows came without a dictionary.
@@ -208,6 +265,8 @@ impl Dictionary {
                 ready.extend((waits_for[after] == 0).then_some(Reverse(after)));
             }
         }
-        (order.len() == values.len()).then_some(order)
+        let is_total = order.len() == values.len();
+        order.retain(|value| self.used.as_ref().is_none_or(|used| used.contains(value)));
+        is_total.then_some(order)
     }
 }

@@ -5,15 +5,14 @@ use std::collections::BTreeSet;
 use vortex_array_core::arrays::Decimal;
 use vortex_array_core::serde::ArrayNode;
 use vortex_array_core::{
-    Array, ArrayId, DType, Edition, Error, ErrorKind, Field, Permitted, Plain, Result, Session,
-    VTable, Values, Width,
+    Array, ArrayId, DType, Edition, Field, Permitted, Plain, Result, Session, VTable, Values, Width,
 };
 use vortex_btrblocks::CascadingCompressor;
 use vortex_predicted::{Effort, Prediction, Relation, predict};
 
 use super::limits;
 use crate::pipeline::Workers;
-use crate::requirement::{age, dtype_ids};
+use crate::requirement::{age, dtype_ids, require};
 use crate::stats::Tally;
 
 /// The first ID under which an edition compresses decimals wider than 64 bits.
@@ -155,15 +154,8 @@ impl Encoder {
     fn check_dtype(&self, dtype: &DType) -> Result<()> {
         let missing =
             dtype_ids(dtype).into_iter().filter(|(member, id)| !self.edition.contains(*member, id));
-        let missing = missing.map(|(member, id)| (Edition::first_with(member, id), id));
-        let Some((first, id)) = missing.max_by_key(|(first, _)| age(*first)) else { return Ok(()) };
-        let remedy = first.map_or("no built-in edition can".to_owned(), |first| {
-            format!("the first edition that can is {}", first.name())
-        });
-        let edition = self.edition.name();
-        let message =
-            format_args!("edition {edition} cannot express {dtype}, as it lacks {id}; {remedy}");
-        Err(Error::new(ErrorKind::NotPermitted, message))
+        let newest = missing.max_by_key(|(member, id)| age(Edition::first_with(*member, id)));
+        newest.map_or(Ok(()), |(member, id)| require(self.edition, member, id, dtype))
     }
 }
 

@@ -13,7 +13,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, StructArray};
-use vortex_array_core::edition::Member;
+use vortex_array_core::edition::{Member, PREVIEW_2026_11_0};
 use vortex_array_core::{DType, Error, Nullability, Plain, Result, ensure};
 
 use self::chunker::Chunker;
@@ -27,6 +27,7 @@ use crate::format::layout_plan::LayoutPlan;
 use crate::format::tail::Parts;
 use crate::format::{dtype, file_stats, narrow, orders, schema};
 use crate::pipeline::{CHUNK_BYTES, Pipeline, Workers, rows_that_fit};
+use crate::requirement::require;
 use crate::{Caveat, Requirement};
 
 /// What a [`Writer`] wrote.
@@ -78,6 +79,13 @@ impl<W: Write> Writer<W> {
         close: fn(W) -> io::Result<()>,
     ) -> Result<Self> {
         ensure!(options.chunk_rows > 0, "a chunk needs at least one row");
+        let edition = options.edition.unwrap_or(&PREVIEW_2026_11_0);
+        if !options.index.is_empty() {
+            require(edition, Member::Layout, "vxc.indexed", "an index")?;
+        }
+        if !options.sort_by.is_empty() || !options.index.is_empty() {
+            return Err(Error::unsupported("files cannot be sorted or indexed yet"));
+        }
         let (dtype, arrow) = match table {
             TableType::DType(dtype) => (dtype, None),
             TableType::Arrow(arrow) => (vortex_arrow::dtype_from_schema(&arrow)?, Some(arrow)),
@@ -97,9 +105,9 @@ impl<W: Write> Writer<W> {
         }
         let chunk_bytes = limits::chunk_bytes(session.limits());
         let is_table = matches!(dtype, DType::Struct(_, Nullability::NonNullable));
-        let permitted = options.edition.permitted();
+        let permitted = edition.permitted();
         let encoder = Encoder {
-            edition: options.edition,
+            edition,
             compressor: options.compressor.retain_allowed_encodings(&permitted).build()?,
             permitted,
             session,
@@ -112,13 +120,16 @@ impl<W: Write> Writer<W> {
                 vec![schema::only_column(&dtype)]
             },
             is_table,
-            predicts: options.prediction && options.edition.contains(Member::Layout, PREDICTED),
+            predicts: options.prediction && edition.contains(Member::Layout, PREDICTED),
         };
         encoder.check_dtypes()?;
         let zone_rows = rows_that_fit(&dtype, options.chunk_rows);
         Ok(Self {
             dtype,
-            dictionaries: arrow.map(Dictionaries::new),
+            dictionaries: arrow.map(|arrow| match options.unused_categories {
+                true => Dictionaries::new(arrow),
+                false => Dictionaries::new(arrow).dropping_unused(),
+            }),
             zone_rows: narrow(zone_rows, "rows in a chunk")?,
             chunker: Chunker::new(zone_rows, chunk_bytes),
             pipeline: Pipeline::new(encoder.workers.clone()),
@@ -229,6 +240,7 @@ impl<W: Write> Writer<W> {
             rows.dtype(),
             self.dtype
         );
+        self.dictionaries.iter_mut().try_for_each(|dictionaries| dictionaries.mark_used(&rows))?;
         self.chunker.push(rows);
         self.start_chunks(false)
     }
@@ -296,6 +308,7 @@ impl<W: Write> Writer<W> {
             footer: self.sink.footer.encode(),
             arrow_schema: None,
             orders: None,
+            edition: Some(self.encoder.edition.name().into()),
         })
     }
 }

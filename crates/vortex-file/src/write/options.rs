@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use arrow_schema::{Schema, SchemaRef};
 use rayon::ThreadPool;
-use vortex_array_core::{DType, Edition, Result, Session, edition};
+use vortex_array_core::{DType, Edition, Result, Session};
 use vortex_btrblocks::BtrBlocksCompressorBuilder;
 
 use super::Writer;
@@ -45,11 +45,14 @@ impl From<DType> for TableType {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct WriteOptions {
-    pub(super) edition: &'static Edition,
+    pub(super) edition: Option<&'static Edition>,
     pub(super) compressor: BtrBlocksCompressorBuilder,
     pub(super) session: Option<Session>,
     pub(super) checksums: bool,
     pub(super) prediction: bool,
+    pub(super) sort_by: Vec<String>,
+    pub(super) index: Vec<String>,
+    pub(super) unused_categories: bool,
     pub(super) chunk_rows: usize,
     pub(super) threads: usize,
     pub(super) pool: Option<Arc<ThreadPool>>,
@@ -58,11 +61,14 @@ pub struct WriteOptions {
 impl Default for WriteOptions {
     fn default() -> Self {
         Self {
-            edition: &edition::PREVIEW_2026_11_0,
+            edition: None,
             compressor: BtrBlocksCompressorBuilder::default(),
             session: None,
             checksums: true,
             prediction: true,
+            sort_by: Vec::new(),
+            index: Vec::new(),
+            unused_categories: true,
             chunk_rows: CHUNK_ROWS,
             threads: 0,
             pool: None,
@@ -78,7 +84,12 @@ impl WriteOptions {
 
     /// The edition whose readers must open the file. The default is `preview2026.11.0`.
     pub fn with_edition(self, edition: &'static Edition) -> Self {
-        Self { edition, ..self }
+        Self { edition: Some(edition), ..self }
+    }
+
+    /// The edition that was chosen with [`with_edition`](Self::with_edition), if any.
+    pub fn edition(&self) -> Option<&'static Edition> {
+        self.edition
     }
 
     /// The schemes to compress with. Those that the edition does not permit are left out.
@@ -100,6 +111,24 @@ impl WriteOptions {
     /// default where the edition permits. Such a column is smaller, but is read with those others.
     pub fn with_prediction(self, prediction: bool) -> Self {
         Self { prediction, ..self }
+    }
+
+    /// Sorts the rows by these columns: ascending, with nulls last, and ties in the order in which
+    /// they came. Rows that do not fit in memory wait in temporary files.
+    pub fn with_sort_by(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { sort_by: columns.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Gives each of these columns an index, with which `=` and `in` read only the chunks that may
+    /// hold their values. It needs the edition `vxc2027.01.0` or a later one.
+    pub fn with_index(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { index: columns.into_iter().map(Into::into).collect(), ..self }
+    }
+
+    /// Whether an ordered dictionary keeps the values that no row has, as it does by default. Turn
+    /// it off for rows that were chosen among others, whose values would otherwise be in the file.
+    pub fn with_unused_categories(self, unused_categories: bool) -> Self {
+        Self { unused_categories, ..self }
     }
 
     /// The rows in a chunk, which is the unit of reading and of skipping. The default is 65,536.

@@ -106,3 +106,17 @@ fn a_batch_may_stand_for_more_bytes_than_one_array_holds() {
     let error = writer.write_batch(&batch).unwrap_err();
     assert_eq!(error.kind(), vortex_array_core::ErrorKind::Io(std::io::ErrorKind::WriteZero));
 }
+
+#[test]
+fn chosen_rows_bring_no_other_value_of_an_ordered_dictionary() {
+    let metadata = [("_PL_ENUM_VALUES2".to_owned(), "5;carol6;secret5;alice".to_owned())];
+    let schema = Schema::new(vec![field(true).with_metadata(metadata.into())]);
+    let clients = dictionary(&["carol", "secret", "alice"], [1, 2, 0, 2]).slice(1, 3);
+    let batch = RecordBatch::try_new(schema.into(), vec![clients]).unwrap();
+    let bytes = write(WriteOptions::new().with_unused_categories(false), &batch);
+    assert!(!bytes.windows(6).any(|window| window == b"secret"));
+    assert_eq!(
+        contents(&only_batch(open(bytes).scan())["x"]),
+        (vec!["carol", "alice"], vec!["alice", "carol", "alice"])
+    );
+}

@@ -23,6 +23,7 @@ fn every_edition_round_trips_and_needs_no_newer_one() {
             assert!(Edition::all()[..=age].contains(&summary.requirement.edition.unwrap()));
             let file = open(bytes);
             assert_eq!(read(&file.scan()).unwrap(), batch);
+            assert_eq!(file.edition().unwrap(), Some(*edition));
             let inspected = file.inspect().unwrap().requirement;
             assert_eq!(inspected.edition, summary.requirement.edition);
             assert_eq!(inspected.release, summary.requirement.release);
