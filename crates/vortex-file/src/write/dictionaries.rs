@@ -23,36 +23,36 @@ const MAX_BYTES: usize = 64 << 20;
 /// The start of the keys under which Polars repeats the values of an enum in its field's metadata.
 const POLARS_ENUM_VALUES: &str = "_PL_ENUM_VALUES";
 
-pub(super) struct Dictionaries {
+pub(crate) struct Dictionaries {
     schema: Arc<Schema>,
     /// For each column, one for each of its dictionaries, depth first.
     columns: Vec<Vec<Dictionary>>,
 }
 
 /// The schema that suits all the batches.
-pub(super) struct Settled {
-    pub(super) schema: Schema,
+pub(crate) struct Settled {
+    pub(crate) schema: Schema,
     /// The values of each dictionary that is ordered there, depth first.
-    pub(super) orders: Vec<Vec<Scalar>>,
+    pub(crate) orders: Vec<Vec<Scalar>>,
     /// The columns with a dictionary that is no longer ordered.
-    pub(super) unordered: Vec<String>,
+    pub(crate) unordered: Vec<String>,
 }
 
 impl Dictionaries {
-    pub(super) fn new(schema: Arc<Schema>) -> Self {
+    pub(crate) fn new(schema: Arc<Schema>) -> Self {
         let columns = schema.fields().iter().map(dictionaries_in).collect();
         Self { schema, columns }
     }
 
     /// Ordered dictionaries then keep only the values that [`mark_used`](Self::mark_used) meets.
-    pub(super) fn dropping_unused(mut self) -> Self {
+    pub(crate) fn dropping_unused(mut self) -> Self {
         let ordered = self.columns.iter_mut().flatten().filter(|dictionary| dictionary.ordered);
         ordered.for_each(|dictionary| dictionary.used = Some(HashSet::new()));
         self
     }
 
     /// Notes the values of rows that are written.
-    pub(super) fn mark_used(&mut self, table: &Plain) -> Result<()> {
+    pub(crate) fn mark_used(&mut self, table: &Plain) -> Result<()> {
         let Values::Struct(rows) = table.values() else { return Ok(()) };
         let columns = self.schema.fields().iter().zip(&mut self.columns).zip(rows);
         for ((field, dictionaries), rows) in columns {
@@ -63,7 +63,7 @@ impl Dictionaries {
         Ok(())
     }
 
-    pub(super) fn observe(&mut self, batch: &RecordBatch) -> Result<()> {
+    pub(crate) fn observe(&mut self, batch: &RecordBatch) -> Result<()> {
         let columns = self.schema.fields().iter().zip(&mut self.columns).zip(batch.columns());
         for ((field, dictionaries), array) in columns {
             if !dictionaries.is_empty() {
@@ -74,11 +74,11 @@ impl Dictionaries {
     }
 
     /// Notes rows that came without dictionaries.
-    pub(super) fn observe_plain_rows(&mut self) {
+    pub(crate) fn observe_plain_rows(&mut self) {
         self.columns.iter_mut().flatten().for_each(|dictionary| dictionary.incomplete = true);
     }
 
-    pub(super) fn settle(&self) -> Settled {
+    pub(crate) fn settle(&self) -> Settled {
         let (mut orders, mut unordered) = (Vec::new(), Vec::new());
         let fields = self.schema.fields().iter().zip(&self.columns).map(|(field, dictionaries)| {
             let known = orders.len();

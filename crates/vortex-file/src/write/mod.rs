@@ -2,7 +2,7 @@
 
 mod chunker;
 mod column;
-mod dictionaries;
+pub(crate) mod dictionaries;
 mod encoder;
 mod limits;
 mod options;

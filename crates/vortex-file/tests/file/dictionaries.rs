@@ -110,7 +110,7 @@ fn a_batch_may_stand_for_more_bytes_than_one_array_holds() {
 #[test]
 fn chosen_rows_bring_no_other_value_of_an_ordered_dictionary() {
     let metadata = [("_PL_ENUM_VALUES2".to_owned(), "5;carol6;secret5;alice".to_owned())];
-    let schema = Schema::new(vec![field(true).with_metadata(metadata.into())]);
+    let schema = Schema::new(vec![field(true).with_metadata(metadata)]);
     let clients = dictionary(&["carol", "secret", "alice"], [1, 2, 0, 2]).slice(1, 3);
     let batch = RecordBatch::try_new(schema.into(), vec![clients]).unwrap();
     let bytes = write(WriteOptions::new().with_unused_categories(false), &batch);

@@ -7,6 +7,7 @@ mod predicates;
 mod predicted;
 mod promises;
 mod scan;
+mod sort;
 mod splits;
 mod support;
 mod write;
