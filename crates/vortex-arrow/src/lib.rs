@@ -2,23 +2,29 @@
 
 mod buffers;
 pub mod cast;
+mod columns;
 mod decode;
 mod dictionary;
 mod export;
+pub mod fields;
 mod import;
 mod schema;
 mod size;
+pub mod text;
+mod type_names;
 mod uint256;
 mod views;
 
 use arrow_schema::DataType;
 use vortex_array_core::{DType, Error};
 
+pub use crate::columns::{ColumnIndex, distinct_names};
 pub use crate::decode::decode_to_arrow;
 pub use crate::export::{to_arrow, to_record_batch};
 pub use crate::import::{from_arrow, from_record_batch};
-pub use crate::schema::{dtype_from_schema, schema_from_dtype};
+pub use crate::schema::{dtype_from_schema, dtype_of, field_of, schema_from_dtype};
 pub use crate::size::decoded_size;
+pub use crate::type_names::{TYPE_NAMES, decimal_type, exact_type_name, parse_type, type_name};
 pub use crate::uint256::UInt256;
 
 fn mismatch(data_type: &DataType, dtype: &DType) -> Error {
@@ -26,7 +32,7 @@ fn mismatch(data_type: &DataType, dtype: &DType) -> Error {
 }
 
 /// Puts the name of a column, or of a field within one, in front of an error.
-fn in_column(name: &str) -> impl Fn(Error) -> Error {
+pub fn in_column(name: &str) -> impl Fn(Error) -> Error {
     move |error| error.context(format_args!("column {name:?}"))
 }
 

@@ -1,6 +1,5 @@
 //! Arrow types to dtypes and back.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
@@ -54,10 +53,10 @@ pub fn dtype_from_schema(schema: &Schema) -> Result<DType> {
 /// If a fixed-size list is longer than Arrow allows.
 pub fn schema_from_dtype(dtype: &DType) -> Result<Schema> {
     let DType::Struct(fields, _) = dtype else {
-        return Ok(Schema::new(vec![arrow_field("value", dtype)?]));
+        return Ok(Schema::new(vec![field_of("value", dtype)?]));
     };
     let columns = fields.iter().map(|field| {
-        let column = arrow_field(&field.name, &field.dtype).map_err(in_column(&field.name))?;
+        let column = field_of(&field.name, &field.dtype).map_err(in_column(&field.name))?;
         Ok(column.with_nullable(dtype.is_nullable() || field.dtype.is_nullable()))
     });
     Ok(Schema::new(columns.collect::<Result<Fields>>()?))
@@ -65,25 +64,39 @@ pub fn schema_from_dtype(dtype: &DType) -> Result<Schema> {
 
 /// Whether an Arrow type without children means the same values as a dtype.
 pub(crate) fn leaf_matches(data_type: &DataType, dtype: &DType) -> bool {
-    dtype_of(data_type, dtype.nullability()).is_ok_and(|stored| stored == *dtype)
+    dtype_of_type(data_type, dtype.nullability()).is_ok_and(|stored| stored == *dtype)
         || arrow_type(dtype).is_ok_and(|usual| usual == *data_type)
 }
 
 fn struct_dtype(fields: &Fields, nullability: Nullability) -> Result<DType> {
     let fields = fields.iter().map(|field| {
-        Ok(Field::new(field.name().as_str(), field_dtype(field).map_err(in_column(field.name()))?))
+        Ok(Field::new(field.name().as_str(), dtype_of(field).map_err(in_column(field.name()))?))
     });
     Ok(DType::Struct(fields.collect::<Result<_>>()?, nullability))
 }
 
-fn field_dtype(field: &arrow::Field) -> Result<DType> {
+/// The dtype that stores a field's values. It is nullable if the field is.
+///
+/// # Errors
+///
+/// If the type cannot be stored.
+pub fn dtype_of(field: &arrow::Field) -> Result<DType> {
     let nullability = field.is_nullable().into();
-    match (field.extension_type_name(), field.data_type()) {
-        (Some(ARROW_UUID), DataType::FixedSizeBinary(UUID_BYTES)) => {
-            Ok(ExtensionType::new(ExtensionType::UUID, uuid_storage(nullability), &[]).into())
-        }
-        (_, data_type) => dtype_of(data_type, nullability),
+    if is_uuid_field(field) {
+        return Ok(ExtensionType::new(ExtensionType::UUID, uuid_storage(nullability), &[]).into());
     }
+    dtype_of_type(field.data_type(), nullability)
+}
+
+pub(crate) fn uuid_field(name: &str) -> arrow::Field {
+    let mut field = arrow::Field::new(name, DataType::FixedSizeBinary(UUID_BYTES), true);
+    field.metadata_mut().insert(EXTENSION_TYPE_NAME_KEY.to_owned(), ARROW_UUID.to_owned());
+    field
+}
+
+pub(crate) fn is_uuid_field(field: &arrow::Field) -> bool {
+    field.extension_type_name() == Some(ARROW_UUID)
+        && *field.data_type() == DataType::FixedSizeBinary(UUID_BYTES)
 }
 
 fn uuid_storage(nullability: Nullability) -> DType {
@@ -95,7 +108,7 @@ fn is_uuid(dtype: &DType) -> bool {
         && *extension.storage() == uuid_storage(dtype.nullability()))
 }
 
-fn dtype_of(data_type: &DataType, nullability: Nullability) -> Result<DType> {
+fn dtype_of_type(data_type: &DataType, nullability: Nullability) -> Result<DType> {
     use DataType as A;
     use arrow::TimeUnit::{Microsecond, Millisecond, Nanosecond, Second};
 
@@ -128,17 +141,17 @@ fn dtype_of(data_type: &DataType, nullability: Nullability) -> Result<DType> {
         A::Duration(_) => DType::Primitive(PType::I64, nullability),
         A::Struct(fields) => struct_dtype(fields, nullability)?,
         A::List(item) | A::LargeList(item) | A::ListView(item) | A::LargeListView(item) => {
-            DType::List(field_dtype(item)?.into(), nullability)
+            DType::List(dtype_of(item)?.into(), nullability)
         }
         A::FixedSizeList(item, size @ 0..) => {
-            DType::FixedSizeList(field_dtype(item)?.into(), *size as u32, nullability)
+            DType::FixedSizeList(dtype_of(item)?.into(), *size as u32, nullability)
         }
         A::Map(entry, keys_sorted) => {
-            let entry = field_dtype(entry)?;
+            let entry = dtype_of(entry)?;
             let Some([key, value]) = entry.fields() else { return Err(unsupported()) };
             DType::map(key.dtype.non_nullable(), value.dtype.clone(), *keys_sorted, nullability)
         }
-        A::Dictionary(_, values) => dtype_of(values, nullability)?,
+        A::Dictionary(_, values) => dtype_of_type(values, nullability)?,
         _ => {
             let primitive = PRIMITIVES.into_iter().find(|(_, theirs)| theirs == data_type);
             DType::Primitive(primitive.ok_or_else(unsupported)?.0, nullability)
@@ -146,15 +159,22 @@ fn dtype_of(data_type: &DataType, nullability: Nullability) -> Result<DType> {
     })
 }
 
-fn arrow_field(name: &str, dtype: &DType) -> Result<arrow::Field> {
-    let field = arrow::Field::new(name, arrow_type(dtype)?, dtype.is_nullable());
-    let uuid = is_uuid(dtype).then(|| (EXTENSION_TYPE_NAME_KEY.to_owned(), ARROW_UUID.to_owned()));
-    Ok(field.with_metadata(HashMap::from_iter(uuid)))
+/// The usual Arrow field for values of a dtype.
+///
+/// # Errors
+///
+/// If a fixed-size list is longer than Arrow allows.
+pub fn field_of(name: &str, dtype: &DType) -> Result<arrow::Field> {
+    let field = match is_uuid(dtype) {
+        true => uuid_field(name),
+        false => arrow::Field::new(name, arrow_type(dtype)?, true),
+    };
+    Ok(field.with_nullable(dtype.is_nullable()))
 }
 
 fn arrow_type(dtype: &DType) -> Result<DataType> {
     let unsupported = || Error::unsupported(format_args!("Arrow has no type for {dtype}"));
-    let item = |element| arrow_field("item", element).map(Arc::new);
+    let item = |element| field_of("item", element).map(Arc::new);
     Ok(match dtype {
         DType::Null => DataType::Null,
         DType::Bool(_) => DataType::Boolean,
@@ -168,7 +188,7 @@ fn arrow_type(dtype: &DType) -> Result<DataType> {
         DType::Utf8(_) => DataType::Utf8,
         DType::Binary(_) => DataType::Binary,
         DType::Struct(fields, _) => {
-            let fields = fields.iter().map(|field| arrow_field(&field.name, &field.dtype));
+            let fields = fields.iter().map(|field| field_of(&field.name, &field.dtype));
             DataType::Struct(fields.collect::<Result<_>>()?)
         }
         DType::List(element, _) => DataType::List(item(element)?),
@@ -177,7 +197,7 @@ fn arrow_type(dtype: &DType) -> Result<DataType> {
             i32::try_from(*size).map_err(|_| unsupported())?,
         ),
         DType::Map { entry, keys_sorted, .. } => {
-            DataType::Map(arrow_field("entries", entry)?.into(), *keys_sorted)
+            DataType::Map(field_of("entries", entry)?.into(), *keys_sorted)
         }
         DType::Extension(_) if is_uuid(dtype) => DataType::FixedSizeBinary(UUID_BYTES),
         DType::Extension(extension) => match temporal_type(extension) {

@@ -1,7 +1,9 @@
 //! The Arrow extension type of unsigned 256-bit integers.
 
+use arrow_array::{Array, FixedSizeBinaryArray};
 use arrow_schema::extension::ExtensionType;
 use arrow_schema::{ArrowError, DataType, Field};
+use ethnum::u256;
 
 /// `vxc.uint256`: an integer from 0 to 2^256 - 1 as 32 big-endian bytes, whose order is thus that
 /// of the numbers. It has 78 digits, which no Arrow decimal holds.
@@ -28,6 +30,22 @@ impl UInt256 {
     /// Whether a field has this type.
     pub fn marks(field: &Field) -> bool {
         field.extension_type_name() == Some(Self::NAME) && *field.data_type() == Self::STORAGE
+    }
+
+    /// The numbers in an array of this type.
+    ///
+    /// # Panics
+    ///
+    /// If its values do not have 32 bytes.
+    pub fn values(array: &FixedSizeBinaryArray) -> impl Iterator<Item = Option<u256>> {
+        assert_eq!(*array.data_type(), Self::STORAGE);
+        array.iter().map(|bytes| bytes?.first_chunk().copied().map(u256::from_be_bytes))
+    }
+
+    /// The array of some numbers.
+    pub fn array(values: impl IntoIterator<Item = Option<u256>>) -> FixedSizeBinaryArray {
+        let words = values.into_iter().map(|value| value.map(u256::to_be_bytes));
+        FixedSizeBinaryArray::try_from_sparse_iter_with_size(words, 32).expect("each has 32 bytes")
     }
 }
 

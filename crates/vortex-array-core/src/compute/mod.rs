@@ -25,7 +25,7 @@ use std::ops::{Bound, Range};
 pub use self::interval::Interval;
 pub use self::number::Number;
 pub use self::strings::StringTest;
-pub use self::sum::Sum;
+pub use self::sum::{Sum, write_decimal};
 use crate::{Array, Bitmap, DType, Plain, Result, Validity, Values, ensure};
 
 /// How a row is compared with a constant.

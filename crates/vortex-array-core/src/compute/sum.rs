@@ -8,6 +8,21 @@ use crate::{Word, i256};
 
 const LIMBS: usize = 6;
 
+/// Appends `unscaled * 10^-scale` in plain digits. `unscaled` displays as an integer.
+pub fn write_decimal(out: &mut String, unscaled: impl fmt::Display, scale: i8) {
+    let (start, places) = (out.len(), usize::from(scale.unsigned_abs()));
+    write!(out, "{unscaled}").expect("an integer displays");
+    let first_digit = start + usize::from(out[start..].starts_with('-'));
+    if scale > 0 {
+        for _ in out.len() - first_digit..=places {
+            out.insert(first_digit, '0');
+        }
+        out.insert(out.len() - places, '.');
+    } else if &out[first_digit..] != "0" {
+        out.extend(std::iter::repeat_n('0', places));
+    }
+}
+
 /// A signed 384-bit integer: room for the sum of 2^128 values of 256 bits.
 ///
 /// ```
@@ -30,15 +45,9 @@ impl Sum {
 
     /// The total as a plain number, when it counts units of `10^-scale`.
     pub fn to_decimal_string(self, scale: i8) -> String {
-        let text = self.to_string();
-        let places = usize::from(scale.unsigned_abs());
-        if scale <= 0 {
-            return if text == "0" { text } else { text + &"0".repeat(places) };
-        }
-        let (sign, digits) = text.split_at(text.starts_with('-').into());
-        let padded = format!("{digits:0>width$}", width = places + 1);
-        let (whole, fraction) = padded.split_at(padded.len() - places);
-        format!("{sign}{whole}.{fraction}")
+        let mut text = String::new();
+        write_decimal(&mut text, self, scale);
+        text
     }
 
     /// The number with these 64-bit limbs of two's complement, from the least significant.

@@ -2,77 +2,34 @@
 
 use std::sync::Arc;
 
-use crate::UInt256;
-use arrow_array::builder::LargeStringBuilder;
+use arrow_array::builder::{LargeBinaryBuilder, LargeStringBuilder};
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, StringViewArray};
 use arrow_cast::CastOptions;
-use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
+use arrow_schema::{ArrowError, DataType, Field};
 use vortex_array_core::Error;
 
-use super::speller::Speller;
-use super::{moments, numbers};
-
-/// Why a cast failed.
-pub(super) enum Failure {
-    Types,
-    Value { index: usize, text: String, type_name: String },
-    Other(Error),
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Other(error)
-    }
-}
-
-impl From<ArrowError> for Failure {
-    fn from(error: ArrowError) -> Self {
-        Self::Other(Error::invalid(error))
-    }
-}
-
-/// A field's type as people write it: `decimal(38,18)`, `uint256`, `timestamp(ms,UTC)`.
-pub fn type_name(field: &Field) -> String {
-    use DataType::*;
-    match field.data_type() {
-        _ if UInt256::marks(field) => "uint256".to_owned(),
-        Decimal32(p, s) | Decimal64(p, s) | Decimal128(p, s) | Decimal256(p, s) => {
-            format!("decimal({p},{s})")
-        }
-        Timestamp(unit, zone) => {
-            let unit = if *unit == TimeUnit::Microsecond { "us".into() } else { unit.to_string() };
-            let zone = zone.as_ref().map(|zone| format!(",{zone}")).unwrap_or_default();
-            format!("timestamp({unit}{zone})")
-        }
-        Utf8 | LargeUtf8 | Utf8View => "text".to_owned(),
-        Binary | LargeBinary | BinaryView => "bytes".to_owned(),
-        Boolean => "bool".to_owned(),
-        Date32 => "date".to_owned(),
-        Dictionary(_, values) => type_name(&Field::new("", values.as_ref().clone(), true)),
-        number if number.is_numeric() => number.to_string().to_lowercase(),
-        other => other.to_string(),
-    }
-}
-
-/// Reads `true`, `t`, `yes`, `y`, `on`, `1` and their opposites, in any letter case.
-pub fn parse_boolean(text: &str) -> Option<bool> {
-    let is_among = |words: [&str; 6]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
-    let is_true = is_among(["true", "t", "yes", "y", "on", "1"]);
-    (is_true || is_among(["false", "f", "no", "n", "off", "0"])).then_some(is_true)
-}
+use super::{CastError, numbers, temporal};
+use crate::text::{Notation, ValueFormatter, format_value, parse_boolean, parse_bytes};
+use crate::{UInt256, type_name};
 
 /// Arrow's own cast, for changes of layout. It fails rather than make a value null.
 pub(super) fn relayout(array: &dyn Array, to: &DataType) -> Result<ArrayRef, ArrowError> {
     arrow_cast::cast_with_options(array, to, &CastOptions { safe: false, ..Default::default() })
 }
 
-pub(super) fn cast(original: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef, Failure> {
+pub(super) fn cast(
+    original: &ArrayRef,
+    from: &Field,
+    to: &Field,
+    notation: &Notation,
+) -> Result<ArrayRef, CastError> {
     use DataType::*;
     let misfit = |index| match quoted(original, from, index) {
-        Ok(text) => Failure::Value { index, text, type_name: type_name(to) },
+        Ok(text) => CastError::Value { index, text, type_name: type_name(to) },
         Err(error) => error.into(),
     };
+    let mismatch = || CastError::types(from, to);
     let array = &match original.data_type() {
         Utf8 | LargeUtf8 => relayout(original, &Utf8View)?,
         Binary | LargeBinary => relayout(original, &BinaryView)?,
@@ -90,7 +47,13 @@ pub(super) fn cast(original: &ArrayRef, from: &Field, to: &Field) -> Result<Arra
             array.as_binary_view().iter().position(is_other).map_or(Ok(()), |i| Err(misfit(i)))?;
             relaid(&relayout(array, &LargeBinary)?)
         }
-        (_, Utf8 | LargeUtf8 | Utf8View) => relaid(&spelt(original, from)?),
+        _ if source.is_nested() || target.is_nested() => Err(mismatch()),
+        (_, Utf8 | LargeUtf8 | Utf8View) => relaid(&formatted(original, from)?),
+        (Utf8View, Binary | LargeBinary | BinaryView | FixedSizeBinary(_))
+            if !UInt256::marks(to) =>
+        {
+            relaid(&parsed_bytes(array.as_string_view(), target).map_err(misfit)?)
+        }
         (BinaryView, FixedSizeBinary(size)) => {
             let is_other = |bytes: Option<&[u8]>| bytes.is_some_and(|b| b.len() != *size as usize);
             array.as_binary_view().iter().position(is_other).map_or(Ok(()), |i| Err(misfit(i)))?;
@@ -101,29 +64,42 @@ pub(super) fn cast(original: &ArrayRef, from: &Field, to: &Field) -> Result<Arra
             numbers::booleans(array, |index| parse_boolean(texts.value(index).trim()))
                 .map_err(misfit)
         }
-        (_, Timestamp(..)) if source.is_integer() => {
-            let ticks = numbers::to_exact(array, from, &Field::new("", Int64, true));
-            relaid(&ticks.ok_or(Failure::Types)?.map_err(misfit)?)
+        (_, Timestamp(..) | Duration(_)) if source.is_integer() => {
+            let ticks = numbers::to_exact(array, from, &Field::new("", Int64, true), notation);
+            relaid(&ticks.ok_or_else(mismatch)?.map_err(misfit)?)
         }
         _ if target.is_temporal() => {
-            let ticks = moments::to_ticks(array, target).ok_or(Failure::Types)?.map_err(misfit)?;
+            let ticks = temporal::to_ticks(array, target, notation)
+                .ok_or_else(mismatch)?
+                .map_err(misfit)?;
             let is_narrow = target.primitive_width() == Some(4);
             relaid(&if is_narrow { relayout(&ticks, &Int32)? } else { ticks })
         }
-        _ => numbers::to_float(array, from, to)
-            .or_else(|| numbers::to_exact(array, from, to))
-            .ok_or(Failure::Types)?
+        _ => numbers::to_float(array, from, to, notation)
+            .or_else(|| numbers::to_exact(array, from, to, notation))
+            .ok_or_else(mismatch)?
             .map_err(misfit),
     }
 }
 
-fn spelt(array: &ArrayRef, field: &Field) -> Result<ArrayRef, Failure> {
-    let speller = Speller::new(array, field).map_err(|_| Failure::Types)?;
+fn parsed_bytes(texts: &StringViewArray, to: &DataType) -> numbers::Fitted {
+    let size = if let DataType::FixedSizeBinary(size) = to { Some(*size as usize) } else { None };
+    let fits = |bytes: &Vec<u8>| size.is_none_or(|size| size == bytes.len());
+    let mut values = LargeBinaryBuilder::with_capacity(texts.len(), 0);
+    for (index, text) in texts.iter().enumerate() {
+        let bytes = text.map(|text| parse_bytes(text.trim(), size).filter(fits).ok_or(index));
+        values.append_option(bytes.transpose()?);
+    }
+    Ok(Arc::new(values.finish()))
+}
+
+fn formatted(array: &ArrayRef, field: &Field) -> Result<ArrayRef, CastError> {
+    let formatter = ValueFormatter::new(array, field)?;
     let (mut texts, mut text) = (LargeStringBuilder::new(), String::new());
     for row in 0..array.len() {
         text.clear();
         if array.is_valid(row) {
-            speller.push(row, &mut text)?;
+            formatter.push(row, &mut text)?;
         }
         texts.append_option(array.is_valid(row).then_some(&text));
     }
@@ -133,8 +109,7 @@ fn spelt(array: &ArrayRef, field: &Field) -> Result<ArrayRef, Failure> {
 /// A value for a message.
 fn quoted(array: &ArrayRef, field: &Field, index: usize) -> Result<String, Error> {
     const SHOWN_CHARS: usize = 100;
-    let mut text = String::new();
-    Speller::new(array, field)?.push(index, &mut text)?;
+    let mut text = format_value(array, field, index)?;
     if let Some((end, _)) = text.char_indices().nth(SHOWN_CHARS) {
         text.replace_range(end.., "...");
     }

@@ -6,11 +6,11 @@
 //! | From | To |
 //! |---|---|
 //! | Integers, decimals, uint256, floats, booleans | Any of those that holds the value. A float stands for the shortest decimal that reads back as it, or for itself if it is whole. |
-//! | Text | Numbers (`-12.5`, `1e18`, `0x1f`), booleans, and ISO 8601 dates and timestamps. A float is the nearest one. |
+//! | Text | Any type that is not nested, in the spellings of [`text`](crate::text). A float is the nearest one. |
 //! | 32 big-endian bytes | uint256, and back |
 //! | Dates, timestamps, times, durations | Another unit. A date is its midnight, and a timestamp without a zone may be given UTC. |
-//! | Integers | Timestamps, as a count of their unit |
-//! | Bytes that are UTF-8, and whatever a [`Speller`] spells | Text |
+//! | Integers | Timestamps and durations, as a count of their unit |
+//! | Bytes that are UTF-8, and whatever a [`ValueFormatter`](crate::text::ValueFormatter) prints | Text |
 //! | Lists, maps and structs | The same, item by item. Fields go by name, and an added one is null. |
 //! | Nulls | Anything |
 //!
@@ -33,22 +33,59 @@
 //! ```
 
 mod leaf;
-mod moments;
 mod nested;
 mod numbers;
 mod numeral;
-mod speller;
+mod temporal;
 
-use crate::UInt256;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
-use arrow_schema::{DECIMAL128_MAX_PRECISION, DataType, Field, FieldRef, Schema, SchemaRef};
+use arrow_schema::{ArrowError, DECIMAL128_MAX_PRECISION, DataType, Field, Schema, SchemaRef};
 use vortex_array_core::{Error, Result, ensure};
 
-use self::leaf::Failure;
-pub use self::leaf::{parse_boolean, type_name};
 pub use self::numeral::Numeral;
-pub use self::speller::Speller;
+use crate::fields::{map_leaf_fields, value_type};
+use crate::text::Notation;
+pub use crate::text::{ValueFormatter as Speller, parse_boolean};
+pub use crate::type_name;
+use crate::{UInt256, in_column};
+
+/// Why a cast failed.
+#[derive(Debug, thiserror::Error)]
+pub enum CastError {
+    /// The target type cannot hold a value.
+    #[error("{text} does not fit {type_name} exactly")]
+    Value {
+        /// The row of the array that has the value.
+        index: usize,
+        /// The value, as a message shows it.
+        text: String,
+        /// The type that it does not fit, which may lie within the target.
+        type_name: String,
+    },
+    /// The types do not go together, or Arrow cannot build the result.
+    #[error(transparent)]
+    Other(#[from] Error),
+}
+
+impl CastError {
+    fn types(from: &Field, to: &Field) -> Self {
+        let (from, to) = (type_name(from), type_name(to));
+        Error::unsupported(format_args!("there is no exact cast from {from} to {to}")).into()
+    }
+}
+
+impl From<ArrowError> for CastError {
+    fn from(error: ArrowError) -> Self {
+        Error::invalid(error).into()
+    }
+}
+
+impl From<CastError> for Error {
+    fn from(error: CastError) -> Self {
+        if let CastError::Other(error) = error { error } else { Self::invalid(error) }
+    }
+}
 
 /// Casts an array of the type of `from` to the type of `to`. `first_row` is the number that an
 /// error gives to the array's first row.
@@ -58,21 +95,30 @@ pub use self::speller::Speller;
 /// If a value does not fit, with its column and row. If no value of the one type can have the
 /// other: an empty array shows that in advance.
 pub fn column(array: &ArrayRef, from: &Field, to: &Field, first_row: u64) -> Result<ArrayRef> {
-    nested::cast(array, from, to).map_err(|failure| {
-        let error = match failure {
-            Failure::Types => Error::unsupported(format_args!(
-                "there is no exact cast from {} to {}",
-                type_name(from),
-                type_name(to)
-            )),
-            Failure::Value { index, text, type_name } => Error::invalid(format_args!(
-                "{text} in row {} does not fit {type_name} exactly",
-                first_row + index as u64
-            )),
-            Failure::Other(error) => error,
-        };
-        error.context(format_args!("column {:?}", from.name()))
-    })
+    let located = |error| match error {
+        CastError::Value { index, text, type_name } => Error::invalid(format_args!(
+            "{text} in row {} does not fit {type_name} exactly",
+            first_row + index as u64
+        )),
+        CastError::Other(error) => error,
+    };
+    with_notation(array, from, to, &Notation::default())
+        .map_err(located)
+        .map_err(in_column(from.name()))
+}
+
+/// Casts an array whose text is written in a notation.
+///
+/// # Errors
+///
+/// As [`column()`], but with the place of a value left to the caller.
+pub fn with_notation(
+    array: &ArrayRef,
+    from: &Field,
+    to: &Field,
+    notation: &Notation,
+) -> Result<ArrayRef, CastError> {
+    nested::cast(array, from, to, notation)
 }
 
 /// Casts each column of a batch to the field of `to` in the same position.
@@ -93,7 +139,8 @@ pub fn batch(batch: &RecordBatch, to: &SchemaRef, first_row: u64) -> Result<Reco
 
 /// `field` with the type of `like`, extension included. Its name, nullability and other metadata stay.
 pub fn retyped(field: &Field, like: &Field) -> Field {
-    let mut field = field.clone().with_data_type(like.data_type().clone());
+    let field = field.clone().with_data_type(like.data_type().clone());
+    let mut field = field.with_dict_is_ordered(like.dict_is_ordered() == Some(true));
     for key in [EXTENSION_TYPE_NAME_KEY, EXTENSION_TYPE_METADATA_KEY] {
         match like.metadata().get(key) {
             Some(value) => field.metadata_mut().insert(key.to_owned(), value.clone()),
@@ -106,19 +153,13 @@ pub fn retyped(field: &Field, like: &Field) -> Field {
 /// The schema for engines that stop at 128 bits. At any depth, uint256 and decimals of more than
 /// 38 digits are text, and other 256-bit decimals have 128 bits.
 pub fn wide_as_text(schema: &Schema) -> Schema {
-    with_leaves(schema, |field| {
-        let values = match field.data_type() {
-            DataType::Dictionary(_, values) => values,
-            other => other,
-        };
-        match *values {
-            _ if UInt256::marks(field) => retyped(field, &Field::new("", DataType::Utf8, true)),
-            DataType::Decimal256(precision, scale) if precision <= DECIMAL128_MAX_PRECISION => {
-                field.clone().with_data_type(DataType::Decimal128(precision, scale))
-            }
-            DataType::Decimal256(..) => field.clone().with_data_type(DataType::Utf8),
-            _ => field.clone(),
+    map_leaf_fields(schema, |_, field| match *value_type(field) {
+        _ if UInt256::marks(field) => retyped(field, &Field::new("", DataType::Utf8, true)),
+        DataType::Decimal256(precision, scale) if precision <= DECIMAL128_MAX_PRECISION => {
+            field.clone().with_data_type(DataType::Decimal128(precision, scale))
         }
+        DataType::Decimal256(..) => field.clone().with_data_type(DataType::Utf8),
+        _ => field.clone(),
     })
 }
 
@@ -135,26 +176,5 @@ pub fn without_views(schema: &Schema) -> Schema {
             other => other.clone(),
         }
     }
-    with_leaves(schema, |field| field.clone().with_data_type(plain(field.data_type())))
-}
-
-/// The schema with `change` applied to each field that holds no others.
-fn with_leaves(schema: &Schema, change: fn(&Field) -> Field) -> Schema {
-    fn changed(field: &FieldRef, change: fn(&Field) -> Field) -> FieldRef {
-        use DataType::*;
-        let inner = |field| changed(field, change);
-        let data_type = match field.data_type() {
-            List(item) => List(inner(item)),
-            LargeList(item) => LargeList(inner(item)),
-            ListView(item) => ListView(inner(item)),
-            LargeListView(item) => LargeListView(inner(item)),
-            FixedSizeList(item, size) => FixedSizeList(inner(item), *size),
-            Map(entries, sorted) => Map(inner(entries), *sorted),
-            Struct(fields) => Struct(fields.iter().map(inner).collect()),
-            _ => return change(field).into(),
-        };
-        field.as_ref().clone().with_data_type(data_type).into()
-    }
-    let fields: Vec<_> = schema.fields().iter().map(|field| changed(field, change)).collect();
-    Schema::new_with_metadata(fields, schema.metadata().clone())
+    map_leaf_fields(schema, |_, field| field.clone().with_data_type(plain(field.data_type())))
 }

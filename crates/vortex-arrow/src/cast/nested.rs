@@ -10,9 +10,17 @@ use arrow_buffer::OffsetBuffer;
 use arrow_schema::{DataType, Field, FieldRef, Fields};
 use arrow_select::take::take;
 
-use super::leaf::{self, Failure, relayout};
+use super::CastError;
+use super::leaf::{self, relayout};
+use crate::fields::child_fields;
+use crate::text::Notation;
 
-pub(super) fn cast(array: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRef, Failure> {
+pub(super) fn cast(
+    array: &ArrayRef,
+    from: &Field,
+    to: &Field,
+    notation: &Notation,
+) -> Result<ArrayRef, CastError> {
     use DataType::*;
     if array.data_type() == to.data_type() {
         return Ok(array.clone());
@@ -30,20 +38,30 @@ pub(super) fn cast(array: &ArrayRef, from: &Field, to: &Field) -> Result<ArrayRe
             }
             // Values that no row uses need not fit.
             let dictionary = array.as_any_dictionary();
-            cast(&take(dictionary.values(), dictionary.keys(), None)?, &typed(from, values), to)
+            cast(
+                &take(dictionary.values(), dictionary.keys(), None)?,
+                &typed(from, values),
+                to,
+                notation,
+            )
         }
         (_, target @ Dictionary(_, values)) => {
-            Ok(relayout(&cast(array, from, &typed(to, values))?, target)?)
+            Ok(relayout(&cast(array, from, &typed(to, values), notation)?, target)?)
         }
-        (Struct(_), Struct(fields)) => structs(array.as_struct(), fields),
-        (Map(source, _), Map(entry, sorted)) => maps(array.as_map(), source, entry, *sorted),
+        (Struct(have), Struct(want))
+            if have.iter().all(|field| want.find(field.name()).is_some()) =>
+        {
+            structs(array.as_struct(), want, notation)
+        }
+        (Map(source, _), Map(entry, sorted)) => {
+            maps(array.as_map(), source, entry, *sorted, notation)
+        }
         (source, target) => match (item(source), item(target)) {
             (Some(from), Some(to)) => {
                 let lists = relayout(array, &LargeList(from.clone()))?;
-                Ok(relayout(&self::lists(lists.as_list(), from, to)?, target)?)
+                Ok(relayout(&self::lists(lists.as_list(), from, to, notation)?, target)?)
             }
-            (None, None) => leaf::cast(array, from, to),
-            (Some(_), None) | (None, Some(_)) => Err(Failure::Types),
+            _ => leaf::cast(array, from, to, notation),
         },
     }
 }
@@ -57,14 +75,11 @@ fn item(data_type: &DataType) -> Option<&FieldRef> {
     }
 }
 
-fn structs(array: &StructArray, to: &Fields) -> Result<ArrayRef, Failure> {
-    if array.fields().iter().any(|field| to.find(field.name()).is_none()) {
-        return Err(Failure::Types);
-    }
+fn structs(array: &StructArray, to: &Fields, notation: &Notation) -> Result<ArrayRef, CastError> {
     // What lies under a null struct need not fit.
     let (_, children) = array.flatten();
     let child = |to: &FieldRef| match array.fields().find(to.name()) {
-        Some((index, from)) => cast(&children[index], from, to),
+        Some((index, from)) => cast(&children[index], from, to, notation),
         None => Ok(new_null_array(to.data_type(), array.len())),
     };
     let children = to.iter().map(child).collect::<Result<_, _>>()?;
@@ -72,21 +87,32 @@ fn structs(array: &StructArray, to: &Fields) -> Result<ArrayRef, Failure> {
     Ok(Arc::new(StructArray::try_new_with_length(to.clone(), children, nulls, array.len())?))
 }
 
-fn lists(array: &LargeListArray, from: &Field, to: &FieldRef) -> Result<LargeListArray, Failure> {
+fn lists(
+    array: &LargeListArray,
+    from: &Field,
+    to: &FieldRef,
+    notation: &Notation,
+) -> Result<LargeListArray, CastError> {
     let offsets = array.value_offsets();
     let spans = (0..array.len())
         .map(|row| if array.is_valid(row) { offsets[row]..offsets[row + 1] } else { 0..0 });
     let used = UInt64Array::from_iter_values(spans.clone().flatten().map(|index| index as u64));
     let offsets = OffsetBuffer::<i64>::from_lengths(spans.map(Iterator::count));
-    let mut items = cast(&take(array.values(), &used, None)?, from, to);
-    if let Err(Failure::Value { index, .. }) = &mut items {
+    let mut items = cast(&take(array.values(), &used, None)?, from, to, notation);
+    if let Err(CastError::Value { index, .. }) = &mut items {
         *index = offsets.partition_point(|&offset| offset as usize <= *index) - 1;
     }
     Ok(LargeListArray::try_new(to.clone(), offsets, items?, array.nulls().cloned())?)
 }
 
-fn maps(array: &MapArray, from: &Field, to: &FieldRef, sorted: bool) -> Result<ArrayRef, Failure> {
-    let DataType::Struct(names) = to.data_type() else { return Err(Failure::Types) };
+fn maps(
+    array: &MapArray,
+    from: &Field,
+    to: &FieldRef,
+    sorted: bool,
+    notation: &Notation,
+) -> Result<ArrayRef, CastError> {
+    let names = child_fields(to.data_type());
     // Writers disagree on what a key and a value are called.
     let (fields, children, _) = array.entries().clone().into_parts();
     let renamed = fields.iter().zip(names).map(|(f, to)| f.as_ref().clone().with_name(to.name()));
@@ -94,7 +120,8 @@ fn maps(array: &MapArray, from: &Field, to: &FieldRef, sorted: bool) -> Result<A
     let from = Arc::new(from.clone().with_data_type(entries.data_type().clone()));
     let (offsets, nulls) = (array.offsets().clone(), array.nulls().cloned());
     let list = ListArray::try_new(from.clone(), offsets, Arc::new(entries), nulls)?;
-    let list = lists(relayout(&list, &DataType::LargeList(from.clone()))?.as_list(), &from, to)?;
+    let list =
+        lists(relayout(&list, &DataType::LargeList(from.clone()))?.as_list(), &from, to, notation)?;
     let list = relayout(&list, &DataType::List(to.clone()))?;
     let (field, offsets, entries, nulls) = list.as_list::<i32>().clone().into_parts();
     Ok(Arc::new(MapArray::try_new(field, offsets, entries.as_struct().clone(), nulls, sorted)?))

@@ -4,7 +4,6 @@ use std::fmt::{Display, LowerExp};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crate::UInt256;
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, BooleanArray, FixedSizeBinaryArray, PrimitiveArray};
@@ -13,7 +12,9 @@ use arrow_buffer::{Buffer, i256};
 use arrow_schema::{DataType, Field};
 use ethnum::u256;
 
-use super::numeral::Numeral;
+use crate::UInt256;
+use crate::fields::exact_scale;
+use crate::text::{Notation, Numeral};
 
 /// An array of the target type, or the index of a value that it cannot hold.
 pub(super) type Fitted = Result<ArrayRef, usize>;
@@ -35,8 +36,8 @@ impl Unscaled {
         Self::new(high < 0, ethnum::i256::from_words(high, low as i128).unsigned_abs())
     }
 
-    fn parse(text: &str, scale: i8) -> Option<Self> {
-        match Numeral::parse(text) {
+    fn parse(text: &str, scale: i8, notation: &Notation) -> Option<Self> {
+        match notation.numeral(text) {
             Some(numeral) => Some(Self::new(numeral.is_negative(), numeral.magnitude(scale)?)),
             None => Rescale::new(0, scale).apply(Self::new(false, Numeral::parse_hex(text)?)),
         }
@@ -84,13 +85,18 @@ impl Rescale {
 type Values<'a> = Box<dyn Fn(usize) -> Option<Unscaled> + 'a>;
 
 /// Casts to an integer, a decimal, uint256 or a boolean. `None` if either type is of another kind.
-pub(super) fn to_exact(array: &ArrayRef, from: &Field, to: &Field) -> Option<Fitted> {
+pub(super) fn to_exact(
+    array: &ArrayRef,
+    from: &Field,
+    to: &Field,
+    notation: &Notation,
+) -> Option<Fitted> {
     use DataType::*;
     let is_bytes = array.data_type() == &BinaryView;
     if is_bytes && !UInt256::marks(from) && !UInt256::marks(to) {
         return None;
     }
-    let values = values(array, scale_of(to.data_type()))?;
+    let values = values(array, from, exact_scale(to).unwrap_or(0), notation)?;
     macro_rules! integers {
         ($t:ty) => {
             primitives::<$t>(array, to, |index| values(index)?.to_integer())
@@ -113,10 +119,16 @@ pub(super) fn to_exact(array: &ArrayRef, from: &Field, to: &Field) -> Option<Fit
 }
 
 /// Casts to a float. `None` if either type is of another kind.
-pub(super) fn to_float(array: &ArrayRef, from: &Field, to: &Field) -> Option<Fitted> {
+pub(super) fn to_float(
+    array: &ArrayRef,
+    from: &Field,
+    to: &Field,
+    notation: &Notation,
+) -> Option<Fitted> {
     match to.data_type() {
-        DataType::Float32 => floats::<Float32Type>(array, from, to, |value| value as f32),
-        DataType::Float64 => floats::<Float64Type>(array, from, to, |value| value),
+        DataType::Float16 => floats::<Float16Type>(array, from, to, notation, half::f16::from_f64),
+        DataType::Float32 => floats::<Float32Type>(array, from, to, notation, |value| value as f32),
+        DataType::Float64 => floats::<Float64Type>(array, from, to, notation, |value| value),
         _ => None,
     }
 }
@@ -125,18 +137,14 @@ fn floats<T>(
     array: &ArrayRef,
     from: &Field,
     to: &Field,
+    notation: &Notation,
     nearest: fn(f64) -> T::Native,
 ) -> Option<Fitted>
 where
     T: ArrowPrimitiveType<Native: FromStr + Into<f64> + Display + LowerExp>,
 {
     if let Some(texts) = array.as_string_view_opt() {
-        return Some(primitives::<T>(array, to, |index| {
-            let text = texts.value(index).trim();
-            let value: T::Native = text.parse().ok()?;
-            // Digits must not overflow to infinity.
-            (value.into().is_finite() || Numeral::parse(text).is_none()).then_some(value)
-        }));
+        return Some(primitives::<T>(array, to, |index| notation.float(texts.value(index).trim())));
     }
     if array.data_type().is_floating() {
         let doubles = arrow_cast::cast(array, &DataType::Float64).ok()?;
@@ -146,9 +154,9 @@ where
             (value.into() == doubles[index] || doubles[index].is_nan()).then_some(value)
         }));
     }
-    let scale = scale_of(array.data_type());
+    let scale = exact_scale(from).unwrap_or(0);
     let is_number = array.data_type() != &DataType::BinaryView || UInt256::marks(from);
-    let values = values(array, scale).filter(|_| is_number)?;
+    let values = values(array, from, scale, notation).filter(|_| is_number)?;
     Some(primitives::<T>(array, to, |index| {
         let exact = values(index)?;
         let sign = if exact.negative { "-" } else { "" };
@@ -159,22 +167,18 @@ where
 
 fn of_float<F: Copy + Into<f64> + Display + LowerExp>(value: F, scale: i8) -> Option<Unscaled> {
     let is_whole = value.into().fract() == 0.0;
-    Unscaled::parse(&if is_whole { format!("{value:.0}") } else { format!("{value:e}") }, scale)
+    let text = if is_whole { format!("{value:.0}") } else { format!("{value:e}") };
+    Unscaled::parse(&text, scale, &Notation::default())
 }
 
-fn scale_of(data_type: &DataType) -> i8 {
+fn values<'a>(
+    array: &'a ArrayRef,
+    from: &Field,
+    scale: i8,
+    notation: &'a Notation,
+) -> Option<Values<'a>> {
     use DataType::*;
-    match data_type {
-        Decimal32(_, scale) | Decimal64(_, scale) | Decimal128(_, scale) | Decimal256(_, scale) => {
-            *scale
-        }
-        _ => 0,
-    }
-}
-
-fn values(array: &ArrayRef, scale: i8) -> Option<Values<'_>> {
-    use DataType::*;
-    let rescale = Rescale::new(scale_of(array.data_type()), scale);
+    let rescale = Rescale::new(exact_scale(from).unwrap_or(0), scale);
     macro_rules! narrow {
         ($t:ty) => {{
             let values = array.as_primitive::<$t>().values();
@@ -207,7 +211,7 @@ fn values(array: &ArrayRef, scale: i8) -> Option<Values<'_>> {
         }
         Utf8View => {
             let texts = array.as_string_view();
-            Box::new(move |index| Unscaled::parse(texts.value(index).trim(), scale))
+            Box::new(move |index| Unscaled::parse(texts.value(index).trim(), scale, notation))
         }
         BinaryView => {
             let words = array.as_binary_view();

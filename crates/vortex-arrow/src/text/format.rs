@@ -1,10 +1,8 @@
 //! Values as exact text.
 
 use std::fmt::{Display, Write};
-use std::iter::repeat_n;
 use std::time::Duration;
 
-use crate::UInt256;
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
@@ -13,13 +11,16 @@ use arrow_array::types::{
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_schema::{DataType, Field};
 use ethnum::u256;
+use vortex_array_core::compute::write_decimal;
 use vortex_array_core::{Error, Result};
 
-use super::moments::{civil, nanoseconds};
+use super::moment::{DAY, civil_date};
+use super::nanoseconds;
+use crate::UInt256;
 
-type Spell<'a> = Box<dyn Fn(usize, &mut String) -> Result<()> + 'a>;
+type Push<'a> = Box<dyn Fn(usize, &mut String) -> Result<()> + 'a>;
 
-/// Spells the values of an array that is not nested.
+/// Prints the values of an array that is not nested.
 ///
 /// Decimals and uint256 have all their digits, and bytes are `0x…`. Dates, times and durations are
 /// ISO 8601 over their whole range, and timestamps with a zone are in UTC.
@@ -27,19 +28,19 @@ type Spell<'a> = Box<dyn Fn(usize, &mut String) -> Result<()> + 'a>;
 /// ```
 /// use arrow_array::Date32Array;
 /// use arrow_schema::{DataType, Field};
-/// use vortex_arrow::cast::Speller;
+/// use vortex_arrow::text::ValueFormatter;
 ///
 /// let days = Date32Array::from(vec![19_753, i32::MAX]);
-/// let speller = Speller::new(&days, &Field::new("day", DataType::Date32, false))?;
+/// let formatter = ValueFormatter::new(&days, &Field::new("day", DataType::Date32, false))?;
 /// let mut text = String::new();
-/// speller.push(1, &mut text)?;
+/// formatter.push(1, &mut text)?;
 /// assert_eq!(text, "+5881580-07-11");
 /// # Ok::<(), vortex_array_core::Error>(())
 /// ```
-pub struct Speller<'a>(Spell<'a>);
+pub struct ValueFormatter<'a>(Push<'a>);
 
-impl<'a> Speller<'a> {
-    /// Prepares to spell `array`, which `field` describes.
+impl<'a> ValueFormatter<'a> {
+    /// Prepares to print `array`, which `field` describes.
     ///
     /// # Errors
     ///
@@ -95,10 +96,21 @@ impl<'a> Speller<'a> {
     ///
     /// # Errors
     ///
-    /// If Arrow's formatter, which spells floats and intervals, fails.
+    /// If Arrow's formatter, which prints floats and intervals, fails.
     pub fn push(&self, row: usize, out: &mut String) -> Result<()> {
         (self.0)(row, out)
     }
+}
+
+/// The text of one value, which must not be null.
+///
+/// # Errors
+///
+/// If the type is nested.
+pub fn format_value(array: &dyn Array, field: &Field, row: usize) -> Result<String> {
+    let mut text = String::new();
+    ValueFormatter::new(&array.slice(row, 1), field)?.push(0, &mut text)?;
+    Ok(text)
 }
 
 fn push(out: &mut String, text: impl Display) -> Result<()> {
@@ -106,32 +118,22 @@ fn push(out: &mut String, text: impl Display) -> Result<()> {
 }
 
 /// Unlike Arrow's formatter, this pays no heed to the precision, which values may exceed.
-fn decimals<T: DecimalType<Native: Display>>(array: &dyn Array, scale: i8) -> Spell<'_> {
+fn decimals<T: DecimalType<Native: Display>>(array: &dyn Array, scale: i8) -> Push<'_> {
     let values = array.as_primitive::<T>().values();
-    let places = usize::from(scale.unsigned_abs());
     Box::new(move |row, out| {
-        let start = out.len();
-        push(out, values[row])?;
-        let first_digit = start + usize::from(out[start..].starts_with('-'));
-        if scale > 0 {
-            for _ in out.len() - first_digit..=places {
-                out.insert(first_digit, '0');
-            }
-            out.insert(out.len() - places, '.');
-        } else if &out[first_digit..] != "0" {
-            out.extend(repeat_n('0', places));
-        }
+        write_decimal(out, values[row], scale);
         Ok(())
     })
 }
 
 fn push_moment(nanoseconds: i128, has_time: bool, out: &mut String) -> Result<()> {
-    let (year, month, day, time) = civil(nanoseconds);
+    let (year, month, day) = civil_date(nanoseconds);
+    let time = nanoseconds.rem_euclid(DAY);
     match year {
         0..=9999 => push(out, format_args!("{year:04}-{month:02}-{day:02}"))?,
         _ => push(out, format_args!("{year:+05}-{month:02}-{day:02}"))?,
     }
-    if has_time { push(out, 'T').and_then(|()| push_time(time.into(), out)) } else { Ok(()) }
+    if has_time { push(out, 'T').and_then(|()| push_time(time, out)) } else { Ok(()) }
 }
 
 /// Postgres has the time `24:00:00`, and Arrow's arrays may hold any.
