@@ -1,1 +1,6 @@
 #![doc = include_str!("../README.md")]
+
+mod error;
+mod formats;
+
+pub use crate::formats::*;

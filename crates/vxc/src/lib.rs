@@ -2,7 +2,7 @@
 
 mod ahead;
 mod commands;
-mod formats;
+mod flags;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod heap;
 mod interrupt;
@@ -11,7 +11,6 @@ mod terminal;
 mod whole_file;
 
 use std::ffi::OsString;
-use std::io;
 
 use clap::Parser;
 
@@ -61,7 +60,7 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
     interrupt::resume();
     match outcome {
         Ok(()) => SUCCESS,
-        Err(error) if is_closed_pipe(&error) => SUCCESS,
+        Err(error) if terminal::is_closed_stdout(&error) => SUCCESS,
         Err(error) => {
             terminal::error(format_args!("{}", with_causes(&error)));
             if error.is::<WrongUsage>() { WRONG_USAGE } else { FAILURE }
@@ -93,11 +92,4 @@ fn with_causes(error: &anyhow::Error) -> String {
         true => said,
         false => format!("{said}: {cause}"),
     })
-}
-
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    // A pipe that breaks under a Vortex file or a store is a failure.
-    let causes = error.chain().take_while(|cause| !cause.is::<vortex_array_core::Error>());
-    let mut causes = causes.filter_map(|cause| cause.downcast_ref::<io::Error>());
-    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -21,9 +21,8 @@ use std::fmt;
 use anyhow::Result;
 use clap::builder::{OsStringValueParser, RangedU64ValueParser, TypedValueParser};
 use clap::{Args, Subcommand};
+use vortex_convert::is_standard_stream;
 use vortex_dataset::Location;
-
-use crate::formats::is_standard_stream;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {

@@ -3,9 +3,9 @@
 use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, ensure};
+use vortex_convert::Format;
 use vortex_dataset::Location;
 
-use crate::formats::Format;
 use crate::terminal;
 
 /// Whether the input and the output are two Vortex files that both exist.

@@ -6,9 +6,10 @@ use anyhow::{Context, Result};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use clap::Args;
+use vortex_convert::{FileType, Format, create_sink};
 
-use crate::formats::{CsvOutput, FileType, Format, aligned_sink, create_sink};
-use crate::terminal;
+use crate::flags::CsvOutputFlags;
+use crate::terminal::{self, RawStdout};
 
 #[derive(Args)]
 pub(super) struct Printing {
@@ -16,26 +17,26 @@ pub(super) struct Printing {
     #[arg(long, value_name = "NAME", value_parser = parse_text_format)]
     format: Option<Format>,
     #[command(flatten)]
-    csv: CsvOutput,
+    csv: CsvOutputFlags,
 }
 
 impl Printing {
     pub(super) fn print(
-        mut self,
+        self,
         schema: &SchemaRef,
         batches: impl Iterator<Item = Result<RecordBatch>>,
     ) -> Result<()> {
-        self.csv.escape_controls = io::stdout().is_terminal();
+        let csv = self.csv.options(io::stdout().is_terminal());
         let mut sink = match (self.format, terminal::room()) {
-            (None, Some(room)) => aligned_sink(schema, room),
+            (None, Some(room)) => terminal::aligned_sink(schema, room),
             (format, _) => {
-                create_sink(format.unwrap_or(Format::Csv), io::stdout(), schema, &self.csv)?
+                create_sink(format.unwrap_or(Format::Csv), RawStdout::open()?, schema, &csv)?
             }
         };
         for batch in batches {
             sink.write(&batch?)?;
         }
-        sink.finish()
+        Ok(sink.finish()?)
     }
 }
 

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
+use vortex_convert::{Format, InputOptions, is_standard_stream};
 use vortex_dataset::{Dataset, ListedFile, Location};
 
 use super::tables::list;
-use crate::formats::{Format, InputOptions, is_standard_stream};
 
 pub(super) struct Sources {
     source: Location,

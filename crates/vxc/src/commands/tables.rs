@@ -2,10 +2,10 @@
 
 use anyhow::{Result, anyhow};
 use vortex_array_core::Error;
+use vortex_convert::Format;
 use vortex_dataset::{Dataset, DatasetOptions, ListedFile, Listing, Location};
 
 use super::Threads;
-use crate::formats::Format;
 use crate::terminal::figures::counted;
 use crate::{interrupt, terminal};
 

@@ -3,8 +3,10 @@
 //! Styles reach only a terminal, and not under `NO_COLOR`. Text from a file or an argument goes
 //! through [`escaped`] on its way here.
 
+mod aligned;
 pub(crate) mod figures;
 mod rows;
+mod stdout;
 mod table;
 mod wrap;
 
@@ -15,8 +17,13 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use console::Term;
 use indicatif::{ProgressBar, ProgressStyle};
+use vortex_convert::escaped_json;
+pub(crate) use vortex_convert::{escaped, steers_terminal};
 
-pub(crate) use self::rows::Rows;
+pub(crate) use self::aligned::aligned_sink;
+use self::rows::Rows;
+use self::stdout::mark_closed;
+pub(crate) use self::stdout::{RawStdout, is_closed_stdout};
 pub(crate) use self::table::{Align, Table};
 use self::wrap::{room_in, wrapped};
 
@@ -24,28 +31,6 @@ pub(crate) const STRONG: Style = Style::new().bold();
 pub(crate) const FAINT: Style = Style::new().dimmed();
 pub(crate) const ACCENT: Style = AnsiColor::Cyan.on_default();
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
-
-/// Whether a character is a control, or reorders the text around it.
-pub(crate) fn steers_terminal(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// The text with whatever [steers a terminal](steers_terminal) spelt out, as in `\u{1b}`.
-pub(crate) fn escaped(text: impl Display) -> String {
-    respelt(&text.to_string(), |character| character.escape_default().to_string())
-}
-
-fn respelt(text: &str, spell: impl Fn(char) -> String) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for character in text.chars() {
-        if steers_terminal(character) {
-            safe.push_str(&spell(character));
-        } else {
-            safe.push(character);
-        }
-    }
-    safe
-}
 
 /// The columns of standard output, if it is a terminal.
 pub(crate) fn room() -> Option<usize> {
@@ -64,20 +49,12 @@ pub(crate) fn print(result: impl Display) -> Result<()> {
 }
 
 fn print_as_is(result: &str) -> Result<()> {
-    Ok(anstream::stdout().write_all(format!("{result}\n").as_bytes())?)
+    Ok(anstream::stdout().write_all(format!("{result}\n").as_bytes()).map_err(mark_closed)?)
 }
 
 /// Writes JSON to standard output, with the controls escaped that JSON itself would let through.
 pub(crate) fn print_json(value: &serde_json::Value) -> Result<()> {
     print_as_is(&escaped_json(&format!("{value:#}")))
-}
-
-/// The same JSON, with whatever [steers a terminal](steers_terminal) escaped.
-pub(crate) fn escaped_json(json: &str) -> String {
-    respelt(json, |character| match character {
-        '\n' => character.into(),
-        _ => format!("\\u{:04x}", u32::from(character)),
-    })
 }
 
 /// Writes to standard error. If that is closed, there is nobody left to tell.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
+use vortex_convert::{Source, is_standard_stream};
 use vortex_dataset::{DatasetOptions, DatasetWriter, ListedFile, Location};
 
 use super::summary::Outcome;
@@ -11,7 +12,6 @@ use super::{Compress, Input};
 use crate::ahead::with_read_ahead;
 use crate::commands::cannot_write;
 use crate::commands::sources::{Sources, is_within, vortex_name, vortex_path};
-use crate::formats::{Source, is_standard_stream};
 use crate::query::column_names;
 use crate::terminal::figures::counted;
 use crate::{interrupt, terminal};
@@ -33,7 +33,7 @@ impl Compress {
         let sources = sources.map(|sources| sources.apart_from(&self.output)).transpose()?;
         let (outcome, outputs) = match sources {
             Some(Sources { files, .. }) if self.partition_by.is_empty() => {
-                let (folder, options) = (&self.output, self.options.for_one_of_many());
+                let (folder, options) = (&self.output, self.options.options().for_one_of_many());
                 let (storage, threads, quiet) = (self.storage, self.threads, self.quiet);
                 let outcome = Tree { folder, options, storage, threads, quiet }.convert(&files)?;
                 let outputs = files.iter().map(|file| folder.join(&vortex_path(file)));
@@ -56,9 +56,11 @@ impl Compress {
                     [output].into(),
                 )
             }
-            None => {
-                self.partition(Source::open(&self.input, &self.options, self.threads.count())?)?
-            }
+            None => self.partition(Source::open(
+                &self.input,
+                &self.options.options(),
+                self.threads.count(),
+            )?)?,
         };
         self.check_folder(&outputs)?;
         Ok(outcome)
@@ -66,8 +68,8 @@ impl Compress {
 
     /// `--type` also reaches partition columns, and those that only some files have.
     fn all_rows(&self, files: &[ListedFile]) -> Result<Source> {
-        let source = Source::open_all(files, &self.options, self.threads.count());
-        let source = source.and_then(|(source, _)| self.options.types().apply(source));
+        let source = Source::open_all(files, &self.options.options(), self.threads.count());
+        let source = source.and_then(|(source, _)| self.options.options().types.apply(source));
         source.with_context(|| format!("cannot merge {}", self.input))
     }
 
@@ -139,7 +141,9 @@ impl Compress {
         let options = DatasetOptions::new().with_threads(self.threads.count());
         let Ok(dataset) = options.open([self.output.clone()]) else { return Ok(()) };
         match dataset.column_names() {
-            Ok(names) => self.options.types().check_names(names.iter().map(String::as_str)),
+            Ok(names) => {
+                Ok(self.options.options().types.check_names(names.iter().map(String::as_str))?)
+            }
             Err(error) => {
                 let hint = "--type gives a column the same type in every file";
                 terminal::warning(format_args!(

@@ -10,13 +10,13 @@ use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use vortex_array_core::arrays::Struct;
 use vortex_array_core::edition::Member;
 use vortex_array_core::{DType, Edition, ExtensionType, Plain};
+use vortex_convert::{InputOptions, Opened, Source, Warnings, map_leaf_fields};
 use vortex_dataset::{Location, cast};
 use vortex_file::{TableType, VortexFile, WriteSummary};
 
 use super::Storage;
 use crate::ahead::with_read_ahead;
 use crate::commands::{Threads, cannot_write};
-use crate::formats::{InputOptions, Opened, Source, Warnings, map_leaf_fields};
 use crate::interrupt;
 
 pub(in crate::commands) struct Input {
@@ -63,7 +63,7 @@ impl Input {
         let dtype = vortex_arrow::dtype_from_schema(&schema)?;
         let has_dictionaries = has_dictionaries(&schema);
         let batches = batches.map(move |batch| match has_dictionaries {
-            true => batch.map(Rows::Arrow),
+            true => Ok(Rows::Arrow(batch?)),
             false => {
                 let rows = vortex_arrow::from_record_batch(&batch?, &dtype);
                 rows.map(Rows::Plain).with_context(|| context.clone())

@@ -12,6 +12,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use vortex_convert::{Format, is_standard_stream};
 use vortex_dataset::{Location, Output};
 
 pub(super) use self::input::Input;
@@ -19,7 +20,7 @@ pub(super) use self::storage::{DEFAULT_EDITION, Storage};
 use self::summary::Outcome;
 use super::sources::Sources;
 use super::{Threads, WrongUsage, cannot_write, location, overwrite};
-use crate::formats::{Format, InputOptions, is_standard_stream};
+use crate::flags::InputFlags;
 use crate::terminal;
 use crate::whole_file::WholeFile;
 
@@ -55,16 +56,19 @@ pub(crate) struct Compress {
     #[arg(long, short)]
     quiet: bool,
     #[command(flatten)]
-    options: InputOptions,
+    options: InputFlags,
 }
 
 impl Compress {
     pub(super) fn run(self) -> Result<()> {
         let start = Instant::now();
         let is_folder = self.output_is_folder().map_err(WrongUsage)?;
-        let sources = Sources::list(&self.input, &self.options)?;
+        let sources = Sources::list(&self.input, &self.options.options())?;
         if sources.is_none() {
-            self.options.file_type(&self.input).map_err(WrongUsage)?;
+            self.options
+                .options()
+                .file_type(&self.input)
+                .map_err(|error| WrongUsage(error.into()))?;
         }
         if overwrite::may_be_a_slip(&self.input, &self.output) {
             overwrite::ask(&self.input, &self.output)?;
@@ -99,7 +103,7 @@ impl Compress {
     }
 
     fn open(&self) -> Result<Input> {
-        Input::open(&self.input, &self.options, self.storage, self.threads)
+        Input::open(&self.input, &self.options.options(), self.storage, self.threads)
     }
 
     fn write_file(

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 use itertools::Itertools;
+use vortex_convert::InputOptions;
 use vortex_dataset::{Dataset, Entry, Found, ListedFile, Listing, Location};
 use vortex_file::{ReadOptions, WriteSummary};
 
@@ -15,7 +16,6 @@ use super::{Input, Storage};
 use crate::commands::each_file::map_files;
 use crate::commands::sources::{is_within, vortex_path};
 use crate::commands::{Threads, cannot_write};
-use crate::formats::InputOptions;
 use crate::terminal::figures::counted;
 use crate::whole_file::WholeFile;
 use crate::{interrupt, terminal};

@@ -8,15 +8,15 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use indicatif::ProgressBar;
+use vortex_convert::{
+    FileType, Format, Source, create_sink, is_standard_stream, without_foreign_schemas,
+};
 use vortex_dataset::{Batches, Dataset, Location};
 
 use super::compress::{Input, Storage, summary};
 use super::tables::Tables;
 use super::{Threads, WrongUsage, cannot_write, location, overwrite};
-use crate::formats::{
-    ColumnTypes, CsvOutput, FileType, Format, Source, aligned_sink, create_sink,
-    is_standard_stream, without_foreign_schemas,
-};
+use crate::flags::{CsvOutputFlags, TypeFlags};
 use crate::query::{Selection, column_names};
 use crate::whole_file::WholeFile;
 use crate::{interrupt, terminal};
@@ -50,30 +50,30 @@ pub(crate) struct Decompress {
     #[arg(long, value_name = "NAME")]
     format: Option<FileType>,
     #[command(flatten)]
-    types: ColumnTypes,
+    types: TypeFlags,
     #[command(flatten)]
     threads: Threads,
     #[command(flatten, next_help_heading = "Vortex output")]
     storage: Storage,
     #[command(flatten)]
-    csv: CsvOutput,
+    csv: CsvOutputFlags,
 }
 
 impl Decompress {
-    pub(super) fn run(mut self) -> Result<()> {
+    pub(super) fn run(self) -> Result<()> {
         let file_type = self.file_type().map_err(WrongUsage)?;
         if self.output.ends_with_slash() {
             return self.write_tree(file_type);
         }
         self.guard_output()?;
         let source = self.source()?;
-        let source = self.types.apply(source).with_context(|| cannot_write(&self.output))?;
+        let source =
+            self.types.types().apply(source).with_context(|| cannot_write(&self.output))?;
         if is_standard_stream(&self.output) {
-            self.csv.escape_controls = io::stdout().is_terminal();
             return self.copy(
                 source,
                 file_type,
-                (&mut io::stdout(), &self.output),
+                (&mut terminal::RawStdout::open()?, &self.output),
                 self.threads,
                 ProgressBar::hidden(),
             );
@@ -94,7 +94,7 @@ impl Decompress {
             return self.format.context("OUT is a folder, so --format must say what its files are");
         }
         if !is_standard_stream(&self.output) {
-            return FileType::declared_or_of(self.format, &self.output);
+            return Ok(FileType::declared_or_of(self.format, &self.output)?);
         }
         let file_type = self.format.unwrap_or(Format::Csv.into());
         let is_readable = file_type.format.is_text() && file_type == file_type.format.into();
@@ -111,8 +111,9 @@ impl Decompress {
         if !overwrite::may_be_a_slip(input, output) {
             return Ok(());
         }
-        let is_copy =
-            self.selection.is_everything() && self.columns.is_none() && self.types.is_empty();
+        let is_copy = self.selection.is_everything()
+            && self.columns.is_none()
+            && self.types.types().is_empty();
         if is_copy && !overwrite::can_ask() {
             let advice = "`vxc compress` replaces one Vortex file with all of another";
             return Err(WrongUsage(anyhow!("{output} exists; {advice}")).into());
@@ -130,7 +131,11 @@ impl Decompress {
             false => Arc::new(without_foreign_schemas(batches.schema().as_ref().clone())),
         };
         let rows = self.selection.is_everything().then(|| tables.dataset.rows()).transpose()?;
-        Ok(Source::new(schema, rows, batches.map(move |batch| batch.map_err(&cannot_read))))
+        Ok(Source::new(
+            schema,
+            rows,
+            batches.map(move |batch| batch.map_err(|error| flat(cannot_read(error)))),
+        ))
     }
 
     fn batches(&self, dataset: &Dataset) -> vortex_array_core::Result<Batches> {
@@ -161,21 +166,31 @@ impl Decompress {
             summary::warn(&input.write(out, output, self.storage, threads, advance)?);
             return Ok(());
         }
-        file_type.compression.write(out, |out| {
+        let context = |error: vortex_array_core::Error| error.context(context());
+        Ok(file_type.compression.write(out, |out| {
             let is_shown = self.format.is_none() && is_standard_stream(&self.output);
             let sink = match terminal::room().filter(|_| is_shown) {
-                Some(room) => Ok(aligned_sink(&source.schema, room)),
-                None => create_sink(file_type.format, out, &source.schema, &self.csv),
+                Some(room) => Ok(terminal::aligned_sink(&source.schema, room)),
+                None => create_sink(
+                    file_type.format,
+                    out,
+                    &source.schema,
+                    &self.csv.options(is_standard_stream(output) && io::stdout().is_terminal()),
+                ),
             };
-            let mut sink = sink.with_context(context)?;
+            let mut sink = sink.map_err(context)?;
             sink.warnings().iter().for_each(terminal::warning);
             for batch in source.batches {
                 let batch = batch?;
-                sink.write(&batch).with_context(context)?;
+                sink.write(&batch).map_err(context)?;
                 progress.inc(batch.num_rows() as u64);
                 interrupt::check()?;
             }
-            sink.finish().with_context(context)
-        })
+            sink.finish().map_err(context)
+        })?)
     }
+}
+
+fn flat(error: anyhow::Error) -> vortex_array_core::Error {
+    vortex_array_core::Error::invalid(crate::with_causes(&error))
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
+use vortex_convert::{FileType, Format, Source, without_foreign_schemas};
 use vortex_dataset::Location;
 
 use super::Decompress;
@@ -12,7 +13,6 @@ use crate::commands::cannot_write;
 use crate::commands::each_file::map_files;
 use crate::commands::sources::{is_within, vortex_path};
 use crate::commands::tables::{Tables, dataset_options};
-use crate::formats::{FileType, Format, Source, without_foreign_schemas};
 use crate::query::column_names;
 use crate::terminal;
 use crate::whole_file::WholeFile;
@@ -47,13 +47,16 @@ impl Decompress {
                 .and_then(|scan| scan.with_columns(&columns).batches())
                 .map_err(&cannot_read)?;
             let schema = Arc::new(without_foreign_schemas(batches.schema().as_ref().clone()));
-            let source =
-                Source::new(schema, None, batches.map(move |batch| batch.map_err(&cannot_read)));
+            let source = Source::new(
+                schema,
+                None,
+                batches.map(move |batch| batch.map_err(|error| super::flat(cannot_read(error)))),
+            );
 
             let stem = paths[entries[index].location()].trim_end_matches("vortex");
             let output = self.output.join(&format!("{stem}{}", file_type.extension()))?;
             let context = || cannot_write(&output);
-            let source = self.types.apply(source).with_context(context)?;
+            let source = self.types.types().apply(source).with_context(context)?;
             let mut out =
                 WholeFile::start(&output, Location::create_with_folders).with_context(context)?;
             self.copy(source, file_type, (&mut out, &output), threads, progress.clone())?;

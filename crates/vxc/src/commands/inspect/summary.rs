@@ -9,13 +9,13 @@ use arrow_schema::Field;
 use itertools::{Itertools, izip};
 use vortex_array_core::DType;
 use vortex_arrow::UInt256;
+use vortex_convert::cells;
 use vortex_dataset::ColumnStatistics;
 use vortex_file::{ColumnInfo, Inspection, Requirement};
 
 use super::cascade::Cascades;
 use crate::commands::readers::strictest;
 use crate::commands::tables::Tables;
-use crate::formats::cells;
 
 pub(super) struct Summary {
     /// The number of files, unless the input was one.

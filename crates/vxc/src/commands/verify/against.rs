@@ -8,6 +8,7 @@ use anyhow::Result;
 use arrow_array::RecordBatch;
 use indicatif::ProgressBar;
 use itertools::Itertools;
+use vortex_convert::{InputOptions, Source};
 use vortex_dataset::{Dataset, Difference, ListedFile, Location, Place};
 
 use super::mismatch::{Kind, Mismatch, Side};
@@ -16,7 +17,6 @@ use crate::commands::Threads;
 use crate::commands::each_file::map_files;
 use crate::commands::sources::{Sources, vortex_path};
 use crate::commands::tables::{Tables, dataset_of};
-use crate::formats::{InputOptions, Source};
 use crate::terminal;
 
 pub(super) fn compare(
@@ -108,7 +108,7 @@ impl Job<'_> {
         source_name: &Location,
         locate: impl Fn(u64) -> Side,
     ) -> Result<Option<Mismatch>> {
-        let advance = |batch: &Result<RecordBatch>| {
+        let advance = |batch: &vortex_array_core::Result<RecordBatch>| {
             batch.iter().for_each(|batch| self.progress.inc(batch.num_rows() as u64));
         };
         let difference = with_read_ahead(self.threads.count(), source.batches, |batches| {

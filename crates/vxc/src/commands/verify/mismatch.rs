@@ -4,9 +4,8 @@ use std::fmt;
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use vortex_convert::cells;
 use vortex_dataset::{Cell, Location, cast};
-
-use crate::formats::cells;
 
 /// `new` and `source` are the two sides. Each names a file, or else the whole input.
 pub(super) struct Mismatch {

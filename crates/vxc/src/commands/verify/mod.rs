@@ -13,7 +13,7 @@ use self::mismatch::Mismatch;
 use self::soundness::Soundness;
 use super::tables::Tables;
 use super::{Threads, location};
-use crate::formats::InputOptions;
+use crate::flags::InputFlags;
 use crate::terminal::figures::counted;
 use crate::terminal::{self, GOOD, escaped};
 
@@ -39,7 +39,7 @@ pub(crate) struct Verify {
     #[command(flatten)]
     threads: Threads,
     #[command(flatten)]
-    options: InputOptions,
+    options: InputFlags,
 }
 
 impl Verify {
@@ -64,7 +64,9 @@ impl Verify {
         let soundness = Soundness::of(&tables, self.threads)?;
         let mismatch = match &self.against {
             _ if !soundness.faults.is_empty() => None,
-            Some(source) => against::compare(&tables, source, &self.options, self.threads)?,
+            Some(source) => {
+                against::compare(&tables, source, &self.options.options(), self.threads)?
+            }
             None if tables.is_lone_file => None,
             None => tables.dataset.statistics().map(|_| None).map_err(tables.cannot("read"))?,
         };
