@@ -61,9 +61,9 @@ where
         T::pack::<BITS, PACKED>(block, packed);
     }
     let rows = Plain::primitive(values);
-    let no_patches = |_: &[usize], _| unreachable!("every value fits");
     let mut ours =
-        BitPacked::encode(&rows, i256::ZERO, BITS as u32, None, no_patches)?.reader::<W>()?;
+        BitPacked::encode_with(&rows, i256::ZERO, BITS as u32, &mut |_, child| child.into_array())?
+            .reader::<W>()?;
 
     let name = format!("unpack/{BITS}_bits_to_{}", rows.dtype());
     let mut group = beside_a_copy(criterion, name, &rows)?;

@@ -1,13 +1,14 @@
 //! Contestants in this process, which only say how to treat one chunk.
 
+use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use arrow_array::{ArrayRef, StringArray};
 use arrow_schema::{DataType, FieldRef, Schema};
-use vortex_array_core::compute::{self, Comparison, Number};
-use vortex_array_core::{Array, DType, Sum, i256};
+use vortex_array_core::compute::{self, Number};
+use vortex_array_core::{Array, DType, Interval, Plain, Sum, Values, i256};
 use vortex_arrow::{dtype_from_schema, from_arrow, to_arrow};
 
 use super::Contestant;
@@ -84,7 +85,11 @@ impl<C: Codec> Local<C> {
         let Loaded { opened, of, median, .. } = self.loaded()?;
         let median = median.as_ref().context("the column holds no decimals")?;
         let rows = self.codec.operand(&opened[chunk], of)?;
-        Ok(to_arrow(&compute::compare(&rows, Comparison::Less, median)?, &DataType::Boolean)?)
+        let scale = of.dtype.decimal().map_or(0, |decimal| decimal.scale());
+        let below =
+            Values::Bool(rows.select(Interval::between(Unbounded, Excluded(median), scale))?);
+        let below = Plain::new(DType::Bool(true.into()), rows.len(), below, rows.validity()?)?;
+        Ok(to_arrow(&below, &DataType::Boolean)?)
     }
 
     fn sum(&self, chunk: usize) -> Result<Option<Sum>> {

@@ -10,6 +10,7 @@ mod buffer;
 pub mod compute;
 #[cfg(feature = "conformance")]
 pub mod conformance;
+mod distinct;
 mod dtype;
 pub mod edition;
 mod erased;
@@ -36,6 +37,7 @@ pub use crate::array::{Array, ArrayId};
 pub use crate::bitmap::Bitmap;
 pub use crate::buffer::{Buffer, Words};
 pub use crate::compute::{Interval, Sum};
+pub use crate::distinct::{DictionaryBuilder, Distinct};
 pub use crate::dtype::{DType, DecimalType, ExtensionType, Field, Nullability, TimeUnit};
 pub use crate::edition::{Edition, Permitted};
 pub use crate::error::{Error, ErrorKind, Result};

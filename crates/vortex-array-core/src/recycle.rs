@@ -5,7 +5,7 @@
 //! avoid both the zeroing and the page faults.
 
 use std::ops::RangeInclusive;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use bytes::Bytes;
 
@@ -22,11 +22,10 @@ const KEPT_SIZES: RangeInclusive<usize> = 64 << 10..=4 << 20;
 const MAX_SPARE_BYTES: usize = 32 << 20;
 
 /// From the oldest to the newest, which is likeliest to be in a cache.
+///
+/// Nobody waits for this lock: after a `fork`, the thread that held it may not exist. Whoever finds
+/// it taken uses the allocator instead.
 static SPARE: Mutex<Vec<Vec<Unit>>> = Mutex::new(Vec::new());
-
-fn spare() -> MutexGuard<'static, Vec<Vec<Unit>>> {
-    SPARE.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 struct Lent(Vec<Unit>);
 
@@ -38,8 +37,9 @@ impl AsRef<[u8]> for Lent {
 
 impl Drop for Lent {
     fn drop(&mut self) {
-        if KEPT_SIZES.contains(&size_of_val(&self.0[..])) {
-            let mut spare = spare();
+        if KEPT_SIZES.contains(&size_of_val(&self.0[..]))
+            && let Ok(mut spare) = SPARE.try_lock()
+        {
             spare.push(std::mem::take(&mut self.0));
             while spare.iter().map(|units| size_of_val(&units[..])).sum::<usize>() > MAX_SPARE_BYTES
             {
@@ -71,8 +71,9 @@ impl<T: Native> Buffer<T> {
 
 fn take(bytes: usize) -> Vec<Unit> {
     let units = bytes.div_ceil(size_of::<Unit>());
-    if KEPT_SIZES.contains(&bytes) {
-        let mut spare = spare();
+    if KEPT_SIZES.contains(&bytes)
+        && let Ok(mut spare) = SPARE.try_lock()
+    {
         let fits = |memory: &Vec<Unit>| (units..units + units / 4).contains(&memory.len());
         if let Some(found) = spare.iter().rposition(fits) {
             return spare.remove(found);
@@ -116,5 +117,9 @@ mod tests {
         let address = second.as_ptr();
         drop(second);
         assert_eq!(numbered(3).as_ptr(), address);
+
+        // As in the child of a fork, where the lock may never be released.
+        let _held = SPARE.lock();
+        assert_eq!(numbered(4)[LEN - 1], 4);
     }
 }

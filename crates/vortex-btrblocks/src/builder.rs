@@ -51,7 +51,7 @@ impl BtrBlocksCompressorBuilder {
     }
 
     /// Trades speed for size: slow schemes have to save far less, and the slowest are added, among
-    /// them Pco and zstd if their cargo features are on. No array is larger than without it.
+    /// them Pco and zstd if their cargo features are on.
     pub fn compact(mut self) -> Self {
         self.is_compact = true;
         for scheme in schemes::compact() {

@@ -1,10 +1,13 @@
 //! Picks a scheme for an array, and for each child in turn.
 
+use std::cell::RefCell;
+
 use itertools::Itertools;
 use vortex_array_core::arrays::{Extension, Map, OFFSETS};
 use vortex_array_core::{Array, ArrayId, DType, PType, Plain, Result, Validity, Values, ensure};
 use vortex_encodings::{EncodeChild, ListView, Patches};
 
+use crate::plan::Choices;
 use crate::time_price::TimePrice;
 use crate::{CascadingCompressor, Input, Scheme, SchemeId};
 
@@ -27,11 +30,35 @@ pub struct Cascade<'a> {
     /// How many slow steps above this one are only being considered.
     lookahead: usize,
     hidden: bool,
+    /// The only schemes to consider for the dtypes that they cover.
+    guide: Option<&'a Choices>,
+    /// Where the schemes that win are noted.
+    winners: Option<&'a RefCell<Choices>>,
 }
 
 impl<'a> Cascade<'a> {
     pub(crate) fn new(compressor: &'a CascadingCompressor) -> Self {
-        Self { compressor, chosen: None, price: TimePrice::default(), lookahead: 0, hidden: false }
+        let price = TimePrice::default();
+        Self {
+            compressor,
+            chosen: None,
+            price,
+            lookahead: 0,
+            hidden: false,
+            guide: None,
+            winners: None,
+        }
+    }
+
+    /// Compresses the root of an array, and returns the schemes that won.
+    pub(crate) fn compress_root(
+        compressor: &CascadingCompressor,
+        input: &Input,
+        guide: Option<&Choices>,
+    ) -> Result<(Array, Choices)> {
+        let winners = RefCell::default();
+        let cascade = Cascade { guide, winners: Some(&winners), ..Cascade::new(compressor) };
+        Ok((cascade.compress_input(input)?, winners.into_inner()))
     }
 
     /// Compresses a child, and keeps its dtype.
@@ -117,7 +144,7 @@ impl<'a> Cascade<'a> {
 
     /// Whether size matters far more than time.
     pub(crate) fn is_compact(&self) -> bool {
-        self.compressor.fast().is_some()
+        self.compressor.is_compact()
     }
 
     /// How often the scheme that holds this cascade has been chosen on the way here.
@@ -172,7 +199,16 @@ impl<'a> Cascade<'a> {
     }
 
     fn below(&'a self, scheme: &dyn Scheme, input: &Input) -> Self {
-        Self { chosen: Some((scheme.id(), self)), price: self.price_for(input), ..*self }
+        let guide = self.guide_below(input, Some(scheme.id()));
+        Self { chosen: Some((scheme.id(), self)), price: self.price_for(input), guide, ..*self }
+    }
+
+    fn below_plain(&self, input: &Input) -> Self {
+        Self { guide: self.guide_below(input, None), ..*self }
+    }
+
+    fn guide_below(&self, input: &Input, scheme: Option<SchemeId>) -> Option<&'a Choices> {
+        self.guide?.below(input.rows().dtype(), scheme)
     }
 
     fn input(&self, rows: Plain) -> Result<Input> {
@@ -183,24 +219,31 @@ impl<'a> Cascade<'a> {
     /// so far is tried as well.
     fn compress_input(&self, input: &Input) -> Result<Array> {
         let worth_trying = if self.is_compact() { 1.0 } else { 0.94 };
-        let mut best: Option<(f64, Array)> = None;
+        let (mut smallest, mut best) = (f64::INFINITY, None);
         for (estimate, scheme) in self.candidates(input)? {
-            let smallest = best.as_ref().map_or(f64::INFINITY, |(size, _)| *size);
             if estimate >= smallest * if scheme.is_some() { worth_trying } else { 1.0 } {
                 continue;
             }
-            let array = match scheme {
-                Some(scheme) => self.run(scheme, input)?,
-                None => Some(self.keep_plain(input.rows())?),
+            let below = RefCell::default();
+            let Some(array) = Cascade { winners: Some(&below), ..*self }.run(scheme, input)? else {
+                continue;
             };
-            let price = scheme.map_or(0.0, |scheme| self.price_of(scheme, input));
-            let sized = array.map(|array| (size(&array) + price, array));
-            best = sized.filter(|(size, _)| *size < smallest).or(best);
+            let cost = size(&array) + scheme.map_or(0.0, |scheme| self.price_of(scheme, input));
+            if cost < smallest {
+                (smallest, best) = (cost, Some((array, scheme.map(Scheme::id), below)));
+            }
         }
-        best.map_or_else(|| self.keep_plain(input.rows()), |(_, array)| Ok(array))
+        let Some((array, scheme, below)) = best else { return self.keep_plain(input.rows()) };
+        if let Some(winners) = self.winners {
+            winners.borrow_mut().add(input.rows().dtype(), scheme, below.into_inner());
+        }
+        Ok(array)
     }
 
-    fn run(&self, scheme: &dyn Scheme, input: &Input) -> Result<Option<Array>> {
+    fn run(&self, scheme: Option<&dyn Scheme>, input: &Input) -> Result<Option<Array>> {
+        let Some(scheme) = scheme else {
+            return self.below_plain(input).keep_plain(input.rows()).map(Some);
+        };
         let Some(array) = scheme.compress(input, &self.below(scheme, input))? else {
             return Ok(None);
         };
@@ -218,15 +261,19 @@ impl<'a> Cascade<'a> {
 
     /// The estimate of each scheme that applies, and of using none, best first.
     fn candidates(&self, input: &Input) -> Result<Vec<(f64, Option<&'a dyn Scheme>)>> {
-        let mut candidates = vec![(self.plain_estimate(input)?, None)];
+        let dtype = input.rows().dtype();
+        let guide = self.guide.filter(|guide| guide.covers(dtype));
+        let is_guided_to = |scheme| guide.is_none_or(|guide| guide.below(dtype, scheme).is_some());
+        let plain = self.below_plain(input).plain_estimate(input, is_guided_to(None))?;
+        let mut candidates = vec![(plain, None)];
         if input.rows().is_empty() || self.path().count() >= MAX_DEPTH {
             return Ok(candidates);
         }
-        for scheme in self.compressor.schemes() {
+        for scheme in self.compressor.schemes().filter(|scheme| is_guided_to(Some(scheme.id()))) {
             let price = self.price_of(scheme, input);
             let could_win = candidates.iter().all(|(bytes, _)| *bytes > price);
             if could_win
-                && scheme.matches(input.rows().dtype())
+                && scheme.matches(dtype)
                 && self.nesting(scheme.id()) < scheme.max_nesting()
                 && let Some(below) = self.below(scheme, input).considering(scheme.slowness())
             {
@@ -234,15 +281,18 @@ impl<'a> Cascade<'a> {
                 candidates.extend(estimate.map(|bytes| (bytes + price, Some(scheme))));
             }
         }
+        if candidates.len() == 1 && !is_guided_to(None) {
+            return Self { guide: None, ..*self }.candidates(input);
+        }
         candidates.sort_by(|a, b| a.0.total_cmp(&b.0));
         Ok(candidates)
     }
 
-    fn plain_estimate(&self, input: &Input) -> Result<f64> {
+    fn plain_estimate(&self, input: &Input, with_storage: bool) -> Result<f64> {
         const BYTES_PER_OFFSET: f64 = 1.5;
         let rows = input.rows();
         let bytes = match (rows.dtype(), rows.values()) {
-            (DType::Extension(extension), Values::Numbers(_)) => {
+            (DType::Extension(extension), Values::Numbers(_)) if with_storage => {
                 let sample = input.sample()?;
                 let storage =
                     sample.retyped(extension.storage().clone(), sample.validity().clone())?;

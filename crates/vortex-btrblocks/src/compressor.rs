@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use vortex_array_core::{Array, ArrayId, Permitted, Plain, Result, bail};
+use vortex_array_core::{Array, ArrayId, Permitted, Plain, Result, bail, ensure};
 
 use crate::cascade::{NODE_BYTES, size};
-use crate::{Cascade, Scheme, SchemeId};
+use crate::plan::Choices;
+use crate::{Cascade, CascadePlan, Hints, Input, Scheme, SchemeId};
 
 /// Compresses rows with the best of its schemes, and their children in turn. The same rows always
 /// give the same array.
@@ -48,10 +49,84 @@ impl CascadingCompressor {
     ///
     /// If a scheme fails, or returns another dtype, length or validity.
     pub fn compress(&self, rows: &Plain) -> Result<Array> {
-        let array = Cascade::new(self).compress(rows.clone())?;
-        // Estimates from samples can mislead, and compact must never be the larger.
-        let fast = self.fast.as_ref().map(|fast| fast.compress(rows)).transpose()?;
-        Ok(fast.filter(|fast| size(fast) <= size(&array) + NODE_BYTES).unwrap_or(array))
+        Ok(self.compress_with(rows, Hints::default())?.0)
+    }
+
+    /// Compresses a chunk of a column, and returns the plan for a later one.
+    ///
+    /// Under a plan only its schemes are tried. All are tried again when the bytes a row move by
+    /// more than an eighth, and after every fifteen chunks. The same arguments always give the same
+    /// results.
+    ///
+    /// ```
+    /// use vortex_array_core::Plain;
+    /// use vortex_btrblocks::{BtrBlocksCompressorBuilder, Hints};
+    ///
+    /// let (compressor, mut plan) = (BtrBlocksCompressorBuilder::default().build()?, None);
+    /// for chunk in 0..4_i64 {
+    ///     let rows = Plain::primitive((0..4096).map(|row| chunk + row * row % 61).collect());
+    ///     let hints = Hints { plan: plan.as_ref(), ..Hints::default() };
+    ///     let (array, next) = compressor.compress_with(&rows, hints)?;
+    ///     assert_eq!(array.decode()?, rows);
+    ///     plan = Some(next);
+    /// }
+    /// # Ok::<(), vortex_array_core::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`compress`](Self::compress), or if the hinted codes are of another number of rows.
+    pub fn compress_with(&self, rows: &Plain, hints: Hints<'_>) -> Result<(Array, CascadePlan)> {
+        /// A search overturns a plan only if it leaves at most this share of the bytes.
+        const CLEARLY_SMALLER: f64 = 0.98;
+        let input = || {
+            let input = Input::new(rows.clone())?;
+            if let Some(distinct) = hints.distinct.filter(|known| !known.first_rows.is_empty()) {
+                let (codes, len) = (distinct.codes.len(), rows.len());
+                ensure!(codes == len, "a hint has {codes} codes for {len} rows");
+                input.distinct().get_or_init(|| distinct.clone());
+            }
+            Ok(input)
+        };
+        let mut followed = None;
+        if let Some(plan) = hints.plan.filter(|plan| !plan.is_stale()) {
+            let (array, _) = Cascade::compress_root(self, &input()?, Some(&plan.choices))?;
+            match plan.after(&array) {
+                Some(next) => return Ok((array, next)),
+                None => followed = Some((array, plan)),
+            }
+        }
+        let (array, choices) = self.search(&input()?)?;
+        Ok(match followed.filter(|(followed, _)| size(&array) > CLEARLY_SMALLER * size(followed)) {
+            Some((followed, plan)) => (followed.clone(), plan.confirmed_by(&followed)),
+            None => (array.clone(), CascadePlan::new(choices, &array)),
+        })
+    }
+
+    /// About how many bytes `row_count` rows like those of a sample would take, with the price of
+    /// their decoding time. The sample is all rows, or windows of 32 neighbours.
+    ///
+    /// # Errors
+    ///
+    /// If a scheme fails.
+    pub fn estimate(&self, sample: &Plain, row_count: usize) -> Result<f64> {
+        Cascade::new(self).estimate_input(&Input::new(sample.clone())?.standing_for(row_count))
+    }
+
+    /// Whether the compressor is [compact](crate::BtrBlocksCompressorBuilder::compact).
+    pub fn is_compact(&self) -> bool {
+        self.fast.is_some()
+    }
+
+    fn search(&self, input: &Input) -> Result<(Array, Choices)> {
+        /// Up to this length fixed costs, which estimates miss, can make the fast way the smaller.
+        const SHORT: usize = 8192;
+        let found = Cascade::compress_root(self, input, None)?;
+        let Some(fast) = self.fast().filter(|_| input.rows().len() <= SHORT) else {
+            return Ok(found);
+        };
+        let fast = Cascade::compress_root(fast, &Input::new(input.rows().clone())?, None)?;
+        Ok(if size(&fast.0) <= size(&found.0) + NODE_BYTES { fast } else { found })
     }
 
     /// If this compressor is [compact](crate::BtrBlocksCompressorBuilder::compact), the one that it
@@ -60,7 +135,7 @@ impl CascadingCompressor {
         self.fast.as_deref()
     }
 
-    /// A compressor that gives time little weight, and does at least as well as `fast`.
+    /// A compressor that gives time little weight.
     pub(crate) fn compact_beside(self, fast: Self) -> Self {
         Self { fast: Some(fast.into()), ..self }
     }

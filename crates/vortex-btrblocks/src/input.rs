@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use vortex_array_core::edition::accepted_scalars;
 use vortex_array_core::{
-    Buffer, DType, Interval, PType, Plain, Result, Scalar, Strings, Validity, Values, Width, Word,
-    Words, i256, with_word,
+    Buffer, DType, Distinct, Interval, PType, Plain, Result, Scalar, Strings, Validity, Values,
+    Width, Word, Words, i256, with_word,
 };
 
 use crate::sample;
 
 /// Rows to compress, with facts that are worked out once for all schemes.
 ///
-/// Nothing of what lay under a null is left: a null number repeats the valid one before it, so that
+/// Null slots are overwritten: a null number repeats the valid one before it, so that
 /// it adds no range, run or step, and a null string is empty. Decimals are in their narrowest width.
 #[derive(Debug)]
 pub struct Input {
@@ -26,6 +26,7 @@ pub struct Input {
     sample_size: usize,
     sample: OnceCell<Plain>,
     integers: OnceCell<Buffer<i64>>,
+    distinct: OnceCell<Arc<Distinct>>,
     cached: RefCell<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
@@ -45,6 +46,7 @@ impl Input {
             sample_size,
             sample: OnceCell::new(),
             integers: OnceCell::new(),
+            distinct: OnceCell::new(),
             cached: RefCell::default(),
         })
     }
@@ -65,6 +67,11 @@ impl Input {
     }
 
     /// These rows as a sample of `row_count` like them.
+    pub(crate) fn standing_for(self, row_count: usize) -> Self {
+        Self { row_count, ..self }
+    }
+
+    /// Like [`standing_for`](Self::standing_for), for a child, of which fewer rows are looked at.
     pub(crate) fn extrapolated_to(self, row_count: usize) -> Self {
         Self { row_count, sample_size: sample::SMALL, ..self }
     }
@@ -133,6 +140,11 @@ impl Input {
         let value = Arc::new(make()?);
         self.cached.borrow_mut().push(value.clone());
         Ok(value)
+    }
+
+    /// The distinct values of all rows, once a hint or a scheme has found them.
+    pub(crate) fn distinct(&self) -> &OnceCell<Arc<Distinct>> {
+        &self.distinct
     }
 
     /// The sample's numbers as 64-bit words.

@@ -4,6 +4,7 @@ mod builder;
 mod cascade;
 mod compressor;
 mod input;
+mod plan;
 mod sample;
 mod scheme;
 pub mod schemes;
@@ -15,6 +16,7 @@ pub use crate::builder::BtrBlocksCompressorBuilder;
 pub use crate::cascade::Cascade;
 pub use crate::compressor::CascadingCompressor;
 pub use crate::input::Input;
+pub use crate::plan::{CascadePlan, Hints};
 pub use crate::scheme::{Output, Scheme, SchemeId};
 
 /// A session with every built-in encoding, which reads and writes all that the built-in schemes

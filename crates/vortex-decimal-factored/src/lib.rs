@@ -6,7 +6,6 @@ mod interleaved;
 #[rustfmt::skip]
 #[allow(clippy::all, clippy::undocumented_unsafe_blocks, unsafe_code, unreachable_pub, unused)]
 mod metadata_generated;
-mod released;
 
 use vortex_array_core::{DType, DecimalType, Nullability, Result, Session, ensure};
 

@@ -19,7 +19,6 @@ mod patches;
 #[cfg(feature = "pco")]
 mod pco;
 mod positions;
-mod released;
 mod rle;
 mod run_end;
 mod sequence;

@@ -1,8 +1,8 @@
 //! All that a reader may ask of an array. Errors are welcome, and only a panic, a hang or a large
 //! allocation is a finding.
 
-use vortex_array_core::compute::{self, Comparison, Number, StringTest};
-use vortex_array_core::{Array, Bitmap, Plain, Result, i256};
+use vortex_array_core::compute::{self, StringTest};
+use vortex_array_core::{Array, Bitmap, Interval, Plain, Result, i256};
 
 /// The most rows of a slice, so that an array too long to decode is still read somewhere.
 const WINDOW: usize = 1500;
@@ -43,15 +43,10 @@ fn search(array: &Array) {
 }
 
 fn calculate(array: &Array) {
-    let scale = array.dtype().decimal().map_or(0, |decimal| decimal.scale());
     let (min, max) = (array.bounds().min(), array.bounds().max());
-    for (comparison, value) in [
-        (Comparison::Greater, min),
-        (Comparison::Equal, max),
-        (Comparison::Less, (min >> 1_u32) + (max >> 1_u32)),
-        (Comparison::GreaterOrEqual, i256::ONE),
-    ] {
-        _ = compute::compare(array, comparison, &Number::from_unscaled(value, scale));
+    let middle = (min >> 1_u32) + (max >> 1_u32);
+    for (low, high) in [(middle, max), (max, max), (min, middle), (i256::ONE, i256::MAX)] {
+        _ = array.select(Interval::non_empty(low, high));
     }
     let mask: Option<Bitmap> =
         (array.len() <= 4 * WINDOW).then(|| (0..array.len()).map(|row| row % 3 != 1).collect());

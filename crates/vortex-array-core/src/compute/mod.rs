@@ -1,14 +1,13 @@
 //! Exact comparisons and aggregates of integers and decimals, on their compressed form.
 //!
 //! ```
-//! use vortex_array_core::compute::{self, Comparison};
-//! use vortex_array_core::{DecimalType, Plain, Validity};
+//! use vortex_array_core::{DecimalType, Interval, Plain, Validity, compute, i256};
 //!
 //! let cents = vec![150_i32, -5, 2_147_483_647];
 //! let array = Plain::decimal(cents, DecimalType::new(10, 2)?, Validity::ALL_VALID)?.into_array()?;
 //!
-//! let large = compute::compare(&array, Comparison::Greater, &"1.499".parse()?)?;
-//! assert_eq!(large.bits()?.count_ones(), 2);
+//! let large = array.select(Interval::non_empty(i256::new(150), i256::MAX))?;
+//! assert_eq!(large.count_ones(), 2);
 //! assert_eq!(compute::sum(&array, None)?.unwrap().to_decimal_string(2), "21474837.92");
 //! # Ok::<(), vortex_array_core::Error>(())
 //! ```
@@ -20,13 +19,13 @@ pub mod stream;
 mod strings;
 mod sum;
 
-use std::ops::{Bound, Range};
+use std::ops::Range;
 
 pub use self::interval::Interval;
 pub use self::number::Number;
 pub use self::strings::StringTest;
 pub use self::sum::{Sum, write_decimal};
-use crate::{Array, Bitmap, DType, Plain, Result, Validity, Values, ensure};
+use crate::{Array, Bitmap, Result, Validity, ensure};
 
 /// How a row is compared with a constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,36 +44,12 @@ pub enum Comparison {
     GreaterOrEqual,
 }
 
-/// Compares each row with a constant, as the number that it is, whatever the column's scale and
-/// range. The result is booleans, null where the row is.
-///
-/// # Errors
-///
-/// If the rows are neither integers nor decimals, or fail to decode.
-pub fn compare(array: &Array, comparison: Comparison, constant: &Number) -> Result<Plain> {
-    use Bound::{Excluded, Included, Unbounded};
-    let matches = match comparison {
-        Comparison::Equal => within(array, Included(constant), Included(constant))?,
-        Comparison::NotEqual => !&within(array, Included(constant), Included(constant))?,
-        Comparison::Less => within(array, Unbounded, Excluded(constant))?,
-        Comparison::LessOrEqual => within(array, Unbounded, Included(constant))?,
-        Comparison::Greater => within(array, Excluded(constant), Unbounded)?,
-        Comparison::GreaterOrEqual => within(array, Included(constant), Unbounded)?,
-    };
-    with_nulls_of(array, matches)
-}
-
-/// Whether each row is at least `low` and at most `high`. Otherwise like [`compare`].
-pub fn between(array: &Array, low: &Number, high: &Number) -> Result<Plain> {
-    with_nulls_of(array, within(array, Bound::Included(low), Bound::Included(high))?)
-}
-
 /// The exact sum of the valid rows, or of those among them that `mask` sets. Like SQL's, it is
 /// `None` if there are no such rows.
 ///
 /// # Errors
 ///
-/// As [`compare`], or if the mask has another length.
+/// If the rows are neither integers nor decimals or fail to decode, or the mask has another length.
 pub fn sum(array: &Array, mask: Option<&Bitmap>) -> Result<Option<Sum>> {
     let counted = counted_rows(array, mask)?;
     let total = array.sum_of(counted.bitmap())?;
@@ -91,17 +66,7 @@ fn counted_rows(array: &Array, mask: Option<&Bitmap>) -> Result<Validity> {
     Ok(array.validity()?.and(&mask.cloned().map(Validity::from).unwrap_or_default()))
 }
 
-fn within(array: &Array, low: Bound<&Number>, high: Bound<&Number>) -> Result<Bitmap> {
-    let scale = array.dtype().decimal().map_or(0, |decimal| decimal.scale());
-    array.select(Interval::between(low, high, scale))
-}
-
-fn with_nulls_of(array: &Array, matches: Bitmap) -> Result<Plain> {
-    let dtype = DType::Bool(array.dtype().nullability());
-    Plain::new(dtype, array.len(), Values::Bool(matches), array.validity()?)
-}
-
-/// The steps that an encoding asks of its children. They leave nulls to the caller, and fail if the
+/// The steps that a scan asks of an array, and an encoding of its children. They leave nulls to the caller, and fail if the
 /// rows are neither integers nor decimals.
 impl Array {
     /// The rows whose integer or unscaled value lies in `wanted`, where `None` is the empty

@@ -7,13 +7,15 @@ use num_bigint::BigInt;
 
 use super::dice::Dice;
 use super::{in_case, serialize};
-use crate::compute::{self, Comparison, Number, StringTest};
+use crate::compute::{self, StringTest};
 use crate::serde::ArrayNode;
-use crate::{Array, BLOCK, Bitmap, Plain, Scalar, Session, Values, Word, i256, recycle, with_word};
+use crate::{
+    Array, BLOCK, Bitmap, Interval, Plain, Scalar, Session, Values, Word, i256, recycle, with_word,
+};
 
 /// Checks that an array holds `rows`, as it comes back from its serialized bytes, whole and sliced.
 ///
-/// That covers decoding, validity, take and filter for any dtype, tests on strings, readers for
+/// That covers decoding, validity, take, filter and dictionaries for any dtype, tests on strings, readers for
 /// numbers, and bounds, comparisons, sums and extremes for integers and decimals. No output may depend
 /// on what its memory held before, not even under a null.
 ///
@@ -46,6 +48,9 @@ fn check_operations(array: &Array, rows: &Plain, dice: &mut Dice) {
     let mask: Bitmap = (0..rows.len()).map(|_| dice.below(odds) == 0).collect();
     check_selections(array, rows, &mask, dice);
     check_recycled_memory(array);
+    if let Some((codes, values)) = array.dictionary().unwrap() {
+        check_dictionary(&codes, &values, rows);
+    }
     if array.dtype().is_number() {
         let other_width = dice.pick(&crate::Width::ALL);
         for width in [array.width(), other_width] {
@@ -59,12 +64,11 @@ fn check_operations(array: &Array, rows: &Plain, dice: &mut Dice) {
         check_string_tests(array, rows, &some_row[..some_row.len() / 2]);
     }
     if array.is_exact() {
-        let integer =
-            |scalar| if let Scalar::Int(value) = scalar { Some(big(value)) } else { None };
+        let integer = |scalar| if let Scalar::Int(value) = scalar { Some(value) } else { None };
         let values: Vec<_> = rows.scalars().map(integer).collect();
         check_aggregates(array, &values, None);
         check_aggregates(array, &values, Some(&mask));
-        check_comparisons(array, &values, dice);
+        check_ranges(array, &values, dice);
     }
 }
 
@@ -77,6 +81,15 @@ fn check_selections(array: &Array, rows: &Plain, mask: &Bitmap, dice: &mut Dice)
         let indices: Vec<_> = (0..count).map(|_| dice.below(rows.len())).collect();
         assert_rows("taking", &array.take(&indices).unwrap(), &rows.take(&indices).unwrap());
     }
+}
+
+fn check_dictionary(codes: &Array, values: &Array, rows: &Plain) {
+    let (codes, values) = (codes.decode().unwrap(), values.decode().unwrap());
+    let found = codes.scalars().map(|code| match code {
+        Scalar::Int(code) => values.scalar_at(code.as_usize()).unwrap(),
+        null => null,
+    });
+    assert_same("its dictionary", found, rows.scalars());
 }
 
 /// Decodes into memory that is full of one byte, and then of another.
@@ -140,57 +153,33 @@ fn check_string_tests(array: &Array, rows: &Plain, constant: &[u8]) {
     }
 }
 
-fn check_aggregates(array: &Array, values: &[Option<BigInt>], mask: Option<&Bitmap>) {
+fn check_aggregates(array: &Array, values: &[Option<i256>], mask: Option<&Bitmap>) {
     let counted = values.iter().enumerate().filter(|(row, _)| mask.is_none_or(|m| m.get(*row)));
-    let counted: Vec<_> = counted.filter_map(|(_, value)| value.as_ref()).collect();
-    let sum = (!counted.is_empty()).then(|| counted.iter().copied().sum::<BigInt>().to_string());
+    let counted: Vec<_> = counted.filter_map(|(_, value)| value.map(big)).collect();
+    let sum = (!counted.is_empty()).then(|| counted.iter().sum::<BigInt>().to_string());
     let found = compute::sum(array, mask).unwrap();
     assert_eq!(found.map(|sum| sum.to_string()), sum, "the sum is wrong");
 
     let extremes = counted.iter().min().zip(counted.iter().max());
-    let extremes = extremes.map(|(&min, &max)| (min.clone(), max.clone()));
+    let extremes = extremes.map(|(min, max)| (min.clone(), max.clone()));
     let found = compute::min_max(array, mask).unwrap();
     let ends = found.map(|found| (big(found.min()), big(found.max())));
     assert_eq!(ends, extremes, "the extremes are wrong");
     assert!(found.is_none_or(|found| array.bounds().covers(found)), "a value is out of `bounds`");
 }
 
-fn check_comparisons(array: &Array, values: &[Option<BigInt>], dice: &mut Dice) {
-    // Constants have one digit more than the column, and lie on, beside or far from its values.
-    let scale = array.dtype().decimal().map_or(0, |decimal| i32::from(decimal.scale()));
-    let number = |tenths: &BigInt| format!("{tenths}e{}", -1 - scale).parse::<Number>().unwrap();
-    let mut constant = || -> BigInt {
-        let near = values.get(dice.below(values.len() + 1)).cloned().flatten();
-        near.unwrap_or_else(|| big(dice.signed(256)) << dice.below(3)) * 10
-            + dice.pick(&[0, 0, 0, -5, 10])
-    };
-    let tenths: Vec<_> = values.iter().map(|value| value.as_ref().map(|v| v * 10)).collect();
-    let check = |what: String, found: Plain, test: &dyn Fn(&BigInt) -> bool| {
-        let expected =
-            tenths.iter().map(|v| v.as_ref().map(test).map_or(Scalar::Null, Scalar::Bool));
-        assert_same(&what, found.scalars(), expected);
-    };
-
-    type Test = fn(&BigInt, &BigInt) -> bool;
-    let tests: [(Comparison, Test); 6] = [
-        (Comparison::Equal, BigInt::eq),
-        (Comparison::NotEqual, BigInt::ne),
-        (Comparison::Less, BigInt::lt),
-        (Comparison::LessOrEqual, BigInt::le),
-        (Comparison::Greater, BigInt::gt),
-        (Comparison::GreaterOrEqual, BigInt::ge),
-    ];
-    for (comparison, test) in tests {
-        let constant = constant();
-        let found = compute::compare(array, comparison, &number(&constant)).unwrap();
-        let what = format!("{comparison:?} {}", number(&constant));
-        check(what, found, &|value| test(value, &constant));
-    }
-    let (low, high) = (constant(), constant());
-    for (low, high) in [(&low, &high), (&high, &low)] {
-        let found = compute::between(array, &number(low), &number(high)).unwrap();
-        let what = format!("between {} and {}", number(low), number(high));
-        check(what, found, &|value| low <= value && value <= high);
+fn check_ranges(array: &Array, values: &[Option<i256>], dice: &mut Dice) {
+    // The ends lie on, beside or far from the values.
+    let [a, b, c] = [(); 3].map(|()| {
+        let near = values.get(dice.below(values.len() + 1)).copied().flatten();
+        near.unwrap_or_else(|| dice.signed(256)).saturating_add(dice.pick(&[0, 0, 0, -1, 1]).into())
+    });
+    let valid = array.validity().unwrap().to_bitmap(array.len());
+    let (min, max) = (i256::MIN, i256::MAX);
+    for (low, high) in [(a, a), (b, b), (min, a), (min, c), (b, max), (c, max), (a, b), (b, a)] {
+        let found = &array.select(Interval::non_empty(low, high)).unwrap() & &valid;
+        let expected = values.iter().map(|value| value.is_some_and(|v| low <= v && v <= high));
+        assert_same(&format!("selecting {low} to {high}"), found.iter(), expected);
     }
 }
 

@@ -1,10 +1,13 @@
+use std::sync::Arc;
+
 use vortex_array_core::edition::form;
 use vortex_array_core::{
-    Array, BLOCK, DType, Interval, PType, Plain, Result, VTable, Validity, Word, i256, with_word,
+    Array, BLOCK, DType, Distinct, Interval, PType, Plain, Result, VTable, Validity, Word, i256,
+    with_word,
 };
 use vortex_encodings::Dict;
 
-use super::distinct::Distinct;
+use super::distinct;
 use crate::cascade::NODE_BYTES;
 use crate::input::with_words;
 use crate::{Cascade, Input, Output, Scheme, SchemeId};
@@ -43,8 +46,12 @@ impl Scheme for DictScheme {
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
         let Some(distinct) = number(input)? else { return Ok(None) };
-        let codes =
-            compress_codes(input.rows(), distinct.codes, distinct.first_rows.len(), cascade)?;
+        let codes = compress_codes(
+            input.rows(),
+            distinct.codes.clone(),
+            distinct.first_rows.len(),
+            cascade,
+        )?;
         Dict::array(codes, cascade.compress(values_at(input.rows(), &distinct.first_rows)?)?)
             .map(Some)
     }
@@ -63,12 +70,11 @@ pub(super) fn estimate(
         return Ok(None);
     }
     let (sample, row_count) = (input.sample()?, input.row_count());
-    let limit = max_distinct(input);
-    let Some(distinct) = Distinct::of(sample, limit)? else { return Ok(None) };
-    let count = distinct.extrapolate(row_count);
-    if count > limit as f64 {
+    let count = distinct::count(input)?;
+    if count > max_distinct(input) as f64 {
         return Ok(None);
     }
+    let distinct = distinct::of_sample(input)?;
     let values = cascade.estimate(values_at(sample, &distinct.first_rows)?, count as usize)?;
     let padding = row_count.next_multiple_of(BLOCK) as f64 / row_count as f64;
     let packed_bits = (count.log2().ceil() * padding).min((count.log2() / 8.0).ceil() * 8.0);
@@ -78,12 +84,13 @@ pub(super) fn estimate(
 }
 
 /// The distinct rows, unless they are too many: numbers ascending, and strings as they appear.
-pub(super) fn number(input: &Input) -> Result<Option<Distinct>> {
+pub(super) fn number(input: &Input) -> Result<Option<Arc<Distinct>>> {
     let rows = input.rows();
-    let Some(distinct) = Distinct::of(rows, max_distinct(input))? else { return Ok(None) };
+    let Some(distinct) = distinct::of_rows(input, max_distinct(input))? else { return Ok(None) };
     Ok(Some(match rows.words() {
         Ok(words) => {
             with_word!(words.width(), W => sorted(&distinct, words.as_slice::<W>(), input.range()))
+                .into()
         }
         Err(_) => distinct,
     }))

@@ -1,5 +1,6 @@
 //! The built-in schemes.
 
+mod affine;
 mod binned;
 mod bit_packing;
 mod constant;
@@ -8,7 +9,6 @@ mod decimal;
 mod delta;
 mod dict;
 mod distinct;
-mod factored;
 mod floats;
 mod hex;
 #[cfg(feature = "pco")]
@@ -23,6 +23,7 @@ use std::sync::Arc;
 
 use vortex_array_core::{DType, PType};
 
+pub use self::affine::AffineDecimalScheme;
 pub use self::binned::BinnedScheme;
 pub use self::bit_packing::{BitPackingScheme, FrameOfReferenceScheme, ZigZagScheme};
 pub use self::constant::ConstantScheme;
@@ -30,7 +31,6 @@ pub use self::date_time_parts::DateTimePartsScheme;
 pub use self::decimal::{DecimalScheme, WideDecimalScheme};
 pub use self::delta::DeltaScheme;
 pub use self::dict::DictScheme;
-pub use self::factored::{AffineDecimalScheme, FactoredDecimalScheme};
 pub use self::floats::{AlpRdScheme, AlpScheme};
 pub use self::hex::{FieldsScheme, HexScheme, NumeralsScheme, PiecesScheme, PositionsScheme};
 #[cfg(feature = "pco")]
@@ -57,7 +57,6 @@ pub(crate) fn standard() -> Vec<Arc<dyn Scheme>> {
         Arc::new(DeltaScheme),
         Arc::new(DecimalScheme),
         Arc::new(WideDecimalScheme),
-        Arc::new(FactoredDecimalScheme),
         Arc::new(AffineDecimalScheme),
         Arc::new(BinnedScheme),
         Arc::new(RunEndScheme::PRIMITIVES),

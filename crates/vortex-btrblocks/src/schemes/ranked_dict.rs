@@ -1,13 +1,13 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use vortex_array_core::{Array, DType, Result, VTable};
+use vortex_array_core::{Array, DType, Distinct, Result, VTable};
 use vortex_encodings::Dict;
 use vortex_entropy::Binned;
 
 use super::DictScheme;
 use super::dict::{compress_codes, estimate, number, renumbered, values_at};
-use super::distinct::Distinct;
+use super::distinct::runs_of_values;
 use crate::cascade::size;
 use crate::{Cascade, Input, Output, Scheme, SchemeId};
 
@@ -67,8 +67,11 @@ impl Scheme for RankedDictScheme {
                 orders.push((renumbered(&distinct, order), 0.0));
             }
         }
-        let mut best =
-            (compress_codes(rows, distinct.codes, count, cascade)?, distinct.first_rows, 0.0);
+        let mut best = (
+            compress_codes(rows, distinct.codes.clone(), count, cascade)?,
+            distinct.first_rows.clone(),
+            0.0,
+        );
         for (order, penalty) in orders {
             let codes = compress_codes(rows, order.codes, count, cascade)?;
             if size(&codes) + penalty < size(&best.0) + best.2 {
@@ -78,15 +81,6 @@ impl Scheme for RankedDictScheme {
         let (codes, first_rows, _) = best;
         Dict::array(codes, cascade.compress(values_at(rows, &first_rows)?)?).map(Some)
     }
-}
-
-/// How many runs each value has.
-fn runs_of_values(distinct: &Distinct) -> Vec<u32> {
-    let (mut runs, mut before) = (vec![0; distinct.first_rows.len()], u32::MAX);
-    for &code in &distinct.codes {
-        runs[code as usize] += u32::from(std::mem::replace(&mut before, code) != code);
-    }
-    runs
 }
 
 /// The bits of a code, if `value_count` values are as skewed as in a sample. The values that it has

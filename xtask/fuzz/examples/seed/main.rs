@@ -9,7 +9,7 @@ use std::path::Path;
 use vortex_array_core::edition::{self, Edition};
 use vortex_array_core::{Array, DType, Field, Plain, Result, Scalar};
 use vortex_btrblocks::BtrBlocksCompressorBuilder;
-use vortex_encodings::{self as encodings, Patches};
+use vortex_encodings as encodings;
 use vortex_file::WriteOptions;
 use vortex_hex::{Case as LetterCase, Hex, Pieces, Positions, Spelling};
 use vxc_fuzz::{BINNED, Case, DECIMAL, DTYPES, Notation, SESSION, STRINGS};
@@ -23,14 +23,14 @@ const MAX_SEED_BYTES: usize = 16 << 10;
 const LENGTHS: [usize; 2] = [70, 1100];
 
 static EDITIONS: [&Edition; 4] =
-    [&edition::CORE_2025_05_0, &edition::PREVIEW_2026_11_0, &edition::VXC_2026_12_0, NEWEST];
-static NEWEST: &Edition = &edition::VXC_2026_12_1;
+    [&edition::CORE_2025_05_0, &edition::PREVIEW_2026_11_0, &edition::VXC_2026_12_1, NEWEST];
+static NEWEST: &Edition = &edition::VXC_2027_01_0;
 
 /// The encodings that the compressor never chooses, or not for so few rows. Each refuses the rows
 /// that it does not suit.
 const BY_HAND: &[fn(&Plain) -> Result<Array>] = &[
     |rows| rows.clone().into_array(),
-    |rows| encodings::AlpRd::encode(rows, &mut keep, patches),
+    |rows| encodings::AlpRd::encode_with(rows, &mut keep),
     encodings::ByteBool::encode,
     |rows| encodings::Chunked::array(rows.dtype().clone(), vec![rows.clone().into_array()?; 2]),
     |rows| encodings::DateTimeParts::encode(rows, &mut keep),
@@ -45,7 +45,8 @@ const BY_HAND: &[fn(&Plain) -> Result<Array>] = &[
         let narrow = Plain::primitive(vec![3_i8; rows.len()]).into_array()?;
         encodings::Widen::array(rows.dtype().clone(), narrow)
     },
-    |rows| encodings::ZigZag::encode(rows, Plain::into_array),
+    |rows| encodings::ZigZag::encode_with(rows, &mut keep),
+    |rows| vortex_decimal_factored::Differences::encode_with(rows, &mut keep),
     |rows| encodings::Zstd::encode(rows, 3, &mut keep),
     |rows| {
         let addresses = Plain::from_scalars(
@@ -62,11 +63,6 @@ const BY_HAND: &[fn(&Plain) -> Result<Array>] = &[
 
 fn keep(_slot: &'static str, child: Plain) -> Result<Array> {
     child.into_array()
-}
-
-fn patches(rows: &[usize], values: Plain) -> Result<Patches> {
-    let rows = Plain::primitive(rows.iter().map(|&row| row as u32).collect());
-    Patches::new(rows.into_array()?, values.into_array()?)
 }
 
 fn main() -> Result<()> {

@@ -10,7 +10,7 @@ use vortex_array_core::{Plain, Result, Strings};
 
 use crate::Input;
 use crate::sample::WINDOW;
-use crate::schemes::distinct::Distinct;
+use crate::schemes::distinct;
 
 /// The bytes of a word, as the Ethereum ABI has them.
 pub(super) const WORD: usize = 32;
@@ -93,8 +93,7 @@ pub(super) fn value_bytes(rows: &Strings) -> f64 {
 /// The bytes of all rows, if each distinct one takes `value_bytes`. Codes count for half their width,
 /// so that a plain dictionary is tried only where these schemes have done badly.
 pub(super) fn total_bytes(input: &Input, value_bytes: f64) -> Result<f64> {
-    let (sample, rows) = (input.sample()?, input.row_count() as f64);
-    let distinct = Distinct::of(sample, sample.len())?;
-    let count = distinct.map_or(rows, |distinct| distinct.extrapolate(input.row_count()).min(rows));
+    let rows = input.row_count() as f64;
+    let count = distinct::count(input)?.min(rows);
     Ok(count * value_bytes + (rows - count) * count.log2() / 16.0)
 }

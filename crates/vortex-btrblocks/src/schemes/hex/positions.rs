@@ -4,7 +4,7 @@ use vortex_hex::{Positions, Streams};
 
 use super::streams;
 use crate::cascade::NODE_BYTES;
-use crate::schemes::distinct::Distinct;
+use crate::schemes::distinct;
 use crate::{Cascade, Input, Output, Scheme, SchemeId};
 
 /// Gives each position in lists of strings a column of its own, where the positions hold different
@@ -58,7 +58,7 @@ fn pays(lists: &Offsets, elements: &Plain, stream_count: usize) -> Result<bool> 
     const MIN_BITS_PER_ELEMENT: f64 = 0.5;
     // Text and padded words shrink to about a third.
     const BITS_PER_BYTE: f64 = 3.0;
-    let Some(distinct) = Distinct::of(elements, elements.len())? else { return Ok(false) };
+    let Some(distinct) = distinct::at_most(elements, elements.len())? else { return Ok(false) };
     let tags = Positions::tags(lists, stream_count);
     let strings = elements.strings()?;
 

@@ -5,14 +5,13 @@
 
 use std::cmp::Reverse;
 
-use vortex_array_core::{Array, Plain, Result};
+use vortex_array_core::{Array, Distinct, Plain, Result};
 use vortex_encodings::Dict;
 
 use super::streams::{self, Encode};
 use crate::Cascade;
 use crate::cascade::NODE_BYTES;
-use crate::schemes::dict;
-use crate::schemes::distinct::Distinct;
+use crate::schemes::{dict, distinct};
 
 /// Shorter values are numbers, whose own schemes find their repeats and more.
 pub(super) const MIN_VALUE_BYTES: f64 = 14.0;
@@ -60,7 +59,7 @@ struct Tally {
 
 impl Tally {
     fn of(rows: &Plain) -> Result<Option<Self>> {
-        Ok(Distinct::of(rows, rows.len())?.map(|distinct| {
+        Ok(distinct::at_most(rows, rows.len())?.map(|distinct| {
             let mut uses = vec![0; distinct.first_rows.len()];
             for (row, &code) in distinct.codes.iter().enumerate() {
                 uses[code as usize] += u32::from(rows.validity().is_valid(row));

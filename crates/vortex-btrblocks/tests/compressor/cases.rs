@@ -1,9 +1,11 @@
 //! Small inputs on which decimal implementations often go wrong, under every edition.
 
-use vortex_array_core::compute::{self, Comparison};
+use std::ops::RangeInclusive;
+
+use vortex_array_core::compute;
 use vortex_array_core::{
-    Array, DType, DecimalType, Edition, ErrorKind, Field, PType, Plain, Scalar, Validity, edition,
-    i256,
+    Array, DType, DecimalType, Edition, ErrorKind, Field, Interval, PType, Plain, Scalar, Validity,
+    edition, i256,
 };
 use vortex_btrblocks::{BtrBlocksCompressorBuilder, session};
 use vortex_decimal_byte_parts::DecimalBytePartsArray;
@@ -38,16 +40,11 @@ fn forms(rows: &Plain) -> Vec<Array> {
     long.chain([rows.clone().into_array().unwrap()]).collect()
 }
 
-fn assert_matches(rows: &Plain, comparison: Comparison, constant: &str, expected: &[Option<bool>]) {
-    let expected: Vec<_> =
-        expected.iter().map(|bit| bit.map_or(Scalar::Null, Scalar::Bool)).collect();
+fn assert_selects(rows: &Plain, wanted: RangeInclusive<i128>, expected: &[usize]) {
+    let interval = Interval::non_empty((*wanted.start()).into(), (*wanted.end()).into());
     for array in forms(rows) {
-        let found = compute::compare(&array, comparison, &constant.parse().unwrap()).unwrap();
-        assert_eq!(
-            found.scalars().collect::<Vec<_>>(),
-            expected,
-            "{comparison:?} {constant} in {array:?}"
-        );
+        let found = &array.select(interval).unwrap() & &rows.validity().to_bitmap(rows.len());
+        assert_eq!(Vec::from_iter(found.ones()), expected, "{wanted:?} in {array:?}");
     }
 }
 
@@ -60,37 +57,21 @@ fn assert_sum(rows: &Plain, expected: &str) {
 
 #[test]
 fn the_storage_width_is_not_the_range_of_constants() {
-    use Comparison::*;
     let rows = decimals(38, 0, &[None, Some(1_i32), Some(2)]);
-    for (comparison, below_large) in
-        [(Less, true), (LessOrEqual, true), (Greater, false), (GreaterOrEqual, false)]
-    {
-        assert_matches(&rows, comparison, "1e15", &[None, Some(below_large), Some(below_large)]);
-        assert_matches(&rows, comparison, "-1e15", &[None, Some(!below_large), Some(!below_large)]);
-    }
-    assert_matches(&rows, Equal, "4294967297", &[None, Some(false), Some(false)]);
-    assert_matches(&rows, NotEqual, "-4294967295", &[None, Some(true), Some(true)]);
+    let large = 10_i128.pow(15);
+    assert_selects(&rows, -large..=large, &[1, 2]);
+    assert_selects(&rows, i128::MIN..=-large, &[]);
+    assert_selects(&rows, large..=i128::MAX, &[]);
+    assert_selects(&rows, 4_294_967_297..=4_294_967_297, &[]);
+    assert_selects(&rows, -4_294_967_295..=-4_294_967_295, &[]);
 }
 
 #[test]
-fn constants_are_neither_floats_nor_rounded() {
+fn the_last_digit_and_the_sign_of_a_wide_value_count() {
     let one = 10_i128.pow(18);
-    let rows = decimals(38, 18, &[Some(572_692 * one / 100), Some(one), Some(one + 1)]);
-    assert_matches(&rows, Comparison::Equal, "5726.92", &[true, false, false].map(Some));
-    assert_matches(
-        &rows,
-        Comparison::Equal,
-        "1.000000000000000001",
-        &[false, false, true].map(Some),
-    );
-    assert_matches(&decimals(5, 0, &[Some(2_i8)]), Comparison::Greater, "1.5", &[Some(true)]);
-    assert_matches(&decimals(5, 0, &[Some(2_i8)]), Comparison::Equal, "1.5", &[Some(false)]);
-    assert_matches(
-        &decimals(24, 4, &[Some(-1_i128), Some(1)]),
-        Comparison::Less,
-        "0",
-        &[true, false].map(Some),
-    );
+    let rows = decimals(38, 18, &[Some(572_692 * one / 100), Some(one), Some(one + 1), Some(-1)]);
+    assert_selects(&rows, one + 1..=one + 1, &[2]);
+    assert_selects(&rows, i128::MIN..=-1, &[3]);
 }
 
 #[test]

@@ -16,6 +16,12 @@ pub(crate) fn seeded(cases: u32) -> Config {
     }
 }
 
+pub(crate) fn noise(seed: usize) -> u64 {
+    let mixed = (seed as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let mixed = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    mixed ^ mixed >> 32
+}
+
 pub(crate) fn decimal(precision: u8, scale: i8) -> DType {
     DType::Decimal(DecimalType::new(precision, scale).unwrap(), false.into())
 }

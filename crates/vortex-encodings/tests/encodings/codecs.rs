@@ -8,19 +8,12 @@ use vortex_array_core::{
     Array, Bitmap, DType, ErrorKind, ExtensionType, Limits, NativePType, Nullability, Offsets,
     Plain, Result, Session, Strings, TimeUnit, Validity, Values,
 };
-use vortex_encodings::{
-    Alp, AlpRd, ByteBool, DateTimeParts, Fsst, ListView, Patches, Rle, VarBinView,
-};
+use vortex_encodings::{Alp, AlpRd, ByteBool, DateTimeParts, Fsst, ListView, Rle, VarBinView};
 
 type Encode = fn(&Plain) -> Result<Array>;
 
 fn keep(_: &'static str, child: Plain) -> Result<Array> {
     child.into_array()
-}
-
-fn patch(rows: &[usize], values: Plain) -> Result<Patches> {
-    let rows = Plain::primitive(rows.iter().map(|&row| row as u32).collect());
-    Patches::new(rows.into_array()?, values.into_array()?)
 }
 
 const OF_STRINGS: &[Encode] = &[
@@ -41,7 +34,7 @@ const OF_NUMBERS: &[Encode] = &[
 ];
 
 const OF_FLOATS: &[Encode] =
-    &[|rows| Alp::encode(rows, &mut keep, patch), |rows| AlpRd::encode(rows, &mut keep, patch)];
+    &[|rows| Alp::encode_with(rows, &mut keep), |rows| AlpRd::encode_with(rows, &mut keep)];
 
 fn session() -> Session {
     let mut limits = Limits::default();

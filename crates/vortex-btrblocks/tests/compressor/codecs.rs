@@ -7,13 +7,9 @@ use vortex_array_core::{
 };
 use vortex_btrblocks::BtrBlocksCompressorBuilder as Builder;
 
-const ROWS: usize = 20_000;
+use crate::common::noise;
 
-fn noise(seed: usize) -> u64 {
-    let mixed = (seed as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let mixed = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    mixed ^ mixed >> 32
-}
+const ROWS: usize = 20_000;
 
 fn numbers<T: NativePType>(value: impl Fn(u64) -> T) -> Plain {
     Plain::primitive((0..ROWS).map(noise).map(value).collect())

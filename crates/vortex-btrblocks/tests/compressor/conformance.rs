@@ -1,10 +1,7 @@
 //! The conformance suite, on what the compressor makes and on the encodings that it never chooses.
 
-mod common;
-
 use std::collections::BTreeSet;
 
-use common::{columns, decimal, seeded, short_extreme_columns};
 use proptest::prelude::*;
 use vortex_array_core::conformance::{Column, Shape, check_array, check_encoding};
 use vortex_array_core::{
@@ -12,7 +9,9 @@ use vortex_array_core::{
     TimeUnit, edition,
 };
 use vortex_btrblocks::{BtrBlocksCompressorBuilder, session};
-use vortex_encodings::{BitPacked, Chunked, Masked, Patches, Widen};
+use vortex_encodings::{BitPacked, Chunked, Masked, Widen};
+
+use crate::common::{columns, decimal, seeded, short_extreme_columns};
 
 fn conforms(array: &Array, rows: &Plain) {
     check_array(&session(), array, rows);
@@ -43,7 +42,7 @@ fn every_encoding_that_a_scheme_chooses() {
     for (seed, shape) in (0..).zip(Shape::ALL) {
         for (dtype, bits, null_percent) in &types {
             let rows = column(dtype, *shape, *bits, *null_percent, seed);
-            let array = compress(&rows, &edition::VXC_2026_12_0.permitted());
+            let array = compress(&rows, &edition::VXC_2027_01_0.permitted());
             encodings(&array, &mut found);
             conforms(&array, &rows);
         }
@@ -79,12 +78,8 @@ fn patches_over_no_packed_bits() {
     });
     let dtype = DType::Primitive(PType::I64, true.into());
     let rows = Plain::from_scalars(&dtype, &scalars.collect::<Vec<_>>()).unwrap();
-    let valid = Plain::bools(rows.validity().to_bitmap(rows.len())).into_array().unwrap();
-    let patch = |rows: &[usize], values: Plain| {
-        let rows = Plain::primitive(rows.iter().map(|&row| row as u16).collect());
-        Patches::new(rows.into_array()?, values.into_array()?)
-    };
-    conforms(&BitPacked::encode(&rows, 0.into(), 0, Some(valid), patch).unwrap(), &rows);
+    let array = BitPacked::encode_with(&rows, 0.into(), 0, &mut |_, child| child.into_array());
+    conforms(&array.unwrap(), &rows);
 }
 
 #[test]

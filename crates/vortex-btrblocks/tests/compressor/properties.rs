@@ -1,12 +1,11 @@
 //! What holds for any rows, whichever schemes run.
 
-mod common;
-
-use common::{columns, seeded, short_extreme_columns};
 use proptest::prelude::*;
 use vortex_array_core::serde::ArrayNode;
 use vortex_array_core::{Limits, Permitted, Plain, Session, edition};
 use vortex_btrblocks::{BtrBlocksCompressorBuilder, session};
+
+use crate::common::{columns, seeded, short_extreme_columns};
 
 /// Serializing fails if a scheme made an ID or a form that is not permitted.
 fn write(rows: &Plain, builder: BtrBlocksCompressorBuilder, permitted: &Permitted) -> ArrayNode {
@@ -17,7 +16,7 @@ fn write(rows: &Plain, builder: BtrBlocksCompressorBuilder, permitted: &Permitte
 
 /// The plain encodings, and any subset of the other IDs and forms.
 fn permitted_sets() -> impl Strategy<Value = Permitted> {
-    let all: Vec<_> = edition::VXC_2026_12_0.permitted().iter().collect();
+    let all: Vec<_> = edition::VXC_2027_01_0.permitted().iter().collect();
     prop::collection::vec(prop::bool::weighted(0.7), all.len()).prop_map(move |kept| {
         let optional = all.iter().zip(kept).filter(|(_, kept)| *kept).map(|(id, _)| *id);
         optional.chain(Session::new().arrays().serialized_ids()).collect()
@@ -47,7 +46,7 @@ proptest! {
         // Building from scalars puts zeros under the nulls, and chooses another storage width.
         let rows = column.rows();
         let clean = Plain::from_scalars(rows.dtype(), &rows.scalars().collect::<Vec<_>>()).unwrap();
-        let write = |rows| write(rows, BtrBlocksCompressorBuilder::default(), &edition::VXC_2026_12_0.permitted());
+        let write = |rows| write(rows, BtrBlocksCompressorBuilder::default(), &edition::VXC_2027_01_0.permitted());
         prop_assert!(write(&rows) == write(&clean));
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use vortex_array_core::{Array, DType, DecimalType, Edition, Plain, Result, Validity};
-use vortex_btrblocks::schemes::{AffineDecimalScheme, FactoredDecimalScheme};
+use vortex_btrblocks::schemes::{AffineDecimalScheme, WideDecimalScheme};
 use vortex_btrblocks::{
     BtrBlocksCompressorBuilder, Cascade, CascadingCompressor, Input, Output, Scheme, SchemeId,
     session,
@@ -76,11 +76,11 @@ fn cycles_and_duplicates_are_errors_that_name_the_schemes() {
 #[test]
 fn excluding_a_scheme_brings_back_what_it_replaces() {
     let builder = BtrBlocksCompressorBuilder::default().exclude_schemes([AffineDecimalScheme.id()]);
-    assert!(names(&builder.build().unwrap()).contains(&FactoredDecimalScheme.id().as_str()));
+    assert!(names(&builder.build().unwrap()).contains(&WideDecimalScheme.id().as_str()));
 }
 
 #[test]
-fn the_edition_alone_picks_one_of_four_decimal_schemes() {
+fn the_edition_alone_picks_one_of_three_decimal_schemes() {
     let column = |factor: i128, bits: u32| {
         let values = (0..8192_u64)
             .map(|i| i128::from((i * i).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - bits)));

@@ -1,0 +1,3 @@
+//! What the core offers on plain rows, on synthetic columns.
+
+mod distinct;

@@ -1,0 +1,4 @@
+//! Vortex's encodings, on synthetic columns.
+
+mod codecs;
+mod untrusted;

@@ -1,0 +1,3 @@
+//! The entropy-coded encodings, on synthetic columns.
+
+mod binned;
