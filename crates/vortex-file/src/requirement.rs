@@ -22,6 +22,13 @@ pub struct Requirement {
     pub column: Option<String>,
 }
 
+impl Requirement {
+    /// The one that the fewest readers meet.
+    pub fn strictest<'a>(requirements: impl IntoIterator<Item = &'a Self>) -> Option<&'a Self> {
+        requirements.into_iter().max_by_key(|it| (version(it.release), age(it.edition)))
+    }
+}
+
 /// A reason why the oldest release of the writer's edition does not read a file. It displays as a
 /// warning.
 #[derive(Clone, Debug, PartialEq, Eq)]
