@@ -6,10 +6,14 @@ use std::path::{self, Path, PathBuf};
 
 use tempfile::{Builder, TempPath};
 
+const PREFIX: &str = ".vxc-";
+const RANDOM_LETTERS: usize = 6;
+
 /// A file that takes the place of its path only on [`commit`](Self::commit).
 ///
 /// Until then whatever is at the path stays as it is, and can still be read. On Linux the new file
-/// has no name before the commit, so not even a kill leaves it behind.
+/// has no name before the commit, so that a kill leaves nothing behind, unless it comes in the
+/// instant in which an old file is replaced.
 ///
 /// ```
 /// use std::io::Write;
@@ -52,8 +56,8 @@ impl AtomicFile {
         let (file, temporary) = match nameless::create(&folder) {
             Some(file) => (file, None),
             None => {
-                let named = beside().make_in(&folder, |path| File::create_new(path))?;
-                let (file, path) = named.into_parts();
+                let (file, path) = beside(&folder, |path| File::create_new(path))?;
+                lock(&file);
                 (file, Some(path))
             }
         };
@@ -83,28 +87,71 @@ impl AtomicFile {
     ///
     /// If syncing or renaming fails. No temporary file is left.
     pub fn commit(self) -> io::Result<()> {
+        self.publish(true)
+    }
+
+    /// [`commit`](Self::commit), unless a file is at the path. Of several such commits at once,
+    /// exactly one succeeds.
+    ///
+    /// # Errors
+    ///
+    /// As `commit`, or of the kind `AlreadyExists`.
+    pub fn commit_new(self) -> io::Result<()> {
+        self.publish(false)
+    }
+
+    fn publish(self, may_replace: bool) -> io::Result<()> {
         let link = |path: &Path| nameless::link(&self.file, path);
+        self.file.sync_all()?;
         let temporary = match self.temporary {
-            Some(path) => path,
-            None => {
-                // Syncing first keeps short the time in which a kill would leave a name behind.
-                self.file.sync_all()?;
-                beside().make_in(&self.folder, link)?.into_temp_path()
-            }
+            Some(path) => Some(path),
+            // Only to replace a file does it need a name that a kill could leave behind.
+            None => match link(&self.target) {
+                Err(error) if may_replace && error.kind() == ErrorKind::AlreadyExists => {
+                    lock(&self.file);
+                    Some(beside(&self.folder, link)?.1)
+                }
+                linked => linked.map(|()| None)?,
+            },
         };
         // Btrfs syncs only files that have a name.
         self.file.sync_all()?;
-        temporary.persist(&self.target).map_err(|failure| failure.error)?;
+        if let Some(temporary) = temporary {
+            let persist = if may_replace { TempPath::persist } else { TempPath::persist_noclobber };
+            persist(temporary, &self.target)?;
+            // Closing would not unlock it while a child of `fork` has the descriptor.
+            let _ = self.file.unlock();
+        }
         // A folder that cannot be opened, as on Windows, cannot be synced.
         File::open(&self.folder).map_or(Ok(()), |folder| folder.sync_all())
     }
+
+    /// Whether this is the name of a temporary file.
+    pub fn is_temporary(name: &str) -> bool {
+        name.strip_prefix(PREFIX).is_some_and(|rest| {
+            rest.len() == RANDOM_LETTERS && rest.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        })
+    }
+
+    /// Removes a [temporary](Self::is_temporary) file if its writer was killed.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be opened or removed.
+    pub fn remove_if_abandoned(path: &Path) -> io::Result<()> {
+        let file = File::options().write(true).open(path)?;
+        file.try_lock().map_or(Ok(()), |()| fs::remove_file(path))
+    }
 }
 
-/// Names for temporary files. They are short, whatever the length of the target's.
-fn beside() -> Builder<'static, 'static> {
-    let mut names = Builder::new();
-    names.prefix(".vxc-");
-    names
+/// Makes a temporary file in a folder. Its name is short, whatever the length of the target's.
+fn beside<T>(folder: &Path, make: impl FnMut(&Path) -> io::Result<T>) -> io::Result<(T, TempPath)> {
+    Ok(Builder::new().prefix(PREFIX).rand_bytes(RANDOM_LETTERS).make_in(folder, make)?.into_parts())
+}
+
+/// Shows that a temporary file's writer is alive. Where there are no locks, none counts as abandoned.
+fn lock(file: &File) {
+    let _ = file.try_lock();
 }
 
 /// Where a chain of symbolic links ends, whether or not anything is there.
@@ -217,6 +264,19 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         write(&folder.path().join("n".repeat(255))).unwrap();
         assert!(AtomicFile::create(folder.path().join("n".repeat(256))).is_err());
+    }
+
+    #[test]
+    fn only_a_temporary_file_whose_writer_is_gone_is_removed() {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, path) = beside(folder.path(), |path| File::create_new(path)).unwrap();
+        assert!(AtomicFile::is_temporary(path.file_name().unwrap().to_str().unwrap()));
+        lock(&file);
+        AtomicFile::remove_if_abandoned(&path).unwrap();
+        assert!(path.exists());
+        file.unlock().unwrap();
+        AtomicFile::remove_if_abandoned(&path).unwrap();
+        assert!(!path.exists());
     }
 
     #[test]

@@ -66,7 +66,7 @@ impl Dataset {
                 rows: piece.file_rows,
                 start: piece.rows.start,
                 end: piece.rows.end,
-                e_tag: file.entry.e_tag().map(str::to_owned),
+                e_tag: file.entry.version().map(str::to_owned),
             })
         });
         let keys = self.partition_columns().map(str::to_owned).collect();

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use object_store::path::Path;
 use percent_encoding::percent_decode_str;
 use url::{Position, Url};
@@ -16,16 +18,33 @@ pub(super) enum Cloud {
 }
 
 /// No error of this type quotes the text, which may hold a password.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone)]
 pub(super) enum Address {
     /// The key is literal, as in the clouds' own tools: `%`, `?` and `#` are part of it.
-    Bucket {
-        cloud: Cloud,
-        root: String,
-        key: Path,
-        final_slash: bool,
-    },
-    Web(Url),
+    Bucket { cloud: Cloud, root: String, key: Path, final_slash: bool },
+    /// The URL has no user, password, query or fragment.
+    Web { url: Url, secrets: Secrets },
+}
+
+/// What is taken out of a URL as it is parsed. It has neither `Display` nor `Debug`.
+#[derive(Clone)]
+pub(super) struct Secrets {
+    /// `user:password`, with its escapes.
+    user: Option<String>,
+    /// With its `?`, or empty. This is where a signature stands.
+    query: String,
+}
+
+impl Secrets {
+    fn take_from(url: &mut Url) -> Self {
+        let user = url[Position::BeforeUsername..Position::BeforeHost].strip_suffix('@');
+        let user = user.map(|_| format!("{}:{}", url.username(), url.password().unwrap_or("")));
+        let query = url[Position::AfterPath..Position::AfterQuery].to_owned();
+        url.set_username("").and(url.set_password(None)).expect("an HTTP URL has a host");
+        url.set_query(None);
+        url.set_fragment(None);
+        Self { user, query }
+    }
 }
 
 impl Address {
@@ -37,9 +56,10 @@ impl Address {
             "az" | "abfs" | "abfss" => Cloud::Azure,
             "http" | "https" => {
                 let malformed = |error| Error::invalid(format_args!("malformed URL: {error}"));
-                let url = Url::parse(text).map_err(malformed)?;
+                let mut url = Url::parse(text).map_err(malformed)?;
                 ensure!(url.as_str().parse::<http::Uri>().is_ok(), "the URL cannot be requested");
-                return Ok(Self::Web(url));
+                let secrets = Secrets::take_from(&mut url);
+                return Ok(Self::Web { url, secrets });
             }
             _ => {
                 return Err(Error::unsupported(format_args!(
@@ -73,29 +93,46 @@ impl Address {
     pub(super) fn key(&self) -> Path {
         match self {
             Self::Bucket { key, .. } => key.clone(),
-            Self::Web(_) => Path::default(),
+            Self::Web { .. } => Path::default(),
         }
     }
 
     pub(super) fn to_unredacted(&self) -> String {
         match self {
             Self::Bucket { .. } => self.to_string(),
-            Self::Web(url) => url.to_string(),
+            Self::Web { url, secrets: Secrets { user, query } } => {
+                let user = user.as_ref().map(|user| format!("{user}@")).unwrap_or_default();
+                format!("{}://{user}{}{query}", url.scheme(), &url[Position::BeforeHost..])
+            }
         }
     }
 
     /// The URL without the user and the password, which travel in a header.
     pub(super) fn to_request_url(&self) -> String {
         match self {
-            Self::Web(url) if let Some(query) = url.query() => format!("{self}?{query}"),
-            _ => self.to_string(),
+            Self::Bucket { .. } => self.to_string(),
+            Self::Web { url, secrets } => format!("{url}{}", secrets.query),
         }
+    }
+
+    /// The user and the password, as that header has them.
+    pub(super) fn basic_authorization(&self) -> Option<String> {
+        let Self::Web { secrets, .. } = self else { return None };
+        Some(BASE64_STANDARD.encode(Vec::from_iter(percent_decode_str(secrets.user.as_ref()?))))
+    }
+
+    pub(super) fn canonical(&self) -> Self {
+        let mut canonical = self.clone();
+        if let Self::Bucket { root, key, final_slash, .. } = &mut canonical {
+            (*root, *final_slash) = (root.replacen("s3a://", "s3://", 1), key.is_root());
+        }
+        canonical
     }
 
     pub(super) fn file_name(&self) -> Option<Cow<'_, str>> {
         match self {
             Self::Bucket { key, .. } => key.filename().map(Cow::from),
-            Self::Web(url) => {
+            Self::Web { url, .. } => {
                 let name = url.path_segments()?.rfind(|name| !name.is_empty())?;
                 Some(percent_decode_str(name).decode_utf8_lossy())
             }
@@ -105,7 +142,7 @@ impl Address {
     pub(super) fn ends_with_slash(&self) -> bool {
         match self {
             Self::Bucket { final_slash, .. } => *final_slash,
-            Self::Web(url) => url.path().ends_with('/'),
+            Self::Web { url, .. } => url.path().ends_with('/'),
         }
     }
 
@@ -114,7 +151,9 @@ impl Address {
         let mut parent = self.clone();
         match &mut parent {
             Self::Bucket { key, final_slash, .. } => (*key, *final_slash) = (key.parent()?, true),
-            Self::Web(url) => drop(url.path_segments_mut().ok()?.pop_if_empty().pop().push("")),
+            Self::Web { url, .. } => {
+                url.path_segments_mut().ok()?.pop_if_empty().pop().push("");
+            }
         }
         Some(parent)
     }
@@ -126,7 +165,7 @@ impl Address {
                 *key = key.parts().chain(parse_key(relative_path)?.parts()).collect();
                 *final_slash = false;
             }
-            Self::Web(url) => {
+            Self::Web { url, .. } => {
                 let mut names = url.path_segments_mut().expect("an HTTP URL has a path");
                 names.pop_if_empty().extend(relative_path.split('/'));
             }
@@ -141,7 +180,6 @@ fn parse_key(key: &str) -> Result<Path> {
     })
 }
 
-/// Leaves out the user, the password and the query, which is where a signature stands.
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -149,9 +187,7 @@ impl fmt::Display for Address {
                 let slash = if *final_slash && !key.is_root() { "/" } else { "" };
                 write!(f, "{root}/{key}{slash}")
             }
-            Self::Web(url) => {
-                write!(f, "{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
-            }
+            Self::Web { url, .. } => url.fmt(f),
         }
     }
 }

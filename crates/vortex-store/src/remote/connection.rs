@@ -1,15 +1,16 @@
 //! Requests about one address.
 
-use std::io;
 use std::sync::Arc;
+use std::{env, io};
 
 use futures::future::RemoteHandle;
 use object_store::ObjectStore;
 use object_store::path::Path;
 
 use super::address::Address;
-use super::client::{Client, Settings};
+use super::client::Client;
 use super::runtime::Process;
+use super::settings::Settings;
 use crate::options::StoreOptions;
 
 /// An address with its store. It is made for each use, as it would not outlive a `fork`.
@@ -17,14 +18,14 @@ use crate::options::StoreOptions;
 pub(super) struct Connection {
     pub(super) process: &'static Process,
     store: Arc<dyn ObjectStore>,
-    key: Path,
-    client: Arc<Client>,
+    pub(super) key: Path,
+    pub(super) client: Arc<Client>,
 }
 
 impl Connection {
     pub(super) fn new(address: &Address, options: &StoreOptions) -> io::Result<Self> {
         let process = Process::current()?;
-        let client = process.client(Settings::new(address, options)?)?;
+        let client = process.client(Settings::new(address, options, env::vars_os())?)?;
         let store = client.store(address).map_err(|error| client.settings.explain(&error))?;
         Ok(Self { process, store, key: address.key(), client })
     }

@@ -1,7 +1,6 @@
 //! Errors of stores, in words that hold no credential.
 //!
-//! An error of `object_store` quotes the URL, which may be signed, and the body of the reply, in
-//! which S3 repeats the key and the session token. So only its status and its innermost cause are
+//! An error of `object_store` quotes the URL, which may be signed. So only its innermost cause is
 //! passed on, and it is not kept as a source.
 
 use std::error::Error;
@@ -17,62 +16,36 @@ pub(super) const NO_CREDENTIALS: &str = "there are no credentials: set AWS_ACCES
 /// A shorter value is a switch, and hiding it would garble the message.
 const SHORTEST_SECRET: usize = 6;
 
-pub(super) fn explain<'a>(
-    error: &object_store::Error,
-    secrets: impl Iterator<Item = &'a str>,
-    lacks_credentials: bool,
-) -> io::Error {
-    let (kind, mut message) = match reply(error) {
-        Some((status, code)) => refusal(status, code),
-        None => failure(error),
-    };
-    for secret in secrets.filter(|secret| secret.len() >= SHORTEST_SECRET) {
-        message = message.replace(secret, "***");
+/// What the [transport](super::transport) found wrong with a reply.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Failure {
+    #[error("{}", refusal(*status, code.as_deref()).1)]
+    Refused { status: StatusCode, code: Option<String> },
+    #[error("the server does not serve ranges of bytes")]
+    NoRanges,
+    #[error("the server cut a listing short, and gave no token for the rest")]
+    TruncatedListing,
+    #[error("{NO_CREDENTIALS} (asking the instance for some: {0})")]
+    NoCredentials(String),
+}
+
+impl Failure {
+    fn of(error: &object_store::Error) -> Option<&Self> {
+        causes(error).find_map(|cause| cause.downcast_ref())
     }
-    // Only a request for credentials goes to this path.
-    if lacks_credentials && error.to_string().contains("/latest/") {
-        let message = format!("{NO_CREDENTIALS} (asking the instance for some: {message})");
-        return io::Error::new(ErrorKind::PermissionDenied, message);
+
+    fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Refused { status, code } => refusal(*status, code.as_deref()).0,
+            Self::NoRanges => ErrorKind::Unsupported,
+            Self::TruncatedListing => ErrorKind::InvalidData,
+            Self::NoCredentials(_) => ErrorKind::PermissionDenied,
+        }
     }
-    io::Error::new(kind, message)
 }
 
-/// Whether the range that was asked for starts past the end of the object.
-pub(super) fn is_past_the_end(error: &object_store::Error) -> bool {
-    reply(error).is_some_and(|(status, _)| status == StatusCode::RANGE_NOT_SATISFIABLE)
-}
-
-/// Whether the store would not serve the range that was asked for, though it may serve the object.
-pub(super) fn is_about_range(error: &object_store::Error) -> bool {
-    let cause = innermost(error);
-    is_past_the_end(error)
-        || matches!(error, object_store::Error::NotSupported { .. })
-        || ["non-partial response", "CONTENT_RANGE"].iter().any(|words| cause.contains(words))
-}
-
-fn causes(error: &object_store::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
-    iter::successors(Some(error as &dyn Error), |&error| error.source())
-}
-
-fn innermost(error: &object_store::Error) -> String {
-    causes(error).last().unwrap_or(error).to_string()
-}
-
-/// The status of the reply, and the code in its body. The type that has them is private.
-fn reply(error: &object_store::Error) -> Option<(StatusCode, Option<String>)> {
-    let text = innermost(error);
-    let status = match text.split_once("non-2xx status code: ") {
-        Some((_, rest)) => rest.get(..3)?.parse().ok()?,
-        None if text.starts_with("Server returned error response") => StatusCode::OK,
-        None => return None,
-    };
-    let code = text.split_once("<Code>").and_then(|(_, rest)| rest.split_once("</Code>"));
-    let code = code.map(|(code, _)| code).filter(|code| code.chars().all(char::is_alphanumeric));
-    Some((status, code.map(str::to_owned)))
-}
-
-fn refusal(status: StatusCode, code: Option<String>) -> (ErrorKind, String) {
-    let (kind, what) = match (status, code.as_deref()) {
+fn refusal(status: StatusCode, code: Option<&str>) -> (ErrorKind, String) {
+    let (kind, what) = match (status, code) {
         (_, Some("NoSuchBucket" | "ContainerNotFound")) => {
             (ErrorKind::NotFound, "there is no such bucket")
         }
@@ -80,26 +53,62 @@ fn refusal(status: StatusCode, code: Option<String>) -> (ErrorKind, String) {
         (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN, _) => {
             (ErrorKind::PermissionDenied, "access was refused; check the credentials")
         }
+        (StatusCode::PRECONDITION_FAILED | StatusCode::NOT_MODIFIED, _)
+        | (_, Some("BlobAlreadyExists")) => {
+            (ErrorKind::AlreadyExists, "another writer has written the object")
+        }
+        (StatusCode::NOT_IMPLEMENTED, _) => {
+            (ErrorKind::Unsupported, "the server does not support the request")
+        }
         _ => (ErrorKind::Other, "the server failed the request"),
     };
     let code = code.map(|code| format!(", {code}")).unwrap_or_default();
     (kind, format!("{what} ({status}{code})"))
 }
 
-fn failure(error: &object_store::Error) -> (ErrorKind, String) {
-    let transport = causes(error).find_map(|cause| cause.downcast_ref::<HttpError>());
+pub(super) fn explain<'a>(
+    error: &object_store::Error,
+    secrets: impl Iterator<Item = &'a str>,
+) -> io::Error {
+    let transport = causes(error).filter_map(|cause| cause.downcast_ref::<HttpError>()).last();
     let cause = innermost(error);
-    match transport.map(HttpError::kind) {
-        Some(HttpErrorKind::Timeout) => {
+    let (kind, mut message) = match (Failure::of(error), transport.map(HttpError::kind)) {
+        (Some(failure), _) => (failure.kind(), cause),
+        (_, Some(HttpErrorKind::Timeout)) => {
             (ErrorKind::TimedOut, "the server did not answer in time".into())
         }
-        Some(HttpErrorKind::Connect) => {
+        (_, Some(HttpErrorKind::Connect)) => {
             (ErrorKind::NotConnected, format!("cannot connect to the server: {cause}"))
         }
-        Some(_) => (ErrorKind::ConnectionAborted, format!("the connection failed: {cause}")),
-        None if is_about_range(error) => {
-            (ErrorKind::Unsupported, "the server does not serve ranges of bytes".into())
+        (_, Some(_)) => (ErrorKind::ConnectionAborted, format!("the connection failed: {cause}")),
+        _ if matches!(error, object_store::Error::NotImplemented { .. }) => {
+            (ErrorKind::Unsupported, cause)
         }
-        None => (ErrorKind::Other, cause),
+        _ => (ErrorKind::Other, cause),
+    };
+    for secret in secrets.filter(|secret| secret.len() >= SHORTEST_SECRET) {
+        message = message.replace(secret, "***");
     }
+    io::Error::new(kind, message)
+}
+
+/// Whether the range that was asked for starts past the end of the object.
+pub(super) fn is_past_the_end(error: &object_store::Error) -> bool {
+    matches!(
+        Failure::of(error),
+        Some(Failure::Refused { status: StatusCode::RANGE_NOT_SATISFIABLE, .. })
+    )
+}
+
+/// Whether the store would not serve the range that was asked for, though it may serve the object.
+pub(super) fn is_about_range(error: &object_store::Error) -> bool {
+    is_past_the_end(error) || matches!(Failure::of(error), Some(Failure::NoRanges))
+}
+
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    iter::successors(Some(error), |&error| error.source())
+}
+
+pub(super) fn innermost(error: &(dyn Error + 'static)) -> String {
+    causes(error).last().unwrap_or(error).to_string()
 }

@@ -2,133 +2,60 @@
 
 mod address;
 mod client;
+mod conditional;
 mod connection;
 mod driver;
 mod failure;
 mod file;
+mod listing;
 mod object;
 mod reader;
 mod runtime;
+mod settings;
+mod transport;
 mod upload;
 
 use std::borrow::Cow;
+use std::ffi::OsString;
 use std::fmt;
-use std::io;
-use std::time::SystemTime;
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+use std::sync::Arc;
 
-use futures::{StreamExt, TryStreamExt};
-use itertools::Itertools;
-use object_store::{ObjectMeta, ObjectStoreExt};
-use vortex_array_core::{Error, Result};
+use bytes::Bytes;
+use object_store::ObjectStoreExt;
+use vortex_array_core::{Error, Result, ensure};
 
 use self::address::Address;
 use self::connection::Connection;
-pub(super) use self::file::RemoteFile;
+use self::file::RemoteFile;
 use self::object::Object;
-pub(super) use self::upload::Upload;
-use super::options::StoreOptions;
+use self::upload::Upload;
+use crate::StoreOptions;
+use crate::backend::{Backend, Change, FileVersion, Kind, Listed, Sink, Stat};
+use crate::local::Local;
+
+const NAMES_A_FOLDER: &str = "it names a folder, not an object";
+
+pub(crate) fn parse(scheme: &str, text: &str) -> Result<Arc<dyn Backend>> {
+    if scheme.eq_ignore_ascii_case("file") {
+        let path = url::Url::parse(text).ok().and_then(|url| url.to_file_path().ok());
+        let path = path.ok_or_else(|| Error::invalid("the file:// URL names no local path"))?;
+        return Ok(Arc::new(Local::new(path)));
+    }
+    Ok(Arc::new(Remote { address: Address::parse(scheme, text)?, options: StoreOptions::new() }))
+}
 
 /// A URL, and the settings with which its store is reached.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Remote {
+#[derive(Clone)]
+struct Remote {
     address: Address,
     options: StoreOptions,
 }
 
-/// An object of a listing.
-pub(super) struct Listed {
-    pub(super) relative_path: String,
-    pub(super) remote: Remote,
-    pub(super) meta: ObjectMeta,
-}
-
 impl Remote {
-    pub(super) fn parse(scheme: &str, text: &str) -> Result<Self> {
-        Ok(Self { address: Address::parse(scheme, text)?, options: StoreOptions::new() })
-    }
-
-    pub(super) fn with_options(self, options: StoreOptions) -> Self {
-        Self { options, ..self }
-    }
-
-    pub(super) fn to_unredacted(&self) -> String {
-        self.address.to_unredacted()
-    }
-
-    pub(super) fn file_name(&self) -> Option<Cow<'_, str>> {
-        self.address.file_name()
-    }
-
-    pub(super) fn ends_with_slash(&self) -> bool {
-        self.address.ends_with_slash()
-    }
-
-    pub(super) fn parent(&self) -> Option<Self> {
-        Some(Self { address: self.address.parent()?, options: self.options.clone() })
-    }
-
-    pub(super) fn join(&self, relative_path: &str) -> Result<Self> {
-        Ok(Self { address: self.address.join(relative_path)?, options: self.options.clone() })
-    }
-
-    /// The object here, as someone has seen it already.
-    pub(super) fn known_file(&self, size: u64, e_tag: Option<&str>) -> RemoteFile {
-        RemoteFile::new(Object::new(self.address.clone(), self.options.clone(), size, e_tag))
-    }
-
-    /// The object here, and when it was written.
-    pub(super) fn find_file(&self) -> io::Result<(RemoteFile, SystemTime)> {
-        if self.is_in_bucket() && self.ends_with_slash() {
-            return Err(io::Error::new(
-                io::ErrorKind::NotFound,
-                "it names a folder, not an object",
-            ));
-        }
-        let (object, modified) = Object::find(self.address.clone(), self.options.clone())?;
-        Ok((RemoteFile::new(object), modified))
-    }
-
-    /// Whether any object has this as its folder.
-    pub(super) fn is_folder(&self) -> Result<bool> {
-        if !self.is_in_bucket() {
-            return Ok(false);
-        }
-        let first = self
-            .connect()?
-            .request(|store, key| async move { store.list(Some(&key)).next().await.transpose() })?;
-        Ok(first.is_some())
-    }
-
-    pub(super) fn list(&self, keep: &dyn Fn(&str) -> bool) -> Result<Vec<Listed>> {
-        let connection = self.connect_to_bucket("a web server has no listing of its files")?;
-        let objects: Vec<_> =
-            connection.request(|store, key| store.list(Some(&key)).try_collect())?;
-        let folder = self.address.key();
-        let mut listed = Vec::new();
-        for meta in objects {
-            let names = meta.location.prefix_match(&folder).into_iter().flatten().collect_vec();
-            if !names.is_empty() && names.iter().all(|name| keep(name.as_ref())) {
-                let relative_path = names.iter().map(AsRef::<str>::as_ref).join("/");
-                listed.push(Listed { remote: self.join(&relative_path)?, relative_path, meta });
-            }
-        }
-        without_folder_markers(listed, &connection)
-    }
-
-    pub(super) fn create(&self) -> Result<Upload> {
-        let connection = self.connect_to_bucket(READ_ONLY)?;
-        if self.ends_with_slash() {
-            return Err(Error::invalid("it names a folder, not an object"));
-        }
-        Ok(Upload::new(connection))
-    }
-
-    pub(super) fn remove(&self) -> Result<()> {
-        let connection = self.connect_to_bucket(READ_ONLY)?;
-        match connection.request(|store, key| async move { store.delete(&key).await }) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
-            _ => Ok(()),
-        }
+    fn with_address(&self, address: Address) -> Arc<dyn Backend> {
+        Arc::new(Self { address, options: self.options.clone() })
     }
 
     fn is_in_bucket(&self) -> bool {
@@ -142,27 +69,126 @@ impl Remote {
     fn connect_to_bucket(&self, otherwise: &str) -> Result<Connection> {
         if self.is_in_bucket() { Ok(self.connect()?) } else { Err(Error::unsupported(otherwise)) }
     }
+
+    fn connect_to_write(&self) -> Result<Connection> {
+        let connection = self.connect_to_bucket("http:// and https:// can only be read")?;
+        ensure!(!self.ends_with_slash(), "{NAMES_A_FOLDER}");
+        Ok(connection)
+    }
+
+    fn find_file(&self) -> io::Result<Stat> {
+        if self.is_in_bucket() && self.ends_with_slash() {
+            return Err(io::Error::new(ErrorKind::NotFound, NAMES_A_FOLDER));
+        }
+        let (object, modified) = Object::find(self.address.clone(), self.options.clone())?;
+        Ok(Stat { size: object.size(), modified, file: RemoteFile::shared(object) })
+    }
 }
 
-const READ_ONLY: &str = "http:// and https:// can only be read";
+impl Backend for Remote {
+    fn to_unredacted(&self) -> OsString {
+        self.address.to_unredacted().into()
+    }
 
-/// Consoles and Hadoop mark a folder with an empty object named `folder/` or `folder_$folder$`.
-/// A listing drops that slash, so a marker is told from an empty file by asking for the file.
-fn without_folder_markers(listed: Vec<Listed>, connection: &Connection) -> Result<Vec<Listed>> {
-    let (empty, mut files): (Vec<_>, Vec<_>) = listed.into_iter().partition(|it| it.meta.size == 0);
-    let empty = empty.into_iter().filter(|it| !it.relative_path.ends_with("_$folder$"));
-    let asked = empty.map(|it| {
-        let key = it.meta.location.clone();
-        (connection.start(|store, _| async move { store.head(&key).await }), it)
-    });
-    for (reply, it) in asked.collect_vec() {
-        match pollster::block_on(reply) {
-            Ok(_) => files.push(it),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            Err(error) => return Err(error.into()),
+    fn as_path(&self) -> Option<&Path> {
+        None
+    }
+
+    fn file_name(&self) -> Option<Cow<'_, str>> {
+        self.address.file_name()
+    }
+
+    fn ends_with_slash(&self) -> bool {
+        self.address.ends_with_slash()
+    }
+
+    fn parent(&self) -> Option<Arc<dyn Backend>> {
+        self.address.parent().map(|parent| self.with_address(parent))
+    }
+
+    fn join(&self, relative_path: &str) -> Result<Arc<dyn Backend>> {
+        self.address.join(relative_path).map(|child| self.with_address(child))
+    }
+
+    fn with_options(&self, options: StoreOptions) -> Arc<dyn Backend> {
+        Arc::new(Self { address: self.address.clone(), options })
+    }
+
+    fn absolute(&self) -> Result<Arc<dyn Backend>> {
+        Ok(Arc::new(self.clone()))
+    }
+
+    fn canonical(&self) -> Result<Arc<dyn Backend>> {
+        Ok(self.with_address(self.address.canonical()))
+    }
+
+    fn find(&self) -> Result<Kind> {
+        match self.find_file() {
+            // Some tools mark a folder with an empty object of its name.
+            Ok(stat) if stat.size == 0 && self.is_folder().unwrap_or(false) => Ok(Kind::Folder),
+            Ok(stat) => Ok(Kind::File(stat)),
+            Err(error) => match error.kind() {
+                ErrorKind::NotFound if self.is_folder()? => Ok(Kind::Folder),
+                ErrorKind::NotFound => Ok(Kind::Nothing),
+                // A grant on `lake/*` does not cover `lake`.
+                ErrorKind::PermissionDenied if self.is_folder().unwrap_or(false) => {
+                    Ok(Kind::Folder)
+                }
+                _ => Err(error.into()),
+            },
         }
     }
-    Ok(files)
+
+    fn file(&self) -> Result<Stat> {
+        Ok(self.find_file()?)
+    }
+
+    fn known_file(&self, size: u64, version: Option<&str>) -> Arc<dyn FileVersion> {
+        RemoteFile::shared(Object::new(self.address.clone(), self.options.clone(), size, version))
+    }
+
+    fn list(&self, keep: &dyn Fn(&str) -> bool) -> Result<Vec<Listed>> {
+        self.list_objects(None, |path| path.split('/').all(keep))
+    }
+
+    fn list_after(&self, name: &str) -> Result<Vec<Listed>> {
+        self.list_objects(Some(name), |path| !path.contains('/') && path > name)
+    }
+
+    fn names(&self) -> Result<Vec<String>> {
+        self.list_names()
+    }
+
+    fn read(&self) -> Result<Bytes> {
+        let read = |store: Arc<dyn object_store::ObjectStore>, key| async move {
+            store.get(&key).await?.bytes().await
+        };
+        Ok(self.connect()?.request(read)?)
+    }
+
+    fn reader(&self) -> Result<Box<dyn Read + Send>> {
+        self.find_file()?.file.reader()
+    }
+
+    fn create(&self, _: bool) -> Result<Box<dyn Sink>> {
+        Ok(Box::new(Upload::new(self.connect_to_write()?)))
+    }
+
+    fn create_new(&self, bytes: &[u8]) -> Result<()> {
+        self.connect_to_write()?.create_new(bytes)
+    }
+
+    fn update(&self, change: &mut Change<'_>) -> Result<()> {
+        self.connect_to_write()?.update(change)
+    }
+
+    fn remove(&self) -> Result<()> {
+        match self.connect_to_write()?.request(|store, key| async move { store.delete(&key).await })
+        {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl fmt::Display for Remote {

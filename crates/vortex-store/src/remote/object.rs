@@ -13,6 +13,7 @@ use object_store::{GetOptions, GetRange, GetResult, ObjectMeta, ObjectStoreExt};
 use super::address::{Address, Cloud};
 use super::connection::Connection;
 use super::failure;
+use crate::backend::time_as_version;
 use crate::options::StoreOptions;
 
 /// What is read first: enough for the footer and the zone maps of most files.
@@ -27,37 +28,28 @@ pub(super) struct Object {
     address: Address,
     options: StoreOptions,
     size: u64,
-    version: OnceLock<Version>,
+    version: OnceLock<String>,
     /// The last bytes, if they came with the size.
     tail: Bytes,
 }
 
-#[derive(PartialEq, Eq)]
-enum Version {
-    ETag(String),
-    Modified(SystemTime),
-}
-
-impl Version {
-    /// Some stores quote a tag in a header, but not in a listing.
-    fn of_e_tag(e_tag: &str) -> Self {
-        Self::ETag(e_tag.trim_start_matches("W/").trim_matches('"').into())
-    }
-
-    fn of(meta: &ObjectMeta) -> Self {
-        meta.e_tag.as_deref().map_or(Self::Modified(meta.last_modified.into()), Self::of_e_tag)
+/// The ETag, or else the time of writing. Some stores quote a tag in a header, but not in a listing.
+pub(super) fn version_of(meta: &ObjectMeta) -> String {
+    match &meta.e_tag {
+        Some(e_tag) => e_tag.trim_start_matches("W/").trim_matches('"').into(),
+        None => time_as_version(meta.last_modified.into()),
     }
 }
 
 impl Object {
-    /// Without a tag, the version is that of the first reply.
+    /// Without a version, it takes that of the first reply.
     pub(super) fn new(
         address: Address,
         options: StoreOptions,
         size: u64,
-        e_tag: Option<&str>,
+        version: Option<&str>,
     ) -> Self {
-        let version = e_tag.map(Version::of_e_tag).map_or_else(OnceLock::new, OnceLock::from);
+        let version = version.map(str::to_owned).map_or_else(OnceLock::new, OnceLock::from);
         Self { address, options, size, version, tail: Bytes::new() }
     }
 
@@ -79,7 +71,7 @@ impl Object {
             let is_small = reply.range.end - reply.range.start <= MOST_WHOLE_BYTES;
             Ok((meta, if is_small { aligned_body(reply).await? } else { Bytes::new() }))
         })?;
-        let version = Version::of(&meta).into();
+        let version = version_of(&meta).into();
         Ok((Self { address, options, size: meta.size, version, tail }, meta.last_modified.into()))
     }
 
@@ -87,11 +79,8 @@ impl Object {
         self.size
     }
 
-    pub(super) fn e_tag(&self) -> Option<&str> {
-        match self.version.get()? {
-            Version::ETag(e_tag) => Some(e_tag),
-            Version::Modified(_) => None,
-        }
+    pub(super) fn version(&self) -> Option<&str> {
+        self.version.get().map(String::as_str)
     }
 
     /// Where the bytes start that are in memory, or else worth reading first.
@@ -132,8 +121,7 @@ impl Object {
     }
 
     fn is(&self, meta: &ObjectMeta) -> bool {
-        meta.size == self.size
-            && *self.version.get_or_init(|| Version::of(meta)) == Version::of(meta)
+        meta.size == self.size && *self.version.get_or_init(|| version_of(meta)) == version_of(meta)
     }
 }
 

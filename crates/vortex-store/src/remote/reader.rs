@@ -3,10 +3,11 @@
 use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
 use futures::future::BoxFuture;
+use parking_lot::Mutex;
 use vortex_file::Source;
 
 use super::object::Object;
@@ -48,7 +49,7 @@ impl Source for RangeReader {
         };
         let end = range.end.max(range.start.saturating_add(ahead).min(self.object.size()));
         let bytes = pollster::block_on(self.object.fetch(range.start..end))?;
-        if let Ok(mut latest) = self.latest.try_lock() {
+        if let Some(mut latest) = self.latest.try_lock() {
             *latest = (range.start, bytes.clone());
         }
         Ok(bytes.slice(..len as usize))

@@ -1,14 +1,16 @@
 //! The threads that talk to stores. A child of `fork` inherits none, so it starts its own.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 use std::{io, process, thread};
 
 use futures::FutureExt;
 use futures::future::RemoteHandle;
+use parking_lot::Mutex;
 use tokio::runtime::{Builder, Runtime};
 
-use super::client::{Client, Settings};
+use super::client::Client;
+use super::settings::Settings;
 
 /// Enough to decrypt and copy what a fast network delivers.
 const MOST_THREADS: usize = 8;
@@ -64,7 +66,7 @@ impl Process {
 
     /// The client with these settings, whose connections are thus used again.
     pub(super) fn client(&self, settings: Settings) -> io::Result<Arc<Client>> {
-        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clients = self.clients.lock();
         if let Some(client) = clients.get(&settings) {
             return Ok(client.clone());
         }

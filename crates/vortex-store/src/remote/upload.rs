@@ -9,8 +9,10 @@ use std::{fmt, mem};
 use futures::future::RemoteHandle;
 use futures::lock::Mutex;
 use object_store::{MultipartUpload, ObjectStoreExt, PutPayloadMut};
+use vortex_array_core::Result;
 
 use super::connection::Connection;
+use crate::backend::Sink;
 
 const FIRST_PART_BYTES: usize = 8 << 20;
 const PARTS_UNDER_WAY: usize = 4;
@@ -23,8 +25,8 @@ fn part_bytes(part: usize) -> usize {
     FIRST_PART_BYTES << part.saturating_sub(3_999).div_ceil(750).min(8)
 }
 
-/// An object that appears on [`commit`](Self::commit). One smaller than a part takes one request.
-pub(crate) struct Upload {
+/// An object that appears on its commit. One smaller than a part takes one request.
+pub(super) struct Upload {
     connection: Connection,
     buffer: PutPayloadMut,
     /// Begun with the first full part, and aborted on drop.
@@ -38,23 +40,6 @@ impl Upload {
     pub(super) fn new(connection: Connection) -> Self {
         let (buffer, under_way) = (PutPayloadMut::new(), VecDeque::new());
         Self { connection, buffer, multipart: None, parts: 0, under_way, failed: false }
-    }
-
-    pub(crate) fn commit(mut self) -> io::Result<()> {
-        self.check()?;
-        let Some(multipart) = self.multipart.clone() else {
-            let payload = mem::take(&mut self.buffer).freeze();
-            let put =
-                self.connection.request(|store, key| async move { store.put(&key, payload).await });
-            return put.map(drop);
-        };
-        if !self.buffer.is_empty() {
-            self.send_part()?;
-        }
-        self.wait_for_parts(0)?;
-        self.connection.request(|_, _| async move { multipart.lock().await.complete().await })?;
-        self.multipart = None;
-        Ok(())
     }
 
     fn check(&self) -> io::Result<()> {
@@ -88,6 +73,33 @@ impl Upload {
     fn wait_for_parts(&mut self, left: usize) -> io::Result<()> {
         let excess = self.under_way.len().saturating_sub(left);
         self.under_way.drain(..excess).try_for_each(pollster::block_on)
+    }
+}
+
+impl Sink for Upload {
+    fn needs_cleanup(&self) -> bool {
+        true
+    }
+
+    fn sync(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn commit(mut self: Box<Self>) -> Result<()> {
+        self.check()?;
+        let Some(multipart) = self.multipart.clone() else {
+            let payload = mem::take(&mut self.buffer).freeze();
+            let put =
+                self.connection.request(|store, key| async move { store.put(&key, payload).await });
+            return Ok(put.map(drop)?);
+        };
+        if !self.buffer.is_empty() {
+            self.send_part()?;
+        }
+        self.wait_for_parts(0)?;
+        self.connection.request(|_, _| async move { multipart.lock().await.complete().await })?;
+        self.multipart = None;
+        Ok(())
     }
 }
 

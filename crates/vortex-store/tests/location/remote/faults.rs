@@ -1,8 +1,9 @@
 //! Servers that fail, and objects that change.
 
+use vortex_array_core::ErrorKind;
 use vortex_store::{Entry, Location, StoreOptions};
 
-use super::proxy::{Fault, Proxy};
+use super::proxy::{Fault, Proxy, reply};
 use super::web::{FIRST, Site};
 use super::{FILE, assert_reads_whole, entry, message, read, read_entry};
 
@@ -65,9 +66,9 @@ fn a_replaced_object_is_an_error() {
 fn an_entry_keeps_its_version_in_another_process() {
     let site = Site::new();
     let found = entry(&site.file()).unwrap();
-    let copy = Entry::new(site.file(), "a".into(), found.size(), found.e_tag());
+    let copy = Entry::new(site.file(), "a".into(), found.size(), found.version());
     assert!(read_entry(&copy, |scan| scan).is_ok());
-    let copy = Entry::new(site.file(), "a".into(), found.size(), found.e_tag());
+    let copy = Entry::new(site.file(), "a".into(), found.size(), found.version());
     site.content.lock().unwrap().version = "ETag: \"2\"\r\n";
     assert!(message(read_entry(&copy, |scan| scan)).contains("was replaced"));
 }
@@ -115,4 +116,46 @@ fn a_wrong_setting_is_named_before_any_request() {
         assert!(message.contains(words) && !message.contains("HIDDEN"), "{message}");
     }
     assert!(site.proxy.take_log().is_empty());
+}
+
+fn bucket_at(proxy: &Proxy) -> Location {
+    let endpoint = format!("http://{}", proxy.address);
+    let options = [("endpoint", &*endpoint), ("access_key_id", "id"), ("secret_access_key", "key")];
+    Location::parse("s3://bucket/a").unwrap().with_options(StoreOptions::from_iter(options))
+}
+
+#[test]
+fn a_write_outlasts_an_outage_of_more_than_ten_attempts() {
+    let proxy = Proxy::start(|_| Ok(reply(200, FIRST, b"")));
+    let mut faults = [Fault::Status(503), Fault::Cut].into_iter().cycle().take(11);
+    proxy.spoil(move |_| faults.next());
+    bucket_at(&proxy).create().unwrap().commit().unwrap();
+    assert_eq!(proxy.take_log().len(), 12);
+}
+
+#[test]
+fn a_listing_that_is_cut_short_without_a_token_is_an_error() {
+    let page = b"<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>";
+    let proxy = Proxy::start(|_| Ok(reply(200, "", page)));
+    assert!(message(bucket_at(&proxy).list(|_| true)).contains("cut a listing short"));
+}
+
+#[test]
+fn a_store_that_refuses_or_ignores_conditions_creates_nothing() {
+    for status in [200, 501] {
+        let proxy = Proxy::start(move |_| Ok(reply(status, FIRST, b"")));
+        assert_eq!(bucket_at(&proxy).create_new(b"a").unwrap_err().kind(), ErrorKind::Unsupported);
+        assert!(proxy.take_log().iter().all(|request| !request.line().contains("/bucket/a ")));
+    }
+}
+
+#[test]
+fn a_redirect_passes_no_credential_on() {
+    let site = Site::new();
+    let target = format!("Location: {}\r\n", site.file());
+    let first = Proxy::start(move |_| Ok(reply(302, &target, b"")));
+    assert_reads_whole(&format!("http://me:pass@{}/a?sig=HIDDEN", first.address).parse().unwrap());
+    for request in site.proxy.take_log() {
+        assert!(!request.head.contains("HIDDEN") && request.header("authorization").is_none());
+    }
 }

@@ -183,3 +183,29 @@ fn a_refused_key_is_named_but_not_shown() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs MinIO"]
+fn one_of_many_creates_an_object_and_no_update_is_lost() {
+    let minio = Minio::start();
+    crate::local::check_conditional_writes(&minio.at("log"));
+}
+
+#[test]
+#[ignore = "needs MinIO"]
+fn a_writer_knows_its_own_object_when_the_reply_was_lost() {
+    let minio = Minio::start();
+    minio.at("first").create_new(b"a").unwrap();
+    let mut faults = [Fault::Cut].into_iter();
+    minio.proxy.spoil(move |_| faults.next());
+    minio.at("second").create_new(b"a").unwrap();
+    assert!(minio.at("second").create_new(b"a").is_err());
+}
+
+#[test]
+#[ignore = "needs MinIO"]
+fn a_folder_may_be_named_like_a_file() {
+    let minio = Minio::start();
+    write(&minio.at("sales.parquet/part-0.parquet"), b"a").unwrap();
+    assert!(matches!(minio.at("sales.parquet").find().unwrap(), Found::Folder));
+}

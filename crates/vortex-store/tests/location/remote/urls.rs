@@ -52,3 +52,18 @@ fn a_malformed_url_is_not_quoted() {
         assert!(!message(Location::parse(text)).contains("HID"), "{text}");
     }
 }
+
+#[test]
+fn any_url_can_be_redacted() {
+    let urls = [
+        "s3://id:HID/DEN@bucket/a",
+        "http://a:HID@HID@/",
+        "http://a:HID?HID@host/a",
+        "https://host:port/a?by=me@HID&sig=HID",
+        "ftp://host/a#HID",
+    ];
+    for text in urls {
+        assert!(!vortex_store::redact(text).contains("HID"), "{text}");
+    }
+    assert_eq!(vortex_store::redact("lake/a@b?.vortex"), "lake/a@b?.vortex");
+}
