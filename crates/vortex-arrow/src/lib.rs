@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod batches;
 mod buffers;
 pub mod cast;
 mod columns;
@@ -18,6 +19,7 @@ mod views;
 use arrow_schema::DataType;
 use vortex_array_core::{DType, Error};
 
+pub use crate::batches::Batches;
 pub use crate::columns::{ColumnIndex, distinct_names};
 pub use crate::decode::decode_to_arrow;
 pub use crate::export::{to_arrow, to_record_batch};

@@ -7,10 +7,10 @@ use arrow_array::{Array, ArrayRef};
 use arrow_schema::Field;
 use itertools::Itertools;
 use vortex_array_core::Result;
+use vortex_totals::Groups;
 
 use super::values::longest;
 use crate::fields::{import, without_dictionary};
-use crate::groups::Groups;
 use crate::{Dataset, cast};
 
 pub(super) struct Router {

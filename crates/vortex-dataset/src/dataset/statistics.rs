@@ -8,14 +8,13 @@ use arrow_schema::Field;
 use itertools::{Itertools, izip};
 use vortex_array_core::{Plain, Result};
 use vortex_file::Extreme;
+use vortex_totals::{Extremes, Ids};
 
 use super::Dataset;
 use super::table::Piece;
 use crate::cast;
 use crate::fields::{dtype_of, import, without_dictionary};
-use crate::groups::Ids;
 use crate::schema::Origin;
-use crate::totals::Extremes;
 
 /// What is known of a column. `None` says nothing.
 #[derive(Clone, Debug, Default)]

@@ -1,18 +1,18 @@
 //! Counts, sums and totals, from compressed columns and in any order.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::{FieldRef, Schema};
+use arrow_schema::FieldRef;
 use itertools::Itertools;
 use vortex_array_core::{Array, DType, Result, Sum, compute};
 use vortex_encodings::{Constant, Dict};
 use vortex_file::Selected;
+use vortex_totals::{SharedTotals, scale_of_sum};
 
 use super::{DatasetScan, FileScan};
 use crate::fields::{dtype_of, import};
 use crate::schema::{Origin, same_type};
-use crate::totals::scale_of_sum;
 use crate::{Total, Totals, TotalsQuery, cast, parallel};
 
 impl DatasetScan {
@@ -55,17 +55,11 @@ impl DatasetScan {
     /// outgrow their limit.
     pub fn totals(&self, query: &TotalsQuery) -> Result<Totals> {
         let (schema, columns) = (self.dataset.table()?.common.by_names(), query.columns());
-        let partials = Arc::new(Partials {
-            merged: Totals::new(&schema, query)?.into(),
-            idle: Mutex::default(),
-            share: query.memory_limit() / (2 * self.dataset.files_at_once()),
-            query: query.clone(),
-            schema,
-        });
+        let partials = Arc::new(SharedTotals::new(&schema, query, self.dataset.files_at_once())?);
         let (shared, count) = (partials.clone(), columns.len());
         self.clone().with_columns(columns).fold(move |rows| {
             let columns: Vec<_> = (0..count).map(|index| rows.column(index)).try_collect()?;
-            shared.add(&columns, rows.len())
+            shared.add_arrays(&columns, rows.len())
         })?;
         partials.finish()
     }
@@ -168,39 +162,4 @@ fn kept(selected: &Selected, index: usize) -> Result<Array> {
             None => selected.decode(index)?.into_array(),
         },
     }
-}
-
-/// Totals that threads add to without waiting for each other.
-struct Partials {
-    schema: Schema,
-    query: TotalsQuery,
-    /// Those that no thread is adding to. There are never more than there are threads.
-    idle: Mutex<Vec<Totals>>,
-    /// One that grows past this many bytes is merged, so that threads do not multiply the memory.
-    share: usize,
-    merged: Mutex<Totals>,
-}
-
-impl Partials {
-    fn add(&self, columns: &[Array], rows: usize) -> Result<()> {
-        let idle = locked(&self.idle).pop();
-        let mut own = idle.map_or_else(|| Totals::new(&self.schema, &self.query), Ok)?;
-        own.add(columns, rows)?;
-        if own.nbytes() > self.share {
-            return locked(&self.merged).merge(own);
-        }
-        locked(&self.idle).push(own);
-        Ok(())
-    }
-
-    fn finish(&self) -> Result<Totals> {
-        let empty = Totals::new(&self.schema, &self.query)?;
-        let mut merged = std::mem::replace(&mut *locked(&self.merged), empty);
-        locked(&self.idle).drain(..).try_for_each(|partial| merged.merge(partial))?;
-        Ok(merged)
-    }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

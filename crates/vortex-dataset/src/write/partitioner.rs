@@ -6,11 +6,11 @@ use arrow_array::RecordBatch;
 use arrow_schema::{DataType, FieldRef};
 use itertools::Itertools;
 use vortex_array_core::{DType, Plain, Result, ensure};
+use vortex_totals::Groups;
 
 use super::spill::Spill;
 use crate::cast::Speller;
 use crate::fields::{import, in_column, without_dictionary};
-use crate::groups::Groups;
 use crate::{Location, hive, parallel};
 
 /// The longest name that common file systems take.

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 use proptest::prelude::*;
 use vortex_array_core::ErrorKind;
-use vortex_dataset::{DatasetOptions, DatasetScan, StoreOptions, Totals, TotalsQuery};
+use vortex_dataset::{DatasetOptions, DatasetScan, StoreOptions, TotalsQuery};
 
 use crate::support::{Lake, all_rows, ints, lines, table};
-use crate::totals::{batch_of, everything_by, expected, keys, ledgers, seeded};
+use crate::totals::seeded;
 
 /// Each row holds its number. The files have 0, 250 and 50 rows, in chunks of 10.
 fn numbered() -> Lake {
@@ -108,39 +108,5 @@ fn the_limit_on_groups_does_not_depend_on_threads() {
             |bytes| dataset.scan().totals(&TotalsQuery::new().by(["k"]).with_memory_limit(bytes));
         assert_eq!(lines(within(30_000).unwrap().finish().unwrap()).len(), 1001);
         assert_eq!(within(15_000).unwrap_err().kind(), ErrorKind::Limit);
-    }
-}
-
-proptest! {
-    #![proptest_config(seeded(48))]
-
-    /// Repeats make the files use dictionaries, and one of them has constants.
-    #[test]
-    fn totals_of_compressed_files_equal_big_integers(
-        (amount, rows) in ledgers(),
-        keys in keys(),
-        filtered: bool,
-    ) {
-        let repeated = rows.iter().cycle().take(6 * rows.len()).cloned().collect_vec();
-        let constant = rows.iter().take(1).cycle().take(rows.len()).cloned().collect_vec();
-        let lake = Lake::new();
-        lake.write_chunks("a.vortex", &batch_of(amount, &repeated), 700);
-        lake.write("b.vortex", &batch_of(amount, &constant));
-
-        let mut rows = [repeated, constant].concat();
-        rows.retain(|row| !filtered || row.0 >= Some(0));
-        let scan = |scan: DatasetScan| match filtered {
-            true => scan.with_predicate("n >= 0".parse().unwrap()),
-            false => scan,
-        };
-        let (dataset, query) = (lake.dataset(), everything_by(keys));
-        let want = expected(amount, &rows, keys);
-        prop_assert_eq!(&lines(scan(dataset.scan()).totals(&query)?.finish()?)[1..], &want);
-
-        let mut merged = Totals::new(&*dataset.schema()?, &query)?;
-        for split in dataset.splits(3)? {
-            merged.merge_bytes(&scan(split.scan()).totals(&query)?.to_bytes()?)?;
-        }
-        prop_assert_eq!(&lines(merged.finish()?)[1..], &want);
     }
 }

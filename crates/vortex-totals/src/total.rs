@@ -1,21 +1,26 @@
 //! The sum and the count of some values.
 
+use std::iter::repeat_n;
 use std::num::NonZeroU64;
 use std::ops::{Add, AddAssign, Sub};
 
 use arrow_array::Array as ArrowArray;
 use arrow_schema::Field;
-use vortex_array_core::{Array, DType, Result, Sum, i256};
+use vortex_array_core::{Array, DType, Result, Sum, ensure, i256};
 use vortex_arrow::UInt256;
 
-use super::values::{for_each_uint256, scale_of_sum};
-use crate::fields::import;
+use crate::scale_of_sum;
+use crate::values::for_each_uint256;
+use crate::values::import;
+
+/// Any number of so many digits fits a [`Sum`].
+const MAX_DIGITS: usize = 115;
 
 /// The exact sum of some integers or unscaled decimals, and how many they are.
 ///
 /// ```
 /// use arrow_array::Int64Array;
-/// use vortex_dataset::Total;
+/// use vortex_totals::Total;
 ///
 /// let total = Total::of(&Int64Array::from(vec![Some(i64::MAX), None, Some(2)]))?;
 /// assert_eq!(total.sum.to_string(), "9223372036854775809");
@@ -33,7 +38,7 @@ pub struct Total {
 impl Total {
     /// The size of [`to_bytes`](Self::to_bytes).
     pub const BYTES: usize = 8 * Self::WORDS;
-    pub(super) const WORDS: usize = 7;
+    pub(crate) const WORDS: usize = 7;
 
     /// The total of integers, decimals, or 32 bytes each that are read as `uint256`.
     ///
@@ -44,8 +49,12 @@ impl Total {
         Self::of_array(&import_summable(values)?)
     }
 
-    /// Integers and decimals are added in their compressed form.
-    pub(crate) fn of_array(values: &Array) -> Result<Self> {
+    /// [`of`](Self::of) for an array that may be compressed, and is then added in that form.
+    ///
+    /// # Errors
+    ///
+    /// If the array has another type, or cannot be decoded.
+    pub fn of_array(values: &Array) -> Result<Self> {
         let validity = values.validity()?;
         let count = (values.len() - validity.null_count()) as u64;
         if !matches!(values.dtype(), DType::Binary(_)) {
@@ -73,6 +82,41 @@ impl Total {
         NonZeroU64::new(self.count).map(|count| (shift * self.sum).div_rounded(count))
     }
 
+    /// How much larger this sum is than another.
+    pub fn minus(self, other: Self) -> Sum {
+        self.sum + -other.sum
+    }
+
+    /// The sum as a plain number such as `-12.50`, for a column of this scale.
+    pub fn to_digits(self, scale: i8) -> String {
+        self.sum.to_decimal_string(scale)
+    }
+
+    /// The inverse of [`to_digits`](Self::to_digits). The scale may have grown since.
+    ///
+    /// # Errors
+    ///
+    /// If the text is not a plain number of this scale, or too long for any sum.
+    pub fn from_digits(text: &str, scale: i8, count: u64) -> Result<Self> {
+        let magnitude = text.strip_prefix('-').unwrap_or(text);
+        let (whole, fraction) = magnitude.split_once('.').unwrap_or((magnitude, ""));
+        let written = whole.len() + fraction.len();
+        let length = whole.len().saturating_add_signed(scale.into());
+        let digits = whole.bytes().chain(fraction.bytes());
+        ensure!(
+            !whole.is_empty()
+                && digits.clone().all(|digit| digit.is_ascii_digit())
+                && digits.clone().skip(length).all(|digit| digit == b'0')
+                && length <= MAX_DIGITS,
+            "{text:?} is not a sum with {scale} decimal places"
+        );
+        let padded = digits.chain(repeat_n(b'0', length.saturating_sub(written))).take(length);
+        let sum = padded.fold(Sum::default(), |sum, digit| {
+            sum * Sum::from(10) + Sum::from(usize::from(digit - b'0'))
+        });
+        Ok(Self { sum: if text.starts_with('-') { -sum } else { sum }, count })
+    }
+
     /// The limbs of the sum and then the count, all little-endian.
     pub fn to_bytes(self) -> [u8; Self::BYTES] {
         let words = self.words().map(u64::to_le_bytes);
@@ -84,12 +128,12 @@ impl Total {
         Self::from_words(std::array::from_fn(|at| u64::from_le_bytes(bytes.as_chunks().0[at])))
     }
 
-    pub(super) fn words(self) -> [u64; Self::WORDS] {
+    pub(crate) fn words(self) -> [u64; Self::WORDS] {
         let [a, b, c, d, e, f] = self.sum.limbs();
         [a, b, c, d, e, f, self.count]
     }
 
-    pub(super) fn from_words([limbs @ .., count]: [u64; Self::WORDS]) -> Self {
+    pub(crate) fn from_words([limbs @ .., count]: [u64; Self::WORDS]) -> Self {
         Self { sum: Sum::from_limbs(limbs), count }
     }
 }
@@ -113,12 +157,12 @@ impl Sub for Total {
 
     /// Takes out values that were added, as a sliding window does.
     fn sub(self, other: Self) -> Self {
-        Self { sum: self.sum + -other.sum, count: self.count - other.count }
+        Self { sum: self.minus(other), count: self.count - other.count }
     }
 }
 
 /// A bare array has no field to mark it, so any 32 bytes are taken for `uint256`.
-pub(super) fn import_summable(values: &dyn ArrowArray) -> Result<Array> {
+pub(crate) fn import_summable(values: &dyn ArrowArray) -> Result<Array> {
     let field = match values.data_type() {
         &UInt256::STORAGE => UInt256::field("value", true),
         other => Field::new("value", other.clone(), true),

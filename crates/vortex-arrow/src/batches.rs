@@ -11,7 +11,8 @@ pub struct Batches {
 }
 
 impl Batches {
-    pub(crate) fn new(
+    /// Batches of this schema.
+    pub fn new(
         schema: SchemaRef,
         batches: impl Iterator<Item = Result<RecordBatch>> + Send + 'static,
     ) -> Self {

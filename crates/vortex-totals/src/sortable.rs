@@ -9,8 +9,9 @@ use arrow_row::{RowConverter, SortField};
 use arrow_schema::{DataType, Field};
 use half::f16;
 use vortex_array_core::{DType, Error, Plain, Result, Strings, Values};
+use vortex_arrow::fields::without_dictionary;
 
-use crate::fields::{dtype_of, without_dictionary};
+use crate::values::nullable_dtype;
 
 /// Text and bytes stand for themselves. Any other type goes through Arrow's row format.
 pub(crate) struct Sortable {
@@ -20,7 +21,7 @@ pub(crate) struct Sortable {
 
 impl Sortable {
     pub(crate) fn new(field: &Field) -> Result<Self> {
-        let dtype = dtype_of(field)?;
+        let dtype = nullable_dtype(field)?;
         if matches!(dtype, DType::Utf8(_) | DType::Binary(_)) {
             return Ok(Self { dtype, rows: None });
         }

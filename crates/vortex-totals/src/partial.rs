@@ -1,22 +1,26 @@
 //! Totals as a table that other totals can take in, on this thread or on another machine.
 //!
 //! A row has a group's keys, its number of rows, the words of each [`Total`], and each minimum and
-//! maximum. Serialized, the table is a Vortex file, and so is compressed and has checksums.
+//! maximum. Serialized, the table is a compressed Arrow stream, and then its CRC-32.
 
+use std::sync::Arc;
+
+use arrow_ipc::CompressionType;
+use arrow_ipc::reader::StreamReader;
+use arrow_ipc::writer::{IpcWriteOptions, StreamWriter};
 use arrow_schema::FieldRef;
 use itertools::Itertools;
 use vortex_array_core::arrays::Struct;
 use vortex_array_core::{
-    Array, Buffer, DType, Field, Nullability, PType, Plain, Result, Validity, Values, edition,
-    ensure,
+    Array, Buffer, DType, Error, ErrorKind, Field, Nullability, PType, Plain, Result, Validity,
+    Values, ensure,
 };
-use vortex_file::{ReadOptions, WriteOptions};
 
-use super::{BATCH_GROUPS, Total, Totals};
-use crate::fields::dtype_of;
+use crate::totals::BATCH_GROUPS;
+use crate::values::nullable_dtype;
+use crate::{Total, Totals};
 
-/// Far more rows than any table has, and few enough that no count or sum can overflow.
-const MAX_ROWS: u64 = 1 << 60;
+const OTHER_QUERY: &str = "the totals are for another query or other types";
 
 impl Totals {
     /// Adds totals of other rows.
@@ -25,7 +29,7 @@ impl Totals {
     ///
     /// If they are for another query or other types, or the groups outgrow their limit.
     pub fn merge(&mut self, mut other: Self) -> Result<()> {
-        self.check_partial(&other.partial_dtype()?)?;
+        ensure!(self.partial_dtype()? == other.partial_dtype()?, "{OTHER_QUERY}");
         if other.rows.len() > self.rows.len() {
             other.plan = self.plan.clone();
             std::mem::swap(self, &mut other);
@@ -41,21 +45,23 @@ impl Totals {
     ///
     /// # Errors
     ///
-    /// If a key is too large for a file.
+    /// If a key is too large for an Arrow array.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let (dtype, mut bytes) = (self.partial_dtype()?, Vec::new());
-        let options = WriteOptions::new().with_edition(&edition::VXC_2026_12_1).with_threads(1);
-        let mut writer = options.writer(&mut bytes, dtype.clone())?;
+        let dtype = self.partial_dtype()?;
+        let schema = Arc::new(vortex_arrow::schema_from_dtype(&dtype)?);
+        let mut writer = IpcWriteOptions::default()
+            .try_with_compression(Some(CompressionType::LZ4_FRAME))
+            .and_then(|options| StreamWriter::try_new_with_options(Vec::new(), &schema, options))
+            .map_err(Error::invalid)?;
         for groups in self.occupied().chunks(BATCH_GROUPS) {
             let columns = Values::Struct(self.partial(groups)?);
-            writer.write(&Plain::new(
-                dtype.clone(),
-                groups.len(),
-                columns,
-                Validity::ALL_VALID,
-            )?)?;
+            let rows = Plain::new(dtype.clone(), groups.len(), columns, Validity::ALL_VALID)?;
+            writer
+                .write(&vortex_arrow::to_record_batch(&rows, &schema)?)
+                .map_err(Error::invalid)?;
         }
-        writer.finish()?;
+        let mut bytes = writer.into_inner().map_err(Error::invalid)?;
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
         Ok(bytes)
     }
 
@@ -65,10 +71,18 @@ impl Totals {
     ///
     /// As [`merge`](Self::merge), or if the bytes are damaged.
     pub fn merge_bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        let file = ReadOptions::new().with_threads(1).open_bytes(bytes.to_vec())?;
-        self.check_partial(file.dtype())?;
-        for rows in file.scan().arrays()? {
-            let rows = rows?;
+        let checked = bytes.split_last_chunk();
+        let checked =
+            checked.filter(|(stream, crc)| crc32fast::hash(stream).to_le_bytes() == **crc);
+        let Some((stream, _)) = checked else {
+            return Err(Error::new(ErrorKind::Damaged, "the totals do not match their checksum"));
+        };
+        let reader = StreamReader::try_new(stream, None).map_err(Error::invalid)?;
+        let dtype = self.partial_dtype()?;
+        ensure!(*reader.schema() == vortex_arrow::schema_from_dtype(&dtype)?, "{OTHER_QUERY}");
+        for batch in reader {
+            let rows = vortex_arrow::from_record_batch(&batch.map_err(Error::invalid)?, &dtype)?;
+            let rows = rows.into_array()?;
             self.add_partial(&rows.slots().all(Struct::FIELD).cloned().collect_vec(), rows.len())?;
         }
         Ok(())
@@ -82,25 +96,20 @@ impl Totals {
     fn partial_dtype(&self) -> Result<DType> {
         let plan = &*self.plan;
         let typed = |role: &str, field: &FieldRef| {
-            Ok(Field::new(format!("{role} {}", field.name()), dtype_of(field)?))
+            Ok(Field::new(format!("{role} {}", field.name()), nullable_dtype(field)?))
         };
         let word = |name: String| Field::new(name, PType::U64.into());
         let keys = plan.keys.iter().map(|&input| typed("key", &plan.inputs[input]));
         let mut fields = keys.collect::<Result<Vec<_>>>()?;
         fields.push(word("rows".to_owned()));
         for field in plan.summed.iter().map(|&input| &plan.inputs[input]) {
-            let (name, dtype) = (field.name(), dtype_of(field)?);
+            let (name, dtype) = (field.name(), nullable_dtype(field)?);
             fields.extend((0..Total::WORDS).map(|at| word(format!("word {at} of {name} {dtype}"))));
         }
         for &(input, better) in &plan.extremes {
             fields.push(typed(if better.is_lt() { "min" } else { "max" }, &plan.inputs[input])?);
         }
         Ok(DType::Struct(fields.into(), Nullability::NonNullable))
-    }
-
-    fn check_partial(&self, dtype: &DType) -> Result<()> {
-        ensure!(*dtype == self.partial_dtype()?, "the totals are for another query or other types");
-        Ok(())
     }
 
     fn partial(&self, groups: &[u32]) -> Result<Vec<Plain>> {
@@ -126,14 +135,9 @@ impl Totals {
         let words: Vec<Buffer<i64>> = words.iter().map(Array::to_buffer).try_collect()?;
         let words = words.iter().map(|words| &words[..]).collect_vec();
         for row in 0..len {
-            let (group, rows) = (groups.get(row) as usize, words[0][row] as u64);
-            self.rows[group] = self.rows[group].saturating_add(rows);
-            ensure!(self.rows[group] < MAX_ROWS, "a group has more than {MAX_ROWS} rows");
-            for (sums, words) in self.sums.iter_mut().zip(words[1..].as_chunks().0) {
-                let total = Total::from_words(words.map(|words| words[row] as u64));
-                ensure!(total.count <= rows, "a group has more values than rows");
-                sums.add_total(group, total);
-            }
+            let summed = words[1..].as_chunks().0.iter();
+            let summed = summed.map(|words| Total::from_words(words.map(|it| it[row] as u64)));
+            self.add_to_group(groups.get(row) as usize, words[0][row] as u64, summed)?;
         }
         for (own, other) in self.extremes.iter_mut().zip(extremes) {
             own.add(other, &groups)?;

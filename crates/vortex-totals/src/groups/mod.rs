@@ -8,27 +8,49 @@ mod key;
 mod strings;
 mod table;
 
+use std::fmt::Display;
+
 use arrow_schema::Field;
 use vortex_array_core::{Array, BLOCK, Error, ErrorKind, Plain, Result, blocks};
+use vortex_arrow::in_column;
 
 use self::integers::Integers;
 use self::key::Key;
-use crate::fields::in_column;
 
 /// The ID of null in a key column.
 const NULL: u32 = 0;
 /// The 32 bits of hash in a table tell no more slots apart than twice this.
 const MAX_IDS: usize = 1 << 31;
 
-/// The IDs of some rows.
-pub(crate) enum Ids {
+/// The source of an error of the kind `Limit` that says that the groups have outgrown theirs.
+#[derive(Debug, thiserror::Error)]
+#[error("too many groups")]
+pub struct TooManyGroups;
+
+impl TooManyGroups {
+    /// Whether this is the cause of an error.
+    pub fn caused(error: &Error) -> bool {
+        std::error::Error::source(error).is_some_and(|source| source.is::<Self>())
+    }
+
+    pub(crate) fn error(message: impl Display) -> Error {
+        Error::new(ErrorKind::Limit, message).with_source(Self)
+    }
+}
+
+/// The group IDs of some rows.
+#[derive(Debug)]
+pub enum Ids {
+    /// All rows have this one.
     Same(u32),
+    /// One for each row.
     Each(Vec<u32>),
 }
 
 impl Ids {
+    /// The ID of a row.
     #[inline]
-    pub(crate) fn get(&self, row: usize) -> u32 {
+    pub fn get(&self, row: usize) -> u32 {
         match self {
             Self::Same(id) => *id,
             Self::Each(ids) => ids[row],
@@ -37,21 +59,27 @@ impl Ids {
 }
 
 /// The groups that have been seen. Some IDs belong to no row. Without keys there is one group.
-pub(crate) struct Groups {
+pub struct Groups {
     keys: Vec<Key>,
     /// For each key after the first, its pairs with the keys before it.
     pairs: Vec<Integers>,
 }
 
 impl Groups {
-    pub(crate) fn new<'a>(keys: impl Iterator<Item = &'a Field>) -> Result<Self> {
+    /// No groups, for keys of these types.
+    ///
+    /// # Errors
+    ///
+    /// If a type has no order.
+    pub fn new<'a>(keys: impl Iterator<Item = &'a Field>) -> Result<Self> {
         let keys = keys.map(|field| Key::new(field).map_err(in_column(field.name())));
         let keys = keys.collect::<Result<Vec<_>>>()?;
         Ok(Self { pairs: keys.iter().skip(1).map(|_| Integers::default()).collect(), keys })
     }
 
     /// The number of IDs.
-    pub(crate) fn len(&self) -> usize {
+    #[expect(clippy::len_without_is_empty, reason = "there is always one ID")]
+    pub fn len(&self) -> usize {
         let pairs = self.pairs.last().map(|pairs| pairs.values().len());
         pairs.or(self.keys.first().map(Key::len)).unwrap_or(1)
     }
@@ -61,14 +89,17 @@ impl Groups {
     }
 
     /// The group of each row, given an array of so many rows for each key.
-    pub(crate) fn intern<'a>(
+    ///
+    /// # Errors
+    ///
+    /// If an array cannot be decoded, or there are more than 2^31 groups.
+    pub fn intern<'a>(
         &mut self,
         columns: impl Iterator<Item = &'a Array>,
         rows: usize,
     ) -> Result<Ids> {
         if self.keys.iter().map(Key::len).fold(self.len(), usize::max) + rows > MAX_IDS {
-            let message = format_args!("there are more than {MAX_IDS} groups");
-            return Err(Error::new(ErrorKind::Limit, message));
+            return Err(TooManyGroups::error(format_args!("there are more than {MAX_IDS} groups")));
         }
         let mut ids = self.keys.iter_mut().zip(columns).map(|(key, rows)| key.intern(rows));
         let first = ids.next().unwrap_or(Ok(Ids::Same(0)))?;
@@ -77,7 +108,11 @@ impl Groups {
     }
 
     /// The keys of some groups, as a column for each.
-    pub(crate) fn keys(&self, groups: &[u32]) -> Result<Vec<Plain>> {
+    ///
+    /// # Errors
+    ///
+    /// If the keys are too large for one array.
+    pub fn keys(&self, groups: &[u32]) -> Result<Vec<Plain>> {
         let (mut ids, mut columns) = (groups.to_vec(), Vec::new());
         for (key, pairs) in self.keys.iter().rev().zip(self.pairs.iter().rev()) {
             let own: Vec<_>;
@@ -90,7 +125,7 @@ impl Groups {
     }
 
     /// The groups in the order of their keys, with nulls last.
-    pub(crate) fn sorted(&self) -> Vec<u32> {
+    pub fn sorted(&self) -> Vec<u32> {
         let mut order = self.keys.first().map_or_else(|| vec![0], Key::sorted);
         let mut count = order.len();
         for (key, pairs) in self.keys.iter().skip(1).zip(&self.pairs) {

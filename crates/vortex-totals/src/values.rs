@@ -1,28 +1,23 @@
 //! Reads the values that totals are made of.
 
+use arrow_array::Array as ArrowArray;
 use arrow_schema::Field;
-use vortex_array_core::{Array, DType, Error, Result, Sum, Validity, Word, bail, blocks};
-use vortex_arrow::UInt256;
+use vortex_array_core::{Array, DType, Error, Nullability, Result, Sum, Validity, Word, blocks};
+use vortex_arrow::dtype_of;
 
-use crate::fields::dtype_of;
+/// A key or an extreme can be null whatever its column allows.
+pub(crate) fn nullable_dtype(field: &Field) -> Result<DType> {
+    Ok(dtype_of(field)?.with_nullability(Nullability::Nullable))
+}
 
-/// The scale of a column that has an exact sum.
-pub(crate) fn scale_of_sum(field: &Field) -> Result<i8> {
-    match dtype_of(field)? {
-        DType::Decimal(decimal, _) => Ok(decimal.scale()),
-        DType::Primitive(ptype, _) if !ptype.is_float() => Ok(0),
-        _ if UInt256::marks(field) => Ok(0),
-        other => bail!(
-            "column {:?} is {}, and only integers and decimals have an exact sum",
-            field.name(),
-            other.non_nullable()
-        ),
-    }
+/// The values of an Arrow array that has the type of a field.
+pub(crate) fn import(values: &dyn ArrowArray, field: &Field) -> Result<Array> {
+    vortex_arrow::from_arrow(values, &nullable_dtype(field)?)?.into_array()
 }
 
 /// Calls `visit` with the group and the number of each counted row, a decoded block at a time.
 #[inline]
-pub(super) fn for_each_number<W: Word>(
+pub(crate) fn for_each_number<W: Word>(
     numbers: &Array,
     groups: &[u32],
     counted: &Validity,
@@ -40,7 +35,7 @@ pub(super) fn for_each_number<W: Word>(
 }
 
 /// Calls `visit` with each counted row of a `uint256` column, and its number.
-pub(super) fn for_each_uint256(
+pub(crate) fn for_each_uint256(
     numbers: &Array,
     counted: &Validity,
     mut visit: impl FnMut(usize, Sum),

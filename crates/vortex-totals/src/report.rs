@@ -1,21 +1,16 @@
 //! Totals as a sorted Arrow table.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, RecordBatch, StringArray, UInt64Array};
-use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
+use arrow_array::{ArrayRef, RecordBatch, UInt64Array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
 use itertools::Itertools;
-use vortex_array_core::{DecimalType, Error, Interval, Plain, Result, Sum, Width, i256};
+use vortex_array_core::{Error, Plain, Result};
+use vortex_arrow::Batches;
+use vortex_arrow::fields::without_dictionary;
 
-use super::values::scale_of_sum;
-use super::{BATCH_GROUPS, Total, Totals};
-use crate::Batches;
-use crate::fields::without_dictionary;
-
-/// The places that a mean has beyond those of its column, as in Spark, MySQL and DataFusion.
-const MEAN_PLACES: u8 = 4;
+use crate::totals::BATCH_GROUPS;
+use crate::{Measure, ResultType, Totals};
 
 impl Totals {
     /// The Arrow extension name of text that holds numbers too long for any decimal.
@@ -52,11 +47,11 @@ struct Report {
 impl Report {
     fn new(totals: Totals) -> Result<Self> {
         let plan = &*totals.plan;
-        let figures = |wanted: &[usize], is_mean| {
-            wanted.iter().map(|&summed| Figure::new(&totals, summed, is_mean)).try_collect()
+        let figures = |wanted: &[usize], measure| {
+            wanted.iter().map(|&summed| Figure::new(&totals, summed, measure)).try_collect()
         };
         let (sums, means): (Vec<_>, Vec<_>) =
-            (figures(&plan.sums, false)?, figures(&plan.means, true)?);
+            (figures(&plan.sums, Measure::Sum)?, figures(&plan.means, Measure::Mean)?);
         let extreme = |&(input, better): &(usize, std::cmp::Ordering)| {
             let (field, role) = (&plan.inputs[input], if better.is_lt() { "min" } else { "max" });
             let name = format!("{role}_{}", field.name());
@@ -99,56 +94,21 @@ impl Report {
 /// A column of sums or means.
 struct Figure {
     summed: usize,
-    value: fn(Total) -> Option<Sum>,
-    scale: i8,
-    /// The type of the values, unless they are text.
-    decimal: Option<DecimalType>,
+    result: ResultType,
     field: Field,
 }
 
 impl Figure {
-    fn new(totals: &Totals, summed: usize, is_mean: bool) -> Result<Self> {
+    fn new(totals: &Totals, summed: usize, measure: Measure) -> Result<Self> {
         let (input, sums) = (&totals.plan.inputs[totals.plan.summed[summed]], &totals.sums[summed]);
-        let (role, more_places, value): (_, _, fn(Total) -> _) = match is_mean {
-            true => ("mean", MEAN_PLACES, |total| total.mean(MEAN_PLACES)),
-            false => ("sum", 0, Total::value),
-        };
-        let scale = scale_of_sum(input)?.saturating_add_unsigned(more_places);
-        let mut values = (0..sums.len()).filter_map(|group| value(sums.get(group)));
-        let range = values.try_fold(Interval::point(i256::ZERO), |range, value| {
-            Some(range.hull(Interval::point(value.to_i256()?)))
-        });
-        let mut decimals = [38, 76].into_iter().flat_map(|digits| DecimalType::new(digits, scale));
-        let decimal = range.and_then(|range| decimals.find(|found| found.range().covers(range)));
-
-        let name = format!("{role}_{}", input.name());
-        let field = match decimal {
-            Some(decimal) if decimal.natural_width() == Width::W256 => {
-                Field::new(name, DataType::Decimal256(decimal.precision(), scale), true)
-            }
-            Some(decimal) => {
-                Field::new(name, DataType::Decimal128(decimal.precision(), scale), true)
-            }
-            None => Field::new(name, DataType::Utf8, true).with_metadata(HashMap::from([(
-                EXTENSION_TYPE_NAME_KEY.to_owned(),
-                Totals::NUMBER_TEXT.to_owned(),
-            )])),
-        };
-        Ok(Self { summed, value, scale, decimal, field })
+        let result = ResultType::fitted(measure, input, (0..sums.len()).map(|at| sums.get(at)))?;
+        let field = result.field(format!("{}_{}", measure.name(), input.name()));
+        Ok(Self { summed, result, field })
     }
 
     fn column(&self, totals: &Totals, groups: &[u32]) -> Result<ArrayRef> {
         let sums = &totals.sums[self.summed];
         // Fetching all totals before computing with any lets their cache misses overlap.
-        let totals = groups.iter().map(|&group| sums.get(group as usize)).collect_vec();
-        let values = totals.iter().map(|&total| (self.value)(total));
-        let Some(decimal) = self.decimal else {
-            let text = values.map(|value| value.map(|value| value.to_decimal_string(self.scale)));
-            return Ok(Arc::new(text.collect::<StringArray>()));
-        };
-        let unscaled = values.map(|value| value.and_then(Sum::to_i256).unwrap_or_default());
-        let validity = totals.iter().map(|total| total.count > 0).collect();
-        let values = Plain::decimal(unscaled.collect_vec(), decimal, validity)?;
-        vortex_arrow::to_arrow(&values, self.field.data_type())
+        self.result.array(&groups.iter().map(|&group| sums.get(group as usize)).collect_vec())
     }
 }

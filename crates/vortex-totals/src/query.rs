@@ -3,11 +3,12 @@
 use std::cmp::Ordering;
 
 use arrow_schema::{FieldRef, Schema};
+use foldhash::HashMap;
 use itertools::Itertools;
 use vortex_array_core::Result;
+use vortex_arrow::ColumnIndex;
 
-use super::values::scale_of_sum;
-use crate::fields::column_named;
+use crate::scale_of_sum;
 
 /// The keys to group rows by, and the columns to total in each group.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,8 +74,24 @@ impl TotalsQuery {
         Self { memory_limit, ..self }
     }
 
-    pub(crate) fn memory_limit(&self) -> usize {
-        self.memory_limit
+    /// The columns to group by, each once.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        unique(&self.by)
+    }
+
+    /// The columns that have a sum or a mean, each once.
+    pub fn summed(&self) -> impl Iterator<Item = &str> {
+        unique(self.sum.iter().chain(&self.mean))
+    }
+
+    /// The columns that have a minimum, each once.
+    pub fn minima(&self) -> impl Iterator<Item = &str> {
+        unique(&self.min)
+    }
+
+    /// The columns that have a maximum, each once.
+    pub fn maxima(&self) -> impl Iterator<Item = &str> {
+        unique(&self.max)
     }
 
     /// The columns that are read, each once.
@@ -85,42 +102,42 @@ impl TotalsQuery {
 }
 
 /// A query, resolved against a schema. Columns go by their position in `inputs`.
-pub(super) struct Plan {
-    pub(super) inputs: Vec<FieldRef>,
-    pub(super) keys: Vec<usize>,
+pub(crate) struct Plan {
+    pub(crate) inputs: Vec<FieldRef>,
+    pub(crate) keys: Vec<usize>,
     /// The columns that have a sum or a mean, each once.
-    pub(super) summed: Vec<usize>,
+    pub(crate) summed: Vec<usize>,
     /// The minima and then the maxima, with the way in which a better value differs.
-    pub(super) extremes: Vec<(usize, Ordering)>,
+    pub(crate) extremes: Vec<(usize, Ordering)>,
     /// The sums and the means to report, by their position in `summed`.
-    pub(super) sums: Vec<usize>,
-    pub(super) means: Vec<usize>,
-    pub(super) memory_limit: usize,
+    pub(crate) sums: Vec<usize>,
+    pub(crate) means: Vec<usize>,
+    pub(crate) memory_limit: usize,
 }
 
 impl Plan {
-    pub(super) fn new(schema: &Schema, query: &TotalsQuery) -> Result<Self> {
+    pub(crate) fn new(schema: &Schema, query: &TotalsQuery) -> Result<Self> {
         let names = query.columns();
-        let field = |name: &String| Ok(schema.fields()[column_named(schema, name)?].clone());
+        let index = ColumnIndex::of(schema);
+        let field = |name: &String| Ok(schema.fields()[index.position(name)?].clone());
         let inputs = names.iter().map(field).collect::<Result<Vec<_>>>()?;
-        let summed_names = query.sum.iter().chain(&query.mean).unique().cloned().collect_vec();
-        let summed = positions(&summed_names, &names);
-        summed.iter().try_for_each(|&input| scale_of_sum(&inputs[input]).map(drop))?;
-        let extremes = [(&query.min, Ordering::Less), (&query.max, Ordering::Greater)].map(
-            |(wanted, better)| positions(wanted, &names).into_iter().map(move |at| (at, better)),
-        );
+        let input: HashMap<_, _> = unique(&names).zip(0..).collect();
+        let summed: HashMap<_, _> = query.summed().zip(0..).collect();
+        query.summed().try_for_each(|name| scale_of_sum(&inputs[input[name]]).map(drop))?;
+        let minima = query.minima().map(|name| (input[name], Ordering::Less));
+        let maxima = query.maxima().map(|name| (input[name], Ordering::Greater));
         Ok(Self {
-            keys: positions(&query.by, &names),
-            extremes: extremes.into_iter().flatten().collect(),
-            sums: positions(&query.sum, &summed_names),
-            means: positions(&query.mean, &summed_names),
+            keys: query.keys().map(|name| input[name]).collect(),
+            summed: query.summed().map(|name| input[name]).collect(),
+            extremes: minima.chain(maxima).collect(),
+            sums: unique(&query.sum).map(|name| summed[name]).collect(),
+            means: unique(&query.mean).map(|name| summed[name]).collect(),
             memory_limit: query.memory_limit,
-            summed,
             inputs,
         })
     }
 }
 
-fn positions(wanted: &[String], all: &[String]) -> Vec<usize> {
-    wanted.iter().unique().filter_map(|name| all.iter().position(|known| known == name)).collect()
+fn unique<'a>(names: impl IntoIterator<Item = &'a String>) -> impl Iterator<Item = &'a str> {
+    names.into_iter().map(String::as_str).unique()
 }

@@ -3,14 +3,14 @@
 use arrow_array::{Array as ArrowArray, BooleanArray};
 use vortex_array_core::{Array, DType, Result, Sum, Validity, Width, ensure, i256, vectorized};
 
-use super::total::{Total, import_summable};
-use super::values::{for_each_number, for_each_uint256};
+use crate::total::{Total, import_summable};
+use crate::values::{for_each_number, for_each_uint256};
 
 /// A [`Total`] for each group, which are numbered from zero.
 ///
 /// ```
 /// use arrow_array::Int32Array;
-/// use vortex_dataset::GroupSums;
+/// use vortex_totals::GroupSums;
 ///
 /// let mut sums = GroupSums::new();
 /// sums.resize(2);
@@ -97,7 +97,7 @@ impl GroupSums {
         self.add_array(&import_summable(values)?, &groups, &passed.unwrap_or_default())
     }
 
-    pub(super) fn add_array(
+    pub(crate) fn add_array(
         &mut self,
         values: &Array,
         groups: &[u32],

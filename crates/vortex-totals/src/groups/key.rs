@@ -7,8 +7,8 @@ use vortex_encodings::Constant;
 use super::integers::Integers;
 use super::strings::ByteStrings;
 use super::{Ids, NULL};
-use crate::fields::dtype_of;
 use crate::sortable::Sortable;
+use crate::values::nullable_dtype;
 
 /// The values that a key column has had. Some may belong to no row, as those of a dictionary.
 pub(super) enum Key {
@@ -19,7 +19,7 @@ pub(super) enum Key {
 
 impl Key {
     pub(super) fn new(field: &Field) -> Result<Self> {
-        Ok(match dtype_of(field)? {
+        Ok(match nullable_dtype(field)? {
             dtype if dtype.is_integer() => Self::Integers(Integers::default(), dtype),
             _ => Self::Other(ByteStrings::default(), Sortable::new(field)?),
         })

@@ -5,12 +5,12 @@ use std::cmp::Ordering;
 use arrow_schema::Field;
 use vortex_array_core::{Array, DType, Plain, Result, Width, Words, compute, i256};
 
-use super::values::for_each_number;
-use crate::fields::dtype_of;
 use crate::groups::Ids;
 use crate::sortable::Sortable;
+use crate::values::{for_each_number, nullable_dtype};
 
-pub(crate) struct Extremes {
+/// The minimum or the maximum of each group, for a column of any type.
+pub struct Extremes {
     /// How a value compares with the one that it replaces.
     better: Ordering,
     best: Best,
@@ -30,8 +30,13 @@ enum Best {
 }
 
 impl Extremes {
-    pub(crate) fn new(field: &Field, better: Ordering) -> Result<Self> {
-        let best = match dtype_of(field)? {
+    /// No groups. `better` is `Less` for minima and `Greater` for maxima.
+    ///
+    /// # Errors
+    ///
+    /// If the type has no order.
+    pub fn new(field: &Field, better: Ordering) -> Result<Self> {
+        let best = match nullable_dtype(field)? {
             dtype if dtype.is_integer() || dtype.decimal().is_some() => {
                 Best::Numbers { values: Vec::new(), dtype }
             }
@@ -40,7 +45,8 @@ impl Extremes {
         Ok(Self { better, best })
     }
 
-    pub(crate) fn resize(&mut self, groups: usize) {
+    /// Sets the number of groups. New ones have no value.
+    pub fn resize(&mut self, groups: usize) {
         match &mut self.best {
             Best::Numbers { values, .. } => values.resize(groups, None),
             Best::Other { values, .. } => values.resize(groups, None),
@@ -54,7 +60,12 @@ impl Extremes {
         }
     }
 
-    pub(crate) fn add(&mut self, rows: &Array, groups: &Ids) -> Result<()> {
+    /// Offers each row to its group, which must exist.
+    ///
+    /// # Errors
+    ///
+    /// If the rows cannot be decoded.
+    pub fn add(&mut self, rows: &Array, groups: &Ids) -> Result<()> {
         let better = self.better;
         match &mut self.best {
             Best::Numbers { values, .. } => {
@@ -91,7 +102,11 @@ impl Extremes {
     }
 
     /// The value of each of some groups, which is null if it has had none.
-    pub(crate) fn values(&self, groups: &[u32]) -> Result<Plain> {
+    ///
+    /// # Errors
+    ///
+    /// If the values are too large for one array.
+    pub fn values(&self, groups: &[u32]) -> Result<Plain> {
         match &self.best {
             Best::Numbers { values, dtype } => {
                 let values = groups.iter().map(|&group| values[group as usize]);

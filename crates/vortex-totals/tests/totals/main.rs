@@ -1,0 +1,5 @@
+//! Totals in memory.
+
+mod groups;
+mod model;
+mod summaries;
