@@ -9,6 +9,7 @@ mod dictionary;
 mod export;
 pub mod fields;
 mod import;
+pub mod pandas;
 mod schema;
 mod size;
 pub mod text;
