@@ -1,6 +1,19 @@
 #![doc = include_str!("../README.md")]
 
+mod convert;
+mod converter;
 mod error;
 mod formats;
+mod names;
+mod parallel;
+mod sources;
+mod verify;
+mod write;
 
+pub use crate::convert::{Conversion, ConvertOptions};
+pub use crate::converter::{Converter, Monitor, Work};
 pub use crate::formats::*;
+pub use crate::names::column_names;
+pub use crate::sources::VortexFiles;
+pub use crate::verify::{Fault, Mismatch, Verification, VerifyOptions};
+pub use crate::write::{DEFAULT_EDITION, OutputOptions, VortexOptions};

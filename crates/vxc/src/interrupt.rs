@@ -6,8 +6,9 @@
 use std::ffi::c_int;
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 
+use parking_lot::Mutex;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
 
@@ -18,12 +19,12 @@ static FATAL: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 /// The number of [`Deferral`]s, or `None` before the handlers are installed.
 static DEFERRALS: Mutex<Option<usize>> = Mutex::new(None);
 
-/// While one exists, the first signal only makes [`check`] fail. A second one ends the process.
+/// While one exists, the first signal only sets [`is_pending`]. A second one ends the process.
 #[must_use]
 pub(crate) struct Deferral(());
 
 pub(crate) fn defer() -> io::Result<Deferral> {
-    let mut deferrals = DEFERRALS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut deferrals = DEFERRALS.lock();
     if deferrals.is_none() {
         for signal in [SIGINT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal)) {
             flag::register_conditional_default(signal, FATAL.clone())?;
@@ -38,7 +39,7 @@ pub(crate) fn defer() -> io::Result<Deferral> {
 
 impl Drop for Deferral {
     fn drop(&mut self) {
-        let mut deferrals = DEFERRALS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut deferrals = DEFERRALS.lock();
         *deferrals = deferrals.map(|count| count - 1);
         FATAL.fetch_or(*deferrals == Some(0), Ordering::SeqCst);
     }
@@ -47,11 +48,6 @@ impl Drop for Deferral {
 /// Whether a deferred signal has arrived. Scans take this as their reason to stop.
 pub(crate) fn is_pending() -> bool {
     RECEIVED.load(Ordering::Relaxed) != 0
-}
-
-pub(crate) fn check() -> io::Result<()> {
-    // `write_all` would retry an error of the kind `Interrupted`.
-    if is_pending() { Err(io::Error::other("interrupted")) } else { Ok(()) }
 }
 
 /// Dies of the deferred signal, if there is one, so that a shell script stops too.

@@ -1,20 +1,20 @@
 //! The `vxc` command as one function, so that the Python package can install it too.
 
-mod ahead;
 mod commands;
 mod flags;
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod heap;
 mod interrupt;
-mod query;
 mod terminal;
-mod whole_file;
 
 use std::ffi::OsString;
+use std::io;
 
-use clap::Parser;
+use clap::{Args, FromArgMatches, Parser};
+use itertools::Itertools;
+use vortex_array_core::Error;
+use vortex_convert::InputOptions;
 
 use crate::commands::{Command, WrongUsage};
+use crate::flags::InputFlags;
 
 const SUCCESS: u8 = 0;
 const FAILURE: u8 = 1;
@@ -50,8 +50,6 @@ struct Cli {
 /// assert_eq!(vxc::run(vec!["vxc".into(), "--version".into()]), 0);
 /// ```
 pub fn run(arguments: Vec<OsString>) -> u8 {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    heap::keep_freed_memory();
     let cli = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
         Err(usage) => return explain_usage(&usage, &arguments),
@@ -60,12 +58,30 @@ pub fn run(arguments: Vec<OsString>) -> u8 {
     interrupt::resume();
     match outcome {
         Ok(()) => SUCCESS,
-        Err(error) if terminal::is_closed_stdout(&error) => SUCCESS,
+        Err(error) if is_closed_pipe(&error) => SUCCESS,
         Err(error) => {
-            terminal::error(format_args!("{}", with_causes(&error)));
+            // The libraries' errors have their causes in their messages.
+            let causes = error.chain().take_while_inclusive(|cause| !cause.is::<Error>());
+            terminal::error(causes.format(": "));
             if error.is::<WrongUsage>() { WRONG_USAGE } else { FAILURE }
         }
     }
+}
+
+/// Reads the flags that describe an input, for another front that takes the same ones.
+///
+/// # Errors
+///
+/// If a flag is unknown, or its value is wrong.
+///
+/// ```
+/// assert!(vxc::input_options(["--no-header".to_owned()])?.csv.no_header);
+/// # Ok::<(), clap::Error>(())
+/// ```
+pub fn input_options(flags: impl IntoIterator<Item = String>) -> Result<InputOptions, clap::Error> {
+    let command = clap::Command::new("vxc").no_binary_name(true).disable_help_flag(true);
+    let matches = InputFlags::augment_args(command).try_get_matches_from(flags)?;
+    Ok(InputFlags::from_arg_matches(&matches)?.options())
 }
 
 /// Prints help, the version or a usage error. The last quotes arguments, which may hold anything.
@@ -85,11 +101,7 @@ fn explain_usage(usage: &clap::Error, arguments: &[OsString]) -> u8 {
     if usage.use_stderr() { WRONG_USAGE } else { SUCCESS }
 }
 
-/// The error and its causes, but for those that a message before them already gives.
-fn with_causes(error: &anyhow::Error) -> String {
-    let causes = error.chain().skip(1).map(ToString::to_string);
-    causes.fold(error.to_string(), |said, cause| match said.ends_with(&cause) {
-        true => said,
-        false => format!("{said}: {cause}"),
-    })
+/// A bare I/O error is one of printing, as the libraries have an error type of their own.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use vortex_array_core::Edition;
 use vortex_array_core::edition::Member;
 use vortex_btrblocks::BtrBlocksCompressorBuilder;
+use vortex_convert::DEFAULT_EDITION;
 
-use super::compress::DEFAULT_EDITION;
 use crate::terminal::{self, FAINT, STRONG};
 
 const MEMBERS: [(Member, &str); 5] = [
@@ -118,12 +118,7 @@ impl Entry {
 
 /// A label with its items beside it, wrapped to fit 80 columns.
 fn labelled_list(label: &str, items: &[String]) -> String {
-    const LABEL_WIDTH: usize = 12;
-    const ROOM: usize = 80 - LABEL_WIDTH - "  ,".len();
-    let lines = items.iter().cloned().coalesce(|line, item| match format!("{line}, {item}") {
-        joined if joined.len() <= ROOM => Ok(joined),
-        _ => Err((line, item)),
-    });
-    let lines = lines.format(&format!(",\n  {:LABEL_WIDTH$}", "")).to_string();
-    format!("  {FAINT}{label:LABEL_WIDTH$}{FAINT:#}{lines}")
+    const INDENT: &str = "              ";
+    let lines = textwrap::fill(&items.join(", "), 80 - INDENT.len());
+    format!("  {FAINT}{label:12}{FAINT:#}{}", lines.replace('\n', &format!("\n{INDENT}")))
 }

@@ -3,25 +3,21 @@
 mod completions;
 mod compress;
 mod decompress;
-mod each_file;
 mod editions;
 mod inspect;
 mod overwrite;
 mod printing;
 mod readers;
-mod sources;
 mod sql;
 mod sum;
-mod tables;
 mod totals;
 mod verify;
 
-use std::fmt;
+use std::fmt::Display;
 
 use anyhow::Result;
-use clap::builder::{OsStringValueParser, RangedU64ValueParser, TypedValueParser};
-use clap::{Args, Subcommand};
-use vortex_convert::is_standard_stream;
+use clap::Subcommand;
+use vortex_convert::{InputOptions, is_standard_stream};
 use vortex_dataset::Location;
 
 #[derive(Subcommand)]
@@ -62,42 +58,22 @@ impl Command {
     }
 }
 
-#[derive(Args, Clone, Copy, Default)]
-struct Threads {
-    /// The number of threads [default: one for each core]
-    #[arg(long, value_name = "N", value_parser = RangedU64ValueParser::<usize>::from(1..=1024))]
-    threads: Option<usize>,
-}
-
-impl Threads {
-    const ONE: Self = Self { threads: Some(1) };
-
-    /// The count as the library takes it, where zero is every core.
-    fn count(self) -> usize {
-        self.threads.unwrap_or(0)
-    }
-}
-
 /// Arguments that do not go together, in a way that their parser cannot see.
-#[derive(Debug)]
-pub(crate) struct WrongUsage(anyhow::Error);
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct WrongUsage(String);
 
-impl fmt::Display for WrongUsage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:#}", self.0)
+impl WrongUsage {
+    fn new(message: impl Display) -> Self {
+        Self(format!("{message:#}"))
     }
 }
 
-impl std::error::Error for WrongUsage {}
-
-/// Accepts a path or a URL.
-fn location() -> impl TypedValueParser<Value = Location> {
-    OsStringValueParser::new().try_map(Location::parse)
-}
-
-fn cannot_write(location: &Location) -> String {
-    if is_standard_stream(location) {
-        return "cannot write to standard output".to_owned();
+/// A file on disk or a pipe must tell its format, by its name or by `--format`.
+fn check_format(input: &Location, options: &InputOptions) -> Result<(), WrongUsage> {
+    let is_file = input.as_path().is_some_and(|path| path.exists() && !path.is_dir());
+    match options.file_type(input) {
+        Err(error) if is_file || is_standard_stream(input) => Err(WrongUsage::new(error)),
+        _ => Ok(()),
     }
-    format!("cannot write {location}")
 }

@@ -9,7 +9,7 @@ use vortex_dataset::Location;
 use crate::terminal;
 
 /// Whether the input and the output are two Vortex files that both exist.
-pub(super) fn may_be_a_slip(input: &Location, output: &Location) -> bool {
+pub(super) fn may_be_by_accident(input: &Location, output: &Location) -> bool {
     let real_path = |location: &Location| {
         let is_vortex = Format::of(location).ok()? == Format::Vortex;
         location.as_path()?.canonicalize().ok().filter(|path| is_vortex && path.is_file())

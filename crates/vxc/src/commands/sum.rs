@@ -1,13 +1,11 @@
 //! `vxc sum`
 
 use anyhow::Result;
-use arrow_schema::DataType;
 use clap::Args;
+use vortex_arrow::fields::exact_scale;
 use vortex_dataset::Location;
 
-use super::tables::Tables;
-use super::{Threads, location};
-use crate::query::Selection;
+use crate::flags::{Selection, Threads, location};
 use crate::terminal;
 
 #[derive(Args)]
@@ -18,7 +16,7 @@ Examples:
   vxc sum ledger.vortex amount
   vxc sum lake/ amount --where \"day between '2024-01-01' and '2024-03-31'\"")]
 pub(crate) struct Sum {
-    /// A Vortex file, a folder or a quoted glob
+    /// A Vortex file, a folder, a quoted glob or a table
     #[arg(value_name = "IN", value_parser = location())]
     input: Location,
     /// The column to add up
@@ -31,23 +29,11 @@ pub(crate) struct Sum {
 
 impl Sum {
     pub(super) fn run(self) -> Result<()> {
-        let tables = Tables::open(&self.input, self.threads)?;
-        let dataset = self.selection.narrow(&tables.dataset, [&self.column]);
-        let scan = dataset.and_then(|dataset| self.selection.scan(&dataset));
-        let scan = scan.map_err(tables.cannot("read"))?.with_columns([&self.column]);
-        let total = scan.sum(&self.column).map_err(tables.cannot("sum"))?;
-        let scale = scale_of(scan.schema()?.field(0).data_type());
+        let dataset = self.threads.converter(false).open_vortex(&self.input)?.dataset;
+        let dataset = self.selection.narrow(&dataset, [&self.column])?;
+        let scan = self.selection.scan(&dataset)?.with_columns([&self.column]);
+        let total = scan.sum(&self.column)?;
+        let scale = exact_scale(scan.schema()?.field(0)).unwrap_or(0);
         terminal::print(total.map_or("null".to_owned(), |total| total.to_decimal_string(scale)))
-    }
-}
-
-fn scale_of(data_type: &DataType) -> i8 {
-    use DataType::*;
-    match data_type {
-        Decimal32(_, scale) | Decimal64(_, scale) | Decimal128(_, scale) | Decimal256(_, scale) => {
-            *scale
-        }
-        Dictionary(_, values) => scale_of(values),
-        _ => 0,
     }
 }

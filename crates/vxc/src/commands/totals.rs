@@ -1,15 +1,14 @@
 //! `vxc totals`
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
+use bytesize::ByteSize;
 use clap::Args;
-use vortex_array_core::ErrorKind;
+use vortex_convert::{Source, column_names};
 use vortex_dataset::{Batches, Dataset, Location, TotalsQuery};
+use vortex_totals::TooManyGroups;
 
 use super::printing::Printing;
-use super::tables::Tables;
-use super::{Threads, location};
-use crate::ahead::with_read_ahead;
-use crate::query::{Selection, column_names};
+use crate::flags::{Selection, Threads, location};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -21,7 +20,7 @@ Examples:
   vxc totals lake/ --by account --sum amount,fee
   vxc totals lake/ --by day,asset --mean amount --where \"day >= '2024-01-01'\"")]
 pub(crate) struct Totals {
-    /// A Vortex file, a folder or a quoted glob
+    /// A Vortex file, a folder, a quoted glob or a table
     #[arg(value_name = "IN", value_parser = location())]
     input: Location,
     /// Group the rows by these columns
@@ -52,22 +51,14 @@ pub(crate) struct Totals {
 
 impl Totals {
     pub(super) fn run(self) -> Result<()> {
-        let tables = Tables::open(&self.input, self.threads)?;
-        let totals = self.totals(&tables.dataset).map_err(|error| {
-            let is_crowded =
-                error.kind() == ErrorKind::Limit && error.to_string().contains("groups");
-            let error = tables.cannot("total")(error);
-            match is_crowded {
-                true => {
-                    anyhow::anyhow!("{error:#}; raise --max-memory, or total a part with --where")
-                }
-                false => error,
+        let converter = self.threads.converter(false);
+        let totals = match self.totals(&converter.open_vortex(&self.input)?.dataset) {
+            Err(error) if TooManyGroups::caused(&error) => {
+                bail!("{error}; raise --max-memory, or total a part with --where")
             }
-        })?;
-        let schema = totals.schema();
-        with_read_ahead(self.threads.count(), totals, |totals| {
-            self.printing.print(&schema, totals.map(|batch| batch.map_err(tables.cannot("total"))))
-        })
+            totals => totals?,
+        };
+        self.printing.print(&converter, Source::new(totals.schema(), None, totals))
     }
 
     fn totals(&self, dataset: &Dataset) -> vortex_array_core::Result<Batches> {
@@ -80,30 +71,7 @@ impl Totals {
     }
 }
 
-/// Reads a whole number of bytes, or of a unit such as `MB` or `GiB`.
 fn parse_size(text: &str) -> Result<usize> {
-    const EXPECTED: &str = "expected a size such as 500MB or 8GiB";
-    let unit = text.trim_start_matches(|character: char| character.is_ascii_digit());
-    let count: usize = text[..text.len() - unit.len()].parse().ok().context(EXPECTED)?;
-    let unit = unit.trim().to_ascii_lowercase();
-    let unit = unit.strip_suffix('b').unwrap_or(&unit);
-    let (prefix, base) = unit.strip_suffix('i').map_or((unit, 1000_usize), |prefix| (prefix, 1024));
-    let power =
-        ["", "k", "m", "g", "t"].iter().position(|known| *known == prefix).context(EXPECTED)?;
-    ensure!(count > 0, EXPECTED);
-    Ok(count.saturating_mul(base.saturating_pow(power as u32)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn sizes_have_decimal_or_binary_units() {
-        let sizes = ["512", "5kB", "3 MiB", "1g", "2GiB"].map(|text| parse_size(text).unwrap());
-        assert_eq!(sizes, [512, 5000, 3 << 20, 1_000_000_000, TotalsQuery::DEFAULT_MEMORY_LIMIT]);
-        for text in ["", "0", "GiB", "1.5GB", "-1", "2 apples"] {
-            assert!(parse_size(text).is_err(), "{text}");
-        }
-    }
+    let size = text.parse::<ByteSize>().ok().and_then(|size| size.as_u64().try_into().ok());
+    size.filter(|&size| size > 0).context("expected a size such as 500MB or 8GiB")
 }

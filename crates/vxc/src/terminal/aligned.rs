@@ -1,58 +1,44 @@
 //! Rows for people, on a terminal.
 
-use std::io::Write;
+use std::mem;
 
-use arrow_array::RecordBatch;
-use arrow_schema::Schema;
+use anyhow::Result;
 use itertools::Itertools;
-use vortex_array_core::Result;
-use vortex_convert::{Sink, cells, is_literal};
+use vortex_convert::{Source, cells, is_literal};
 
-use super::{Align, Rows, escaped, mark_closed};
+use super::{Align, Rows, escaped, write_out};
 
 /// The rows whose widths are measured together.
 const PAGE_ROWS: usize = 1000;
 
 /// Writes to standard output, which has so many columns.
-pub(crate) fn aligned_sink(schema: &Schema, room: usize) -> Box<dyn Sink> {
+pub(crate) fn print_aligned(source: Source, room: usize) -> Result<()> {
+    let fields = source.schema.fields();
     let align = |field| if is_literal(field) { Align::Right } else { Align::Left };
-    let columns = schema.fields().iter().map(|field| (field.name().as_str(), align(field)));
-    Box::new(AlignedSink { rows: Rows::new(columns, room), pending: Vec::new() })
-}
-
-struct AlignedSink {
-    rows: Rows,
-    pending: Vec<Vec<String>>,
-}
-
-impl AlignedSink {
-    fn flush(&mut self) -> Result<()> {
-        let page = self.rows.page(&std::mem::take(&mut self.pending));
-        Ok(anstream::stdout().write_all(page.as_bytes()).map_err(mark_closed)?)
-    }
-}
-
-impl Sink for AlignedSink {
-    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let shown = |cell: &Option<String>| match cell.as_deref() {
-            Some("") => "\"\"".to_owned(),
-            cell => escaped(cell.unwrap_or_default()),
-        };
+    let mut rows =
+        Rows::new(fields.iter().map(|field| (field.name().as_str(), align(field))), room);
+    let mut pending = Vec::new();
+    for batch in source.batches {
+        let batch = batch?;
         for start in (0..batch.num_rows()).step_by(PAGE_ROWS) {
             let page = batch.slice(start, PAGE_ROWS.min(batch.num_rows() - start));
-            let columns = page.columns().iter().zip(page.schema_ref().fields());
+            let columns = page.columns().iter().zip(fields);
             let columns: Vec<_> =
                 columns.map(|(values, field)| cells(values, field)).try_collect()?;
-            let row = |row: usize| columns.iter().map(|cells| shown(&cells[row])).collect();
-            self.pending.extend((0..page.num_rows()).map(row));
-            if self.pending.len() >= PAGE_ROWS {
-                self.flush()?;
+            let row =
+                |row: usize| columns.iter().map(|cells| shown(cells[row].as_deref())).collect();
+            pending.extend((0..page.num_rows()).map(row));
+            if pending.len() >= PAGE_ROWS {
+                write_out(&rows.page(&mem::take(&mut pending)))?;
             }
         }
-        Ok(())
     }
+    write_out(&rows.page(&pending))
+}
 
-    fn finish(mut self: Box<Self>) -> Result<()> {
-        self.flush()
+fn shown(cell: Option<&str>) -> String {
+    match cell {
+        Some("") => "\"\"".to_owned(),
+        cell => escaped(cell.unwrap_or_default()),
     }
 }

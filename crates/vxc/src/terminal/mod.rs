@@ -5,8 +5,8 @@
 
 mod aligned;
 pub(crate) mod figures;
+mod reporter;
 mod rows;
-mod stdout;
 mod table;
 mod wrap;
 
@@ -16,14 +16,12 @@ use std::io::Write;
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use console::Term;
-use indicatif::{ProgressBar, ProgressStyle};
 use vortex_convert::escaped_json;
 pub(crate) use vortex_convert::{escaped, steers_terminal};
 
-pub(crate) use self::aligned::aligned_sink;
+pub(crate) use self::aligned::print_aligned;
+pub(crate) use self::reporter::Reporter;
 use self::rows::Rows;
-use self::stdout::mark_closed;
-pub(crate) use self::stdout::{RawStdout, is_closed_stdout};
 pub(crate) use self::table::{Align, Table};
 use self::wrap::{room_in, wrapped};
 
@@ -45,16 +43,16 @@ fn fitted(text: impl Display, stream: &Term) -> String {
 
 /// Writes a result to standard output.
 pub(crate) fn print(result: impl Display) -> Result<()> {
-    print_as_is(&fitted(result, &Term::stdout()))
+    write_out(&(fitted(result, &Term::stdout()) + "\n"))
 }
 
-fn print_as_is(result: &str) -> Result<()> {
-    Ok(anstream::stdout().write_all(format!("{result}\n").as_bytes()).map_err(mark_closed)?)
+fn write_out(text: &str) -> Result<()> {
+    Ok(anstream::stdout().write_all(text.as_bytes())?)
 }
 
 /// Writes JSON to standard output, with the controls escaped that JSON itself would let through.
 pub(crate) fn print_json(value: &serde_json::Value) -> Result<()> {
-    print_as_is(&escaped_json(&format!("{value:#}")))
+    write_out(&escaped_json(&format!("{value:#}\n")))
 }
 
 /// Writes to standard error. If that is closed, there is nobody left to tell.
@@ -77,26 +75,4 @@ pub(crate) fn hint(message: impl Display) {
 fn labelled(colour: AnsiColor, label: &str, message: impl Display) {
     let style = colour.on_default().bold();
     report(format_args!("{style}{label}:{style:#} {}", escaped(message)));
-}
-
-/// A count of rows, drawn only if standard error is a terminal, and gone once it is dropped.
-pub(crate) fn progress(rows: Option<u64>, quiet: bool) -> Result<ProgressBar> {
-    if quiet {
-        return Ok(ProgressBar::hidden());
-    }
-    let (bar, template) = match rows {
-        Some(rows) => {
-            (ProgressBar::new(rows), "{bar:30} {human_pos} of {human_len} rows, {eta} left")
-        }
-        None => (ProgressBar::no_length(), "{human_pos} rows, {elapsed}"),
-    };
-    Ok(bar.with_style(ProgressStyle::with_template(template)?))
-}
-
-/// Like [`progress`], for the bytes of some files.
-pub(crate) fn file_progress(files: usize, bytes: u64, quiet: bool) -> Result<ProgressBar> {
-    let style =
-        ProgressStyle::with_template("{bar:30} {bytes} of {total_bytes} in {msg}, {eta} left")?;
-    let bar = if quiet { ProgressBar::hidden() } else { ProgressBar::new(bytes) };
-    Ok(bar.with_style(style).with_message(figures::counted(files as u64, "file")))
 }

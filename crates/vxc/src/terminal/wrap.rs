@@ -2,7 +2,8 @@
 
 use anstream::adapter::strip_str;
 use itertools::Itertools;
-use unicode_width::UnicodeWidthStr;
+use textwrap::core::display_width;
+use textwrap::{Options, WordSplitter};
 
 use super::table::GAP;
 
@@ -17,38 +18,21 @@ pub(super) fn room_in(stream: &console::Term) -> Option<usize> {
 
 /// Text with styles, within so many columns wherever its words allow.
 pub(super) fn wrapped(text: &str, room: usize) -> String {
-    text.split('\n').map(|line| wrapped_line(line, room)).join("\n")
+    let fill = |line| {
+        let indent = " ".repeat(hanging_indent(&strip_str(line).to_string(), room));
+        let options = Options::new(room).subsequent_indent(&indent).break_words(false);
+        textwrap::fill(line, options.word_splitter(WordSplitter::NoHyphenation))
+    };
+    text.split('\n').map(fill).join("\n")
 }
 
 /// Further lines start below the value if the first is a label and its value, and else a little in.
-fn wrapped_line(line: &str, room: usize) -> String {
-    if width(line) <= room {
-        return line.to_owned();
-    }
-    let shown = strip_str(line).to_string();
-    let margin = shown.len() - shown.trim_start().len();
-    let value = shown[margin..].split_once(GAP).map(|(_, rest)| rest.trim_start());
-    let below_value = value.map(|value| shown.width() - value.width());
-    let indent = below_value.filter(|&indent| indent <= room / 2).unwrap_or(margin + GAP.len());
-
-    let (mut lines, mut used) = (String::new(), 0);
-    for word in line.split_inclusive(' ') {
-        let letters = width(word.trim_end());
-        if used + letters > room && letters > 0 && used > margin {
-            used = if indent + letters <= room {
-                indent
-            } else {
-                GAP.len().min(room.saturating_sub(letters))
-            };
-            lines.truncate(lines.trim_end().len());
-            lines += &format!("\n{:used$}", "");
-        }
-        lines += word;
-        used += width(word);
-    }
-    lines
-}
-
-fn width(text: &str) -> usize {
-    strip_str(text).map(UnicodeWidthStr::width).sum()
+fn hanging_indent(line: &str, room: usize) -> usize {
+    let margin = line.len() - line.trim_start().len();
+    let longest = line.split(' ').map(display_width).max().unwrap_or(0);
+    let value = line[margin..].split_once(GAP).map(|(_, rest)| rest.trim_start());
+    let below_value = value.map(|value| display_width(line) - display_width(value));
+    let spare = room.saturating_sub(longest);
+    let below_value = below_value.filter(|&indent| indent <= spare.min(room / 2));
+    below_value.unwrap_or(spare.min(margin + GAP.len()))
 }

@@ -8,7 +8,7 @@ use super::cascade::{Cascade, Cascades};
 use super::summary::Summary;
 
 pub(super) fn report(summary: &Summary) -> Value {
-    let requirement = &summary.requirement;
+    let requirement = summary.requirement.as_ref();
     let columns = summary.columns.iter().map(|column| {
         let predictions = (column.predictions.iter())
             .map(|(relation, rows)| json!({ "relation": relation, "rows": rows }));
@@ -32,10 +32,10 @@ pub(super) fn report(summary: &Summary) -> Value {
         "bytes": summary.bytes,
         "checksums": summary.checksums,
         "oldest_reader": {
-            "release": requirement.release,
-            "edition": requirement.edition.map(|edition| edition.name()),
-            "id": requirement.id,
-            "column": requirement.column,
+            "release": requirement.and_then(|needed| needed.release),
+            "edition": requirement.and_then(|needed| Some(needed.edition?.name())),
+            "id": requirement.and_then(|needed| needed.id.as_ref()),
+            "column": requirement.and_then(|needed| needed.column.as_ref()),
         },
         "columns": columns.collect_vec(),
         "shared_cascades": cascades(&summary.shared),

@@ -10,8 +10,7 @@ use clap::Args;
 use vortex_dataset::Location;
 
 use self::summary::Summary;
-use super::tables::Tables;
-use super::{Threads, location};
+use crate::flags::{Threads, location};
 use crate::terminal;
 
 #[derive(Args)]
@@ -21,7 +20,7 @@ Examples:
   vxc inspect lake/ --cascades
   vxc inspect ledger.vortex --json | jq -r .oldest_reader.release")]
 pub(crate) struct Inspect {
-    /// A Vortex file from any writer, a folder or a quoted glob
+    /// A Vortex file from any writer, a folder, a quoted glob or a table
     #[arg(value_name = "IN", value_parser = location())]
     input: Location,
     /// Also draw the largest cascade of encodings in each column
@@ -34,7 +33,8 @@ pub(crate) struct Inspect {
 
 impl Inspect {
     pub(super) fn run(self) -> Result<()> {
-        let summary = Summary::of(&Tables::open(&self.input, Threads::default())?)?;
+        let files = Threads::default().converter(false).open_vortex(&self.input)?;
+        let summary = Summary::of(&files)?;
         if self.json {
             terminal::print_json(&json::report(&summary))
         } else {

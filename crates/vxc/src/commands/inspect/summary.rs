@@ -1,21 +1,20 @@
 //! How the files of a table are stored, taken together.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use arrow_array::ArrayRef;
 use arrow_schema::Field;
 use itertools::{Itertools, izip};
+use parking_lot::Mutex;
 use vortex_array_core::DType;
-use vortex_arrow::UInt256;
-use vortex_convert::cells;
+use vortex_arrow::fields::exact_scale;
+use vortex_arrow::{dtype_of, type_name};
+use vortex_convert::{VortexFiles, cells};
 use vortex_dataset::ColumnStatistics;
 use vortex_file::{ColumnInfo, Inspection, Requirement};
 
 use super::cascade::Cascades;
-use crate::commands::readers::strictest;
-use crate::commands::tables::Tables;
 
 pub(super) struct Summary {
     /// The number of files, unless the input was one.
@@ -24,7 +23,8 @@ pub(super) struct Summary {
     pub(super) bytes: u64,
     /// Whether every file has them.
     pub(super) checksums: bool,
-    pub(super) requirement: Requirement,
+    /// A table may have no file.
+    pub(super) requirement: Option<Requirement>,
     pub(super) columns: Vec<Column>,
     /// The segments that serve all columns at once.
     pub(super) shared: Cascades,
@@ -66,13 +66,13 @@ impl Stored {
 }
 
 impl Summary {
-    pub(super) fn of(tables: &Tables) -> Result<Self> {
-        let dataset = &tables.dataset;
-        let schema = dataset.schema().map_err(tables.cannot("read"))?;
+    pub(super) fn of(input: &VortexFiles) -> Result<Self> {
+        let dataset = &input.dataset;
+        let schema = dataset.schema()?;
         let found = Mutex::new((HashMap::new(), Cascades::default()));
         let files = dataset.map_files(|_, file| {
             let Inspection { columns, shared, requirement, .. } = file.inspect()?;
-            let (stored, all_shared) = &mut *found.lock().unwrap_or_else(PoisonError::into_inner);
+            let (stored, all_shared) = &mut *found.lock();
             all_shared.add(shared);
             let keys = numbered(columns.iter().map(|column| &*column.name));
             for (key, column) in keys.into_iter().zip(columns) {
@@ -80,12 +80,11 @@ impl Summary {
             }
             Ok((requirement, file.has_checksums()))
         });
-        let (requirements, checksums): (Vec<_>, Vec<_>) =
-            files.map_err(tables.cannot("read"))?.into_iter().unzip();
-        let (mut stored, shared) = found.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let (requirements, checksums): (Vec<_>, Vec<_>) = files?.into_iter().unzip();
+        let (mut stored, shared) = found.into_inner();
 
         let keys = numbered(dataset.column_names()?.iter().map(String::as_str));
-        let statistics = dataset.statistics().map_err(tables.cannot("read"))?;
+        let statistics = dataset.statistics()?;
         let common = vortex_arrow::dtype_from_schema(&schema)?;
         let dtypes = common.fields().unwrap_or_default().iter().map(|field| &field.dtype);
         let columns =
@@ -93,17 +92,17 @@ impl Summary {
                 let Stored { cascades, predictions, dtype: own } =
                     stored.remove(&key).unwrap_or_default();
                 // A lone file may have a type that Arrow lacks.
-                let dtype = own.as_ref().filter(|_| tables.is_lone_file).unwrap_or(dtype);
+                let dtype = own.as_ref().filter(|_| input.is_lone_file).unwrap_or(dtype);
                 let is_partition = dataset.partition_columns().contains(key.0.as_str());
                 let column = Column::new(key.0, field, dtype, known)?;
                 anyhow::Ok(Column { cascades, predictions, is_partition, ..column })
             });
         Ok(Self {
-            files: (!tables.is_lone_file).then_some(tables.files.len()),
+            files: (!input.is_lone_file).then_some(dataset.files().len()),
             rows: dataset.rows()?,
             bytes: dataset.size(),
             checksums: !checksums.contains(&false),
-            requirement: strictest(&requirements).expect("a dataset has a file").clone(),
+            requirement: Requirement::strictest(&requirements).cloned(),
             columns: columns.try_collect()?,
             shared,
         })
@@ -120,15 +119,17 @@ impl Column {
             Some(bound) => anyhow::Ok(cells(&bound, field)?.remove(0)),
             None => Ok(None),
         };
-        let type_name = match UInt256::marks(field) {
-            true => "uint256".to_owned(),
-            false => dtype.to_string().trim_end_matches('?').to_owned(),
+        let is_foreign = matches!(dtype, DType::Extension(_))
+            && !matches!(dtype_of(field)?, DType::Extension(_));
+        let type_name = match is_foreign {
+            true => dtype.to_string().trim_end_matches('?').to_owned(),
+            false => type_name(field),
         };
         Ok(Self {
             name,
             type_name,
             is_nullable: dtype.is_nullable(),
-            is_decimal: dtype.decimal().is_some(),
+            is_decimal: exact_scale(field).is_some_and(|scale| scale > 0),
             is_partition: false,
             cascades: Cascades::default(),
             predictions: BTreeMap::new(),

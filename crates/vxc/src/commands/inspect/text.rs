@@ -44,7 +44,7 @@ fn predictions(summary: &Summary) -> Option<String> {
 }
 
 fn facts(summary: &Summary) -> String {
-    let (mut facts, requirement) = (Table::of_facts(), &summary.requirement);
+    let mut facts = Table::of_facts();
     if let Some(files) = summary.files {
         facts.push([&"files", &HumanCount(files as u64)]);
     }
@@ -55,8 +55,13 @@ fn facts(summary: &Summary) -> String {
     facts.push([&"rows", &HumanCount(summary.rows)]);
     facts.push([&"bytes", &HumanCount(summary.bytes)]);
     facts.push([&"checksums", if summary.checksums { &"yes" } else { &"no" }]);
-    facts.push([&"oldest edition", &requirement.edition.map_or("none", |edition| edition.name())]);
-    facts.push([&"oldest reader", &oldest_reader(requirement)]);
+    if let Some(requirement) = &summary.requirement {
+        facts.push([
+            &"oldest edition",
+            &requirement.edition.map_or("none", |edition| edition.name()),
+        ]);
+        facts.push([&"oldest reader", &oldest_reader(requirement)]);
+    }
     facts.to_string()
 }
 

@@ -6,8 +6,8 @@ mod session;
 use anyhow::Result;
 use clap::Args;
 
-use super::Threads;
 use super::printing::Printing;
+use crate::flags::Threads;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -29,7 +29,9 @@ impl Sql {
     #[cfg(feature = "sql")]
     pub(super) fn run(self) -> Result<()> {
         let (schema, batches) = session::run(&self.query, self.threads.count())?;
-        self.printing.print(&schema, batches)
+        let batches = batches.map(|batch| batch.map_err(vortex_array_core::Error::invalid));
+        let source = vortex_convert::Source::new(schema, None, batches);
+        self.printing.print(&self.threads.converter(false), source)
     }
 
     #[cfg(not(feature = "sql"))]

@@ -2,13 +2,15 @@
 
 use std::fmt;
 
-use anyhow::Result;
 use serde_json::{Value, json};
-use vortex_convert::cells;
-use vortex_dataset::{Cell, Location, cast};
+use vortex_dataset::{Cell, Location};
 
-/// `new` and `source` are the two sides. Each names a file, or else the whole input.
-pub(super) struct Mismatch {
+use crate::error::Result;
+use crate::formats::cells;
+
+/// The first difference between Vortex files and their source. It displays as a sentence.
+#[derive(Clone, Debug)]
+pub struct Mismatch {
     pub(super) kind: Kind,
     pub(super) column: Option<String>,
     pub(super) new: Side,
@@ -16,7 +18,7 @@ pub(super) struct Mismatch {
 }
 
 /// What is missing or extra is so in the new table.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(super) enum Kind {
     Value,
     MissingRow,
@@ -27,6 +29,8 @@ pub(super) enum Kind {
     ExtraFile,
 }
 
+/// A file, or else the whole input.
+#[derive(Clone, Debug)]
 pub(super) struct Side {
     file: Location,
     row: Option<u64>,
@@ -45,7 +49,8 @@ impl Side {
     }
 
     pub(super) fn with(self, Cell { field, value }: &Cell) -> Result<Self> {
-        let (value, type_name) = (cells(value, field)?.remove(0), Some(cast::type_name(field)));
+        let (value, type_name) =
+            (cells(value, field)?.remove(0), Some(vortex_arrow::type_name(field)));
         Ok(Self { value, type_name, ..self })
     }
 
@@ -70,7 +75,7 @@ impl fmt::Display for Side {
 
 impl Mismatch {
     /// Values are text, as a JSON number might be read as a float.
-    pub(super) fn json(&self) -> Value {
+    pub(super) fn to_json(&self) -> Value {
         let kind = match self.kind {
             Kind::Value => "value",
             Kind::MissingRow => "missing_row",

@@ -1,14 +1,12 @@
 //! The flags that choose rows and columns.
 
-mod rows;
-
 use clap::Args;
 use itertools::Itertools;
 use vortex_array_core::Result;
 use vortex_dataset::{Dataset, DatasetScan};
 use vortex_file::Predicate;
 
-use self::rows::RowRange;
+use super::rows::RowRange;
 
 /// Which rows a command looks at.
 #[derive(Args)]
@@ -60,13 +58,4 @@ impl Selection {
         }
         Ok(scan)
     }
-}
-
-/// The names in some lists such as `A,B`. A list that is the name of a column stays whole.
-pub(crate) fn column_names(lists: &[String], known: &[String]) -> Vec<String> {
-    let names = lists.iter().flat_map(|list| match known.contains(list) {
-        true => vec![list.as_str()],
-        false => list.split(',').collect(),
-    });
-    names.map_into().collect()
 }

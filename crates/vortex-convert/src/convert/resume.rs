@@ -7,12 +7,11 @@
 use std::io::{BufReader, Write};
 use std::time::UNIX_EPOCH;
 
-use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 use vortex_dataset::{Entry, Location};
 
-use crate::commands::cannot_write;
-use crate::whole_file::WholeFile;
+use crate::error::{Context, Result, foreign};
+use crate::write::cannot_write;
 
 /// Readers of a folder skip a name that starts with an underscore.
 const FILE_NAME: &str = "_vxc_sources.json";
@@ -57,8 +56,8 @@ impl Notes {
             return Ok(());
         }
         let write = || {
-            let mut out = WholeFile::start(&self.location, Location::create_with_folders)?;
-            out.write_all(&serde_json::to_vec(&self.outputs)?)?;
+            let mut out = self.location.create_with_folders()?;
+            out.write_all(&serde_json::to_vec(&self.outputs).map_err(foreign)?)?;
             out.commit()
         };
         write().with_context(|| cannot_write(&self.location))
