@@ -1,13 +1,12 @@
 //! Contestants in this process, which only say how to treat one chunk.
 
-use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use arrow_array::{ArrayRef, StringArray};
 use arrow_schema::{DataType, FieldRef, Schema};
-use vortex_array_core::compute::{self, Number};
+use vortex_array_core::compute;
 use vortex_array_core::{Array, DType, Interval, Plain, Sum, Values, i256};
 use vortex_arrow::{dtype_from_schema, from_arrow, to_arrow};
 
@@ -61,7 +60,7 @@ pub(super) struct Local<C: Codec> {
 
 struct Loaded<T> {
     of: ColumnType,
-    median: Option<Number>,
+    median: Option<i256>,
     plain: Vec<ArrayRef>,
     opened: Vec<T>,
     taken: Vec<Vec<usize>>,
@@ -85,9 +84,7 @@ impl<C: Codec> Local<C> {
         let Loaded { opened, of, median, .. } = self.loaded()?;
         let median = median.as_ref().context("the column holds no decimals")?;
         let rows = self.codec.operand(&opened[chunk], of)?;
-        let scale = of.dtype.decimal().map_or(0, |decimal| decimal.scale());
-        let below =
-            Values::Bool(rows.select(Interval::between(Unbounded, Excluded(median), scale))?);
+        let below = Values::Bool(rows.select(Interval::non_empty(i256::MIN, *median - 1))?);
         let below = Plain::new(DType::Bool(true.into()), rows.len(), below, rows.validity()?)?;
         Ok(to_arrow(&below, &DataType::Boolean)?)
     }
@@ -115,9 +112,7 @@ impl<C: Codec> Contestant for Local<C> {
     fn load(&mut self, column: &Column) -> Result<u64> {
         let table = dtype_from_schema(&Schema::new([column.field.clone()]))?;
         let dtype = table.fields().context("a table has fields")?[0].dtype.clone();
-        let median = column.median.zip(dtype.decimal()).map(|(median, decimal)| {
-            Number::from_unscaled(i256::from_le_bytes(median.to_le_bytes()), decimal.scale())
-        });
+        let median = column.median.map(|median| i256::from_le_bytes(median.to_le_bytes()));
         let of = ColumnType { field: column.field.clone(), dtype };
         self.codec.tune(column.chunks.first().context("the column has no rows")?, &of)?;
         let (opened, sizes): (_, Vec<usize>) = (column.chunks.iter())

@@ -14,7 +14,7 @@ use bytes::Bytes;
 use itertools::Itertools;
 use parquet::file::reader::ChunkReader;
 use tempfile::NamedTempFile;
-use vortex_array_core::compute::Number;
+use vortex_file::Number;
 use vortex_file::{Predicate, ReadOptions, Scan, Source, VortexFile, WriteOptions};
 
 use super::{best_of, busy};

@@ -1,13 +1,10 @@
 //! Builds Arrow dictionaries.
 
-use std::hash::Hash;
-
 use arrow_array::types::ArrowDictionaryKeyType;
 use arrow_array::{ArrayRef, DictionaryArray, PrimitiveArray, downcast_integer};
 use arrow_buffer::ArrowNativeType;
 use arrow_schema::DataType;
-use foldhash::HashMap;
-use vortex_array_core::{Error, ErrorKind, Plain, Result, Validity, Values, Width, Words, bail};
+use vortex_array_core::{Error, ErrorKind, Result, Validity, Width, Words, bail};
 
 use crate::buffers::{nulls, scalars, shared};
 
@@ -45,37 +42,4 @@ fn assemble_with<K: ArrowDictionaryKeyType>(
     let keys = codes.resize(Width::ALL[size_of::<K::Native>().ilog2() as usize], true);
     let keys = PrimitiveArray::<K>::new(scalars(keys.bytes()), nulls(validity));
     shared(DictionaryArray::try_new(keys, values))
-}
-
-/// The distinct values of some rows, in the order of their first use.
-pub(crate) struct Distinct {
-    /// For each row, an index into `first_rows`, or zero if it is null.
-    pub(crate) codes: Words,
-    pub(crate) first_rows: Vec<usize>,
-}
-
-impl Distinct {
-    pub(crate) fn of(rows: &Plain) -> Self {
-        match rows.values() {
-            Values::Strings(strings) => Self::number(rows, strings.iter()),
-            Values::Numbers(words) => {
-                Self::number(rows, words.bytes().chunks(words.width().bytes()))
-            }
-            _ => Self::number(rows, rows.scalars()),
-        }
-    }
-
-    fn number(rows: &Plain, values: impl Iterator<Item = impl Hash + Eq>) -> Self {
-        let (mut seen, mut first_rows) = (HashMap::default(), Vec::new());
-        let codes = values.enumerate().map(|(row, value)| {
-            if !rows.validity().is_valid(row) {
-                return 0;
-            }
-            *seen.entry(value).or_insert_with(|| {
-                first_rows.push(row);
-                first_rows.len() as u64 - 1
-            })
-        });
-        Self { codes: codes.collect::<Vec<_>>().into(), first_rows }
-    }
 }

@@ -15,12 +15,12 @@ use arrow_buffer::{NullBuffer, OffsetBuffer};
 use arrow_schema::{DataType, FieldRef, Fields, SchemaRef};
 use bytes::Bytes;
 use vortex_array_core::{
-    Bitmap, DType, Error, ErrorKind, Interval, Limits, Nullability, Offsets, Plain, Result, Sum,
-    Validity, Values, Width, Word, bail, ensure, i256, with_word,
+    Bitmap, DType, Distinct, Error, ErrorKind, Interval, Limits, Nullability, Offsets, Plain,
+    Result, Sum, Validity, Values, Width, Word, bail, ensure, i256, with_word,
 };
 
 use crate::buffers::{bits, nulls, scalars, shared};
-use crate::dictionary::Distinct;
+use crate::nulls::clear_under_null_parents;
 use crate::schema::leaf_matches;
 use crate::views::views;
 use crate::{dictionary, in_column, mismatch, same_names};
@@ -32,6 +32,7 @@ use crate::{dictionary, in_column, mismatch, same_names};
 ///
 /// As [`to_arrow`].
 pub fn to_record_batch(rows: &Plain, schema: &SchemaRef) -> Result<RecordBatch> {
+    let rows = &clear_under_null_parents(rows.clone())?;
     let columns = match (rows.dtype(), rows.values()) {
         (DType::Struct(..), Values::Struct(columns)) => {
             ensure!(same_names(schema.fields(), rows.dtype()), "the schema has other columns");
@@ -51,12 +52,13 @@ pub fn to_record_batch(rows: &Plain, schema: &SchemaRef) -> Result<RecordBatch> 
 /// If the type does not match the dtype or cannot hold a value: a decimal with too many bits, a
 /// byte string of another size, or more distinct values than a dictionary has keys.
 pub fn to_arrow(rows: &Plain, data_type: &DataType) -> Result<ArrayRef> {
+    let rows = &clear_under_null_parents(rows.clone())?;
     let (len, nulls) = (rows.len(), nulls(rows.validity()));
     match (data_type, rows.values()) {
         (DataType::Dictionary(key, value), _) => {
-            let Distinct { codes, first_rows } = Distinct::of(rows);
+            let Distinct { codes, first_rows } = Distinct::of(rows)?;
             let values = to_arrow(&rows.take(&first_rows)?, value)?;
-            dictionary::assemble(&codes, rows.validity(), key, values)
+            dictionary::assemble(&codes.into(), rows.validity(), key, values)
         }
         (DataType::Struct(names), Values::Struct(columns)) if same_names(names, rows.dtype()) => {
             let columns = fields(columns, names)?;

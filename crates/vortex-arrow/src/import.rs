@@ -19,6 +19,7 @@ use vortex_array_core::{
     ensure,
 };
 
+use crate::nulls::clear_under_null_parents;
 use crate::schema::leaf_matches;
 use crate::{in_column, mismatch, same_names};
 
@@ -58,7 +59,8 @@ fn import(array: &dyn Array, dtype: &DType, parent_nulls: Option<&NullBuffer>) -
             Validity::ALL_VALID
         }
     };
-    Plain::new(dtype.clone(), array.len(), values(array, dtype, parent_nulls)?, validity)
+    let values = values(array, dtype, parent_nulls)?;
+    clear_under_null_parents(Plain::new(dtype.clone(), array.len(), values, validity)?)
 }
 
 fn values(array: &dyn Array, dtype: &DType, parent_nulls: Option<&NullBuffer>) -> Result<Values> {

@@ -9,6 +9,7 @@ mod dictionary;
 mod export;
 pub mod fields;
 mod import;
+mod nulls;
 pub mod pandas;
 mod schema;
 mod size;

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use arrow_array::{Decimal128Array, Int64Array, RecordBatch};
 use arrow_schema::{DataType, Field, Schema};
-use vortex_array_core::compute::{Comparison, Number};
+use vortex_array_core::compute::Comparison;
 use vortex_btrblocks::BtrBlocksCompressorBuilder;
+use vortex_file::Number;
 use vortex_file::{Predicate, VortexFile, WriteOptions};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

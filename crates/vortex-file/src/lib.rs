@@ -24,7 +24,9 @@ pub use crate::file::{Opening, ReadOptions, VortexFile};
 pub use crate::format::layout::Role;
 pub use crate::inspect::{ColumnInfo, Inspection, PredictionInfo, SegmentInfo};
 pub use crate::names::column_named;
-pub use crate::predicate::{Hex, Literal, Predicate};
+pub use vortex_arrow::text::Number;
+
+pub use crate::predicate::{Bounds, Hex, Literal, Predicate};
 pub use crate::requirement::{Caveat, Requirement};
 pub use crate::scan::{Arrays, Batches, Results, Scan, Selected, Split, Splits, Step};
 pub use crate::sort::{SortedBatches, Sorter};

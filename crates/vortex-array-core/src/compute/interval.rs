@@ -1,8 +1,5 @@
 //! Closed ranges of 256-bit integers.
 
-use std::ops::Bound;
-
-use super::Number;
 use crate::{PType, Width, i256};
 
 /// The integers from `min` to `max`, both included. It is never empty.
@@ -41,21 +38,6 @@ impl Interval {
     pub fn of_ptype(ptype: PType) -> Self {
         let signed = Self::of_width(ptype.width());
         if ptype.is_unsigned() { Self::new(i256::ZERO, signed.max - signed.min) } else { signed }
-    }
-
-    /// The unscaled values at `scale` whose number lies between two bounds, if there are any.
-    pub fn between(low: Bound<&Number>, high: Bound<&Number>, scale: i8) -> Option<Self> {
-        let min = match low {
-            Bound::Included(low) => low.first_above(scale, true)?,
-            Bound::Excluded(low) => low.first_above(scale, false)?,
-            Bound::Unbounded => i256::MIN,
-        };
-        let past_max = match high {
-            Bound::Included(high) => high.first_above(scale, false),
-            Bound::Excluded(high) => high.first_above(scale, true),
-            Bound::Unbounded => None,
-        };
-        Self::non_empty(min, past_max.map_or(Some(i256::MAX), |past| past.checked_sub(i256::ONE))?)
     }
 
     /// The smallest value.

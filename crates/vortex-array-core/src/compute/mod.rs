@@ -14,7 +14,6 @@
 
 mod interval;
 mod kernels;
-mod number;
 pub mod stream;
 mod strings;
 mod sum;
@@ -22,7 +21,6 @@ mod sum;
 use std::ops::Range;
 
 pub use self::interval::Interval;
-pub use self::number::Number;
 pub use self::strings::StringTest;
 pub use self::sum::{Sum, write_decimal};
 use crate::{Array, Bitmap, Result, Validity, ensure};

@@ -1,6 +1,7 @@
 //! Tests of the public API.
 
 mod cast;
+mod nulls;
 mod pandas;
 mod roundtrip;
 mod text;

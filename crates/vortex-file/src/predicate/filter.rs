@@ -29,7 +29,7 @@ pub(crate) struct Condition {
     pub(super) path: Vec<usize>,
     pub(super) dtype: DType,
     /// `None` stands for the nulls.
-    pub(super) wanted: Option<Wanted>,
+    pub(super) wanted: Option<Arc<Wanted>>,
     pub(super) negated: bool,
 }
 

@@ -4,11 +4,11 @@ use memchr::memmem::Finder;
 use vortex_array_core::{Result, bail};
 
 /// A pattern, as the pieces between its `%` signs. There is at least one.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Pattern(Vec<Piece>);
 
 /// Text that `_` signs interrupt: its `head`, and the text after each of those signs.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Piece {
     head: Finder<'static>,
     rest: Vec<Vec<u8>>,

@@ -1,15 +1,17 @@
 //! Conditions on rows.
 
-mod bytes;
+mod bounds;
+mod domain;
 mod filter;
 mod like;
+mod list;
 mod literal;
-mod moment;
 mod resolve;
 mod sql;
 mod tree;
 mod wanted;
 
+pub use self::bounds::Bounds;
 pub(crate) use self::filter::{Condition, Filter, Verdict};
 pub use self::literal::{Hex, Literal};
 pub use self::tree::Predicate;

@@ -2,20 +2,21 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use arrow_array::{BooleanArray, RecordBatch};
-use arrow_schema::{DataType, Schema};
+use arrow_schema::Schema;
 use vortex_array_core::{Bitmap, DType, Field, Nullability, Result, ensure};
-use vortex_arrow::UInt256;
+use vortex_arrow::fields::{child_fields, value_type};
+use vortex_arrow::{ColumnIndex, field_of, in_column};
 
-use super::bytes::StringKind;
+use super::domain::{Domain, StringKind};
 use super::filter::{Condition, Filter};
 use super::like::Pattern;
 use super::literal::Literal;
 use super::tree::{Node, Predicate, Test};
 use super::wanted::Wanted;
 use crate::names;
-use crate::stats::is_string;
 
 impl Predicate {
     /// For which rows of a batch the predicate is true, without nulls. On a batch of no rows it
@@ -48,7 +49,8 @@ impl Predicate {
         ensure!(row.num_rows() == 1, "{} rows cannot settle a predicate", row.num_rows());
         let dtype = vortex_arrow::dtype_from_schema(row.schema_ref())?;
         let columns = dtype.fields().unwrap_or_default();
-        self.map_terms(|name, term| match names::path(columns, name) {
+        let index = names::index_of(columns);
+        self.map_terms(|name, term| match names::path(columns, &index, name) {
             Ok(_) => Ok(Self::constant(term.evaluate(row)?.value(0))),
             Err(_) => Ok(term),
         })
@@ -56,12 +58,15 @@ impl Predicate {
 
     /// An Arrow schema tells what the dtypes cannot: which bytes are uint256 or have a fixed size.
     pub(crate) fn resolve(&self, columns: &[Field], schema: Option<&Schema>) -> Result<Filter> {
-        Resolver { columns, schema }.node(&self.0).map(Resolved::into_filter)
+        Resolver { columns, index: names::index_of(columns), schema }
+            .node(&self.0)
+            .map(Resolved::into_filter)
     }
 }
 
 struct Resolver<'a> {
     columns: &'a [Field],
+    index: ColumnIndex<'a>,
     schema: Option<&'a Schema>,
 }
 
@@ -76,7 +81,8 @@ impl Resolved {
         match self {
             Self::Filter(filter) => filter,
             Self::Condition(mut condition) => {
-                condition.wanted.iter_mut().for_each(Wanted::normalize);
+                // A set that is still shared with its list has not changed, and so is in order.
+                condition.wanted.iter_mut().filter_map(Arc::get_mut).for_each(Wanted::normalize);
                 Filter::Column(condition.into())
             }
         }
@@ -89,9 +95,8 @@ impl Resolver<'_> {
             Node::All(all) => Ok(Resolved::Filter(Filter::All(self.merged(all, false)?))),
             Node::Any(any) => Ok(Resolved::Filter(Filter::Any(self.merged(any, true)?))),
             Node::Column { name, test, negated } => {
-                let path = names::path(self.columns, name)?;
-                self.term(&path, test, *negated)
-                    .map_err(|error| error.context(format_args!("column {name:?}")))
+                let path = names::path(self.columns, &self.index, name)?;
+                self.term(&path, test, *negated).map_err(in_column(name))
             }
         }
     }
@@ -106,10 +111,11 @@ impl Resolver<'_> {
                 column, path, wanted: Some(new), negated, ..
             }) = &part
             {
-                let key = (*column, path.clone(), *negated, std::mem::discriminant(new));
+                let key = (*column, path.clone(), *negated, std::mem::discriminant(&**new));
                 if let Entry::Occupied(at) = latest.entry(key.clone())
                     && let Resolved::Condition(Condition { wanted: Some(old), .. }) =
                         &mut parts[*at.get()]
+                    && let old = Arc::make_mut(old)
                     && if any != *negated { old.unite(new) } else { old.intersect(new) }
                 {
                     continue;
@@ -123,29 +129,31 @@ impl Resolver<'_> {
 
     fn term(&self, path: &[usize], test: &Test, mut negated: bool) -> Result<Resolved> {
         let (never, dtype) = (Resolved::Filter(Filter::constant(false)), self.dtype(path));
-        let kind = is_string(&dtype).then(|| self.string_kind(path, &dtype));
+        let field = self
+            .arrow_field(path)
+            .map_or_else(|| field_of(&self.columns[path[0]].name, &dtype), Ok)?;
+        let domain = Domain::new(&field, &dtype);
         let wanted = match test {
             Test::IsNull => None,
             _ if dtype == DType::Null => return Ok(never),
             Test::Below { limit: Literal::Null, .. } => return Ok(never),
             Test::Below { limit, or_equal } => {
-                let mut wanted = Wanted::below(limit, *or_equal, &dtype, kind)?;
+                let mut wanted = Wanted::below(limit, *or_equal, &domain)?;
                 negated = negated && !wanted.turn_below_to_above();
-                Some(wanted)
+                Some(wanted.into())
             }
-            Test::In(values) => {
-                let known = values.iter().filter(|value| **value != Literal::Null);
-                let wanted = Wanted::any_of(known, &dtype, kind)?;
+            Test::In(list) => {
+                let wanted = list.resolve(&domain)?;
                 // No row is known to differ from a null.
-                if negated && values.contains(&Literal::Null) {
+                if negated && list.has_null {
                     return Ok(never);
                 }
                 Some(wanted)
             }
             Test::Like(pattern) => {
-                let is_text = matches!(kind, Some(StringKind::Text));
-                ensure!(is_text, "LIKE is for text, not for {}", dtype.non_nullable());
-                Some(Wanted::Like(Pattern::new(pattern)?))
+                let is_text = domain.strings == Some(StringKind::Text);
+                ensure!(is_text, "LIKE is for text, not for {}", domain.type_name());
+                Some(Wanted::Like(Pattern::new(pattern)?).into())
             }
         };
         let (column, path) = (path[0], path[1..].to_vec());
@@ -164,27 +172,12 @@ impl Resolver<'_> {
         })
     }
 
-    fn string_kind(&self, path: &[usize], dtype: &DType) -> StringKind {
-        if matches!(dtype.storage(), DType::Utf8(_)) {
-            return StringKind::Text;
-        }
-        let column = self.schema.map(|schema| schema.field(path[0]));
-        let field = path[1..].iter().fold(column, |parent, &index| match values_type(parent?) {
-            DataType::Struct(fields) => fields.get(index).map(|field| &**field),
-            _ => None,
-        });
-        match field.map(|field| (UInt256::marks(field), values_type(field))) {
-            Some((true, _)) => StringKind::UInt256,
-            Some((_, DataType::FixedSizeBinary(size))) => StringKind::Bytes(Some(*size as usize)),
-            _ => StringKind::Bytes(None),
-        }
-    }
-}
-
-fn values_type(field: &arrow_schema::Field) -> &DataType {
-    match field.data_type() {
-        DataType::Dictionary(_, values) => values,
-        other => other,
+    fn arrow_field(&self, path: &[usize]) -> Option<arrow_schema::Field> {
+        let column = self.schema?.fields().get(path[0])?;
+        let field = path[1..]
+            .iter()
+            .try_fold(column, |parent, &index| child_fields(value_type(parent)).get(index));
+        field.map(|field| (**field).clone())
     }
 }
 

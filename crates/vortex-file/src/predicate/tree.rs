@@ -1,11 +1,13 @@
 //! A predicate as its author wrote it, with names for columns.
 
 use std::ops::Not;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use vortex_array_core::Result;
 use vortex_array_core::compute::Comparison;
 
+use super::list::List;
 use super::literal::Literal;
 
 /// A condition on rows, with SQL's null logic: a scan keeps the rows for which it is true, and not
@@ -15,8 +17,8 @@ use super::literal::Literal;
 /// predicate parses from SQL text, and displays as such.
 ///
 /// ```
-/// use vortex_array_core::compute::{Comparison, Number};
-/// use vortex_file::Predicate;
+/// use vortex_array_core::compute::Comparison;
+/// use vortex_file::{Number, Predicate};
 ///
 /// let large = Predicate::compare("amount", Comparison::Greater, "5726.92".parse::<Number>()?);
 /// let january = Predicate::between("booked", "2026-01-01", "2026-01-31");
@@ -41,7 +43,7 @@ pub(super) enum Node {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Test {
     IsNull,
-    In(Vec<Literal>),
+    In(Arc<List>),
     Below { limit: Literal, or_equal: bool },
     Like(String),
 }
@@ -84,7 +86,8 @@ impl Predicate {
         column: impl Into<String>,
         values: impl IntoIterator<Item: Into<Literal>>,
     ) -> Self {
-        Self::column(column, Test::In(values.into_iter().map(Into::into).collect()))
+        let list = List::new(values.into_iter().map(Into::into).collect());
+        Self::column(column, Test::In(list.into()))
     }
 
     /// `column IS NULL`.
@@ -140,6 +143,16 @@ impl Predicate {
         self.0.map_terms(&mut replace)
     }
 
+    /// The `AND` of any number of predicates, which for none is true.
+    pub fn all(parts: impl IntoIterator<Item = Self>) -> Self {
+        parts.into_iter().reduce(Self::and).unwrap_or_else(|| Self::constant(true))
+    }
+
+    /// The `OR` of any number of predicates, which for none is false.
+    pub fn any(parts: impl IntoIterator<Item = Self>) -> Self {
+        parts.into_iter().reduce(Self::or).unwrap_or_else(|| Self::constant(false))
+    }
+
     /// `self AND other`.
     pub fn and(self, other: Self) -> Self {
         let mut all = if let Node::All(all) = self.0 { all } else { vec![self.0] };
@@ -167,17 +180,17 @@ impl Node {
         &self,
         replace: &mut impl FnMut(&str, Predicate) -> Result<Predicate>,
     ) -> Result<Predicate> {
-        let (parts, decisive, join): (_, _, fn(_, _) -> _) = match self {
+        let (parts, decisive) = match self {
             Self::Column { name, .. } => return replace(name, Predicate(self.clone())),
-            Self::All(parts) => (parts, false, Predicate::and),
-            Self::Any(parts) => (parts, true, Predicate::or),
+            Self::All(parts) => (parts, false),
+            Self::Any(parts) => (parts, true),
         };
         let parts = parts.iter().map(|part| part.map_terms(replace)).collect::<Result<Vec<_>>>()?;
         if parts.iter().any(|part| part.as_constant() == Some(decisive)) {
             return Ok(Predicate::constant(decisive));
         }
         let open = parts.into_iter().filter(|part| part.as_constant().is_none());
-        Ok(open.reduce(join).unwrap_or_else(|| Predicate::constant(!decisive)))
+        Ok(if decisive { Predicate::any(open) } else { Predicate::all(open) })
     }
 }
 

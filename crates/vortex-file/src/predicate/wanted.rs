@@ -2,13 +2,15 @@
 
 use std::cmp::Ordering;
 
+use arrow_schema::DataType;
 use itertools::Itertools;
 use vortex_array_core::compute::{StringTest, stream};
 use vortex_array_core::{
     Array, Bitmap, DType, Interval, Plain, Result, Scalar, Values, Word, i256, with_word,
 };
+use vortex_arrow::{from_arrow, to_arrow};
 
-use super::bytes::StringKind;
+use super::domain::Domain;
 use super::like::Pattern;
 use super::literal::Literal;
 use crate::stats::{FloatBits, Stats};
@@ -17,7 +19,7 @@ use crate::stats::{FloatBits, Stats};
 const FEW: usize = 4;
 
 /// Its lists are in order only after [`normalize`](Self::normalize).
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) enum Wanted {
     /// Integers, unscaled decimals, booleans or ranks of floats: ascending intervals that are apart.
     Integers(Vec<Interval>),
@@ -35,30 +37,23 @@ pub(super) struct Overlap {
 }
 
 impl Wanted {
-    /// `kind` is given for a column of strings.
     pub(super) fn any_of<'a>(
         values: impl Iterator<Item = &'a Literal>,
-        dtype: &DType,
-        kind: Option<StringKind>,
+        domain: &Domain<'_>,
     ) -> Result<Self> {
-        if let Some(kind) = kind {
-            let strings = values.map(|value| kind.equal_to(value, dtype)).flatten_ok();
+        if let Some(kind) = domain.strings {
+            let strings = values.map(|value| domain.strings_equal_to(kind, value)).flatten_ok();
             return strings.try_collect().map(Self::Strings);
         }
-        let points = values.map(|value| value.position(dtype).map(|at| at.equal)).flatten_ok();
+        let points = values.map(|value| domain.position(value).map(|at| at.equal)).flatten_ok();
         points.try_collect().map(Self::Integers)
     }
 
-    pub(super) fn below(
-        limit: &Literal,
-        or_equal: bool,
-        dtype: &DType,
-        kind: Option<StringKind>,
-    ) -> Result<Self> {
-        if let Some(kind) = kind {
-            return kind.end_of(limit, or_equal, dtype).map(Self::StringsBefore);
+    pub(super) fn below(limit: &Literal, or_equal: bool, domain: &Domain<'_>) -> Result<Self> {
+        if let Some(kind) = domain.strings {
+            return domain.end_of_strings(kind, limit, or_equal).map(Self::StringsBefore);
         }
-        let position = limit.position(dtype)?;
+        let position = domain.position(limit)?;
         let parts = position.below.into_iter().chain(position.equal.filter(|_| or_equal));
         Ok(Self::Integers(parts.reduce(Interval::hull).into_iter().collect()))
     }
@@ -110,11 +105,17 @@ impl Wanted {
 
     /// The rows whose value is wanted. The bit of a null row is arbitrary.
     pub(super) fn select(&self, array: &Array) -> Result<Bitmap> {
+        if matches!(self, Self::Integers(intervals) if intervals.is_empty()) {
+            return Ok(Bitmap::filled(false, array.len()));
+        }
+        // The 16 bytes of a UUID are stored as a list.
+        if let DType::FixedSizeList(_, size, _) = array.dtype().storage() {
+            let bytes = to_arrow(&array.decode()?, &DataType::FixedSizeBinary(*size as i32))?;
+            let binary = DType::Binary(array.dtype().nullability());
+            return self.select(&from_arrow(&bytes, &binary)?.into_array()?);
+        }
         let strings = |test: &dyn Fn(&[u8]) -> bool| array.select_strings(StringTest::Passes(test));
         match self {
-            Self::Integers(intervals) if intervals.is_empty() => {
-                Ok(Bitmap::filled(false, array.len()))
-            }
             Self::Integers(intervals) => select_integers(array, intervals),
             Self::Strings(all) if all.len() == 1 => {
                 array.select_strings(StringTest::Equal(&all[0]))

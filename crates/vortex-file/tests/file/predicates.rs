@@ -9,8 +9,8 @@ use arrow_schema::{DataType, Field, Schema};
 use ethnum::u256;
 use vortex_array_core::Result;
 use vortex_array_core::compute::Comparison::Equal;
-use vortex_arrow::UInt256;
-use vortex_file::Predicate;
+use vortex_arrow::{UInt256, cast, parse_type};
+use vortex_file::{Bounds, Literal, Predicate};
 
 use crate::support::*;
 
@@ -58,14 +58,13 @@ fn fixed<const N: usize>(
 #[test]
 fn hexadecimal_constants_find_their_row_or_show_the_spelling() {
     let texts = column(StringArray::from(vec!["0xab", "0x1234", "cash", "0xAbC"]));
-    let cases: [(_, &[_]); 5] = [
+    let cases: [(_, &[_]); 4] = [
         ("x = 0xab", &[0]),
         ("x in (0x1234, 0xAbC)", &[1, 3]),
         ("x <> 0xab", &[1, 2, 3]),
         ("x = 0x63617368", &[2]),
-        ("x >= 0x63", &[2]),
     ];
-    check(&texts, &cases, &[("x < 0xab", "single quotes: '0xab'")]);
+    check(&texts, &cases, &[("x < 0xab", "--type x=uint256"), ("x >= 0x63", "--type x=uint256")]);
     let error = Predicate::compare("x", Equal, &[0xab_u8][..]).evaluate(&texts).unwrap_err();
     assert!(error.to_string().ends_with("'0xab'"));
 
@@ -85,7 +84,9 @@ fn a_uuid_is_found_by_its_text() {
         ("x < '123e4567-e89b-12d3-a456-426614174000'", &[0]),
     ];
     let refused = [("x = '123e4567'", "each value has 16 bytes"), ("x = 0x12", "32 hexadecimal")];
-    check(&column(fixed([Some([0; 16]), Some(uuid.to_be_bytes()), None])), &cases, &refused);
+    let values = fixed([Some([0; 16]), Some(uuid.to_be_bytes()), None]);
+    check(&column(values.clone()), &cases, &refused);
+    check(&numbered(parse_type("x", "uuid").unwrap(), Arc::new(values)), &cases, &refused);
 }
 
 #[test]
@@ -143,7 +144,7 @@ fn like_matches_whole_texts() {
         ("x like '%'", &[0, 1, 3, 4]),
         ("x like ''", &[4]),
     ];
-    check(&column(StringArray::from_iter(texts)), &cases, &[("id like '1'", "not for i64")]);
+    check(&column(StringArray::from_iter(texts)), &cases, &[("id like '1'", "not for int64")]);
 }
 
 #[test]
@@ -195,4 +196,109 @@ fn terms_on_known_columns_are_settled() {
     }
     assert!(settled("missing is null or day = 5").is_err());
     assert_eq!("b = 1 and (a = 1 or b = 2)".parse::<Predicate>().unwrap().columns(), ["b", "a"]);
+}
+
+/// A column `x` of a type, from the text of its values, in which `-` is a null.
+fn typed(type_name: &str, values: &[&str]) -> RecordBatch {
+    let texts = values.iter().map(|value| Some(value).filter(|value| **value != "-"));
+    let (texts, field) =
+        (column(StringArray::from_iter(texts)), parse_type("x", type_name).unwrap());
+    let values = cast::column(texts.column(1), texts.schema_ref().field(1), &field, 0).unwrap();
+    numbered(field, values)
+}
+
+#[test]
+fn constants_are_read_as_a_cast_reads_them() {
+    for number in ["uint64", "int16", "decimal(9,2)", "float32", "uint256"] {
+        let cases: [(_, &[_]); 3] =
+            [("x = 0x05", &[0]), ("x > '0X05'", &[1]), ("x = '1,234.0'", &[1])];
+        check(&typed(number, &["5", "1234"]), &cases, &[("x = '1,234'", "not a number")]);
+    }
+    let moments = typed("timestamp(s,Europe/Paris)", &["2016-12-31 23:59:59Z", "infinity"]);
+    let cases: [(_, &[_]); 4] = [
+        ("x = '2016-12-31 23:59:59 UTC'", &[0]),
+        ("x = '2017-01-01 00:59:59'", &[0]),
+        ("x < '2016-12-31 23:59:59.001Z' and x > '2016-12-31 23:59:58.999Z'", &[0]),
+        ("x = 'infinity'", &[1]),
+    ];
+    let refused =
+        [("x = '2016-12-31 23:59:60Z'", "is no date"), ("x < '2026-03-29 02:30'", "add an offset")];
+    check(&moments, &cases, &refused);
+    check(
+        &typed("duration(ms)", &["PT1S", "PT2S"]),
+        &[("x > 'PT1.5S'", &[1]), ("x = 1000", &[0])],
+        &[],
+    );
+    let cases: [(_, &[_]); 4] = [
+        ("x < -1.5", &[0]),
+        ("x >= -1.5", &[1]),
+        ("x = -1.5 or x > 1e15", &[]),
+        ("x > -1e77", &[0, 1]),
+    ];
+    check(&typed("int8", &["-2", "-1"]), &cases, &[]);
+}
+
+#[test]
+fn an_arrow_value_as_a_constant_finds_its_row() {
+    for (type_name, values) in [
+        ("decimal(76,3)", ["1e70", "-0.001"]),
+        ("uint256", ["0", "1e77"]),
+        ("float32", ["0.1", "NaN"]),
+        ("bool", ["true", "false"]),
+        ("dictionary(int8,text)", ["a", "b"]),
+        ("bytes", ["0x", "0x307861"]),
+        ("timestamp(ns,Asia/Tokyo)", ["1969-12-31 23:59:59.999999999", "2024-01-31"]),
+        ("time(ms)", ["09:30", "24:00"]),
+    ] {
+        let batch = typed(type_name, &values);
+        for row in 0..2 {
+            let literal = Literal::from_arrow(batch.column(1), batch.schema_ref().field(1), row);
+            let text = Predicate::compare("x", Equal, literal.unwrap()).to_string();
+            assert_eq!(passing(&batch, &text).unwrap(), [row as i64], "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_repeated_name_answers_to_its_suffix() {
+    let x = Arc::new(Int64Array::from(vec![1, 0]));
+    let batch = numbered(Field::new("id", DataType::Int64, false), x);
+    let passed = "id_2 = 1 and id = 0".parse::<Predicate>().unwrap().evaluate(&batch).unwrap();
+    assert_eq!(passed, BooleanArray::from(vec![true, false]));
+}
+
+#[test]
+fn bounds_decide_for_whole_files() {
+    let check = |type_name, [min, max]: [&[&str]; 2], nulls: &[u64], text: &str| {
+        let (min, max) = (typed(type_name, min), typed(type_name, max));
+        let bounds =
+            Bounds { min: min.column(1).clone(), max: max.column(1).clone(), nulls: nulls.into() };
+        let predicate: Predicate = text.parse().unwrap();
+        predicate
+            .check_bounds(min.schema_ref(), &vec![2; nulls.len()], |_| Ok(bounds.clone()))
+            .unwrap()
+    };
+    let (all, none) = (Some(true), Some(false));
+    let floats = [&["1", "1", "1", "NaN", "-", "-"][..], &["2", "2", "NaN", "NaN", "-", "-"]];
+    let nulls = [0, 1, 0, 0, 0, 2];
+    assert_eq!(check("float64", floats, &nulls, "x < 5"), [all, None, None, none, None, none]);
+    assert_eq!(
+        check("float64", floats, &nulls, "x > 5 or x is null"),
+        [none, None, None, all, None, all]
+    );
+    let texts = [&["ab", "ac", "a"][..], &["ab", "ac", "b"]];
+    assert_eq!(
+        check("text", texts, &[0; 3], "x like '%b' and x in ('ab', 'ac')"),
+        [all, none, None]
+    );
+}
+
+#[test]
+fn a_long_list_is_read_once_for_many_partitions() {
+    let count = 20_000;
+    let keys = column(Int64Array::from_iter_values(0..count));
+    let even = Predicate::is_in("x", (0..count).step_by(2));
+    for row in 0..count as usize {
+        assert_eq!(even.settle(&keys.slice(row, 1)).unwrap().as_constant(), Some(row % 2 == 0));
+    }
 }

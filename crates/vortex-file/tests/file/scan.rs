@@ -10,9 +10,9 @@ use arrow_select::take::take_record_batch;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use vortex_array_core::compute::Comparison::{self, *};
-use vortex_array_core::compute::Number;
 use vortex_array_core::edition::{CORE_2025_05_0, PREVIEW_2026_11_0};
 use vortex_array_core::{Plain, Sum, i256};
+use vortex_file::Number;
 use vortex_file::{Literal, Predicate, VortexFile, WriteOptions};
 
 use crate::support::*;

@@ -4,11 +4,8 @@ use std::fmt::{self, Display, Formatter};
 
 use itertools::Itertools;
 
-use crate::predicate::literal::{Digits, Literal};
+use crate::predicate::literal::Literal;
 use crate::predicate::tree::{Node, Predicate, Test};
-
-/// A number that would need more zeros than this is written with an exponent.
-const MOST_ZEROS: u64 = 80;
 
 impl Display for Predicate {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -39,9 +36,9 @@ fn write_test(f: &mut Formatter<'_>, name: &str, test: &Test, negated: bool) -> 
     match test {
         Test::IsNull => write!(f, "{name} is {not}null"),
         Test::Like(pattern) => write!(f, "{name} {not}like {}", quoted(pattern, '\'')),
-        Test::In(values) => match &values[..] {
+        Test::In(list) => match &list.values[..] {
             [only] => write!(f, "{name} {} {}", if negated { "<>" } else { "=" }, spelled(only)),
-            _ => write!(f, "{name} {not}in ({})", values.iter().map(spelled).format(", ")),
+            values => write!(f, "{name} {not}in ({})", values.iter().map(spelled).format(", ")),
         },
         Test::Below { limit, or_equal } => {
             let symbol = [["<", "<="], [">=", ">"]][usize::from(negated)][usize::from(*or_equal)];
@@ -57,19 +54,7 @@ fn spelled(literal: &Literal) -> String {
         Literal::Text(text) => quoted(text, '\''),
         Literal::Bytes(bytes) => format!("0x{}", hex::encode(bytes)),
         Literal::Hex(hex) => hex.to_string(),
-        Literal::Number(number) => {
-            let Digits { negative, digits, exponent } = Digits::of(number);
-            let (sign, zeros) = (if negative { "-" } else { "" }, exponent.unsigned_abs() as usize);
-            if exponent.unsigned_abs() > MOST_ZEROS {
-                number.to_string()
-            } else if exponent >= 0 {
-                format!("{sign}{digits}{}", "0".repeat(zeros))
-            } else {
-                let padded = format!("{digits:0>width$}", width = zeros + 1);
-                let (whole, fraction) = padded.split_at(padded.len() - zeros);
-                format!("{sign}{whole}.{fraction}")
-            }
-        }
+        Literal::Number(number) => number.to_string(),
     }
 }
 

@@ -83,7 +83,7 @@ fn name(text: &str) -> Result<(Token, usize)> {
 }
 
 fn number_or_hex(text: &str) -> Result<Literal> {
-    match (text.strip_prefix("0x"), text.parse()) {
+    match (text.strip_prefix("0x").or(text.strip_prefix("0X")), text.parse()) {
         (Some(digits), _) => Hex::new(digits).map(Literal::Hex),
         (None, Ok(number)) => Ok(Literal::Number(number)),
         (None, Err(_)) => bail!("{text} is no number; text and dates go in single quotes"),
