@@ -4,6 +4,7 @@ mod atomic;
 mod cache;
 mod file;
 mod format;
+mod index;
 mod inspect;
 mod names;
 mod open_file;

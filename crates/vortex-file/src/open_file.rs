@@ -183,6 +183,7 @@ impl OpenFile {
         let what = match place.role {
             Role::Dictionary => "the dictionary of ",
             Role::ZoneMap => "the zone map of ",
+            Role::Index => "the index of ",
             _ => "",
         };
         let error = error.context(format_args!("{what}rows {:?}", place.rows));

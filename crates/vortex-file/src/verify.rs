@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 use itertools::Itertools;
-use vortex_array_core::{Error, ErrorKind, Result};
+use vortex_array_core::{Error, ErrorKind, Result, ensure};
 
 use crate::VortexFile;
 use crate::format::checksums::damaged;
-use crate::format::layout::Layout;
+use crate::format::layout::{IndexLayout, Kind, Layout};
 use crate::format::tail::MAGIC;
+use crate::index::IndexBuilder;
 use crate::open_file::OpenFile;
+use crate::parts::nested_field;
 use crate::pipeline::{CHUNK_ROWS, rows_that_fit};
 use crate::source::read_exactly;
 
@@ -40,7 +42,8 @@ pub struct Fault {
 }
 
 impl VortexFile {
-    /// Checks every byte against the checksums, if there are any, and decodes every segment.
+    /// Checks every byte against the checksums, if there are any, decodes every segment, and
+    /// holds each index against its column.
     ///
     /// # Errors
     ///
@@ -57,9 +60,31 @@ impl VortexFile {
         if faults.is_empty() && file.layouts.has_indirection {
             faults.extend(fault_of(self.scan().decode_all())?);
         }
+        if faults.is_empty() {
+            for (&column, layout) in &file.layouts.indexes {
+                let fault = fault_of(self.check_index(column, layout))?;
+                faults.extend(fault.map(|fault| located(file, fault.error, &layout.pages[0])));
+            }
+        }
         faults.extend(fault_of(check_gaps(file))?);
         faults.extend(fault_of(self.schema().map(drop))?);
         Ok(Verification { has_checksums: self.has_checksums(), segments: segments.len(), faults })
+    }
+
+    /// Builds the index again, to see that it leads to every row.
+    fn check_index(&self, column: usize, IndexLayout { index, pages }: &IndexLayout) -> Result<()> {
+        let file = &*self.inner;
+        let mut builder = IndexBuilder::new(&file.columns[column].dtype, index.zone_rows)?;
+        for rows in self.scan().with_column_indices([column]).arrays()? {
+            builder.push(&nested_field(&rows?, &[0])?.decode()?)?;
+        }
+        for (page, needed) in pages.iter().zip(builder.into_entries(*index)?) {
+            let Kind::Flat { segment } = page.kind else { unreachable!("pages are flat") };
+            let found = index.entries(&file.array(&file.read_tree(segment)?, page)?)?;
+            let is_complete = needed?.iter().all(|entry| found.binary_search(entry).is_ok());
+            ensure!(is_complete, "it does not lead to every row");
+        }
+        Ok(())
     }
 }
 

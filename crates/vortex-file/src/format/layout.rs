@@ -1,6 +1,6 @@
 //! The tree that maps rows and columns to segments, as a reader finds it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -11,9 +11,10 @@ use vortex_predicted::Relation;
 
 use super::file_generated::LayoutNode;
 use super::footer::Footer;
-use super::layout_ids::{CHUNKED, DICT, FLAT, PREDICTED, STATS, STRUCT, ZONED};
+use super::layout_ids::{CHUNKED, DICT, FLAT, INDEXED, PREDICTED, STATS, STRUCT, ZONED};
 use super::zone_map::ZoneMap;
 use super::{too_deep, verified};
+use crate::index::Index;
 use crate::requirement::Needs;
 
 /// What the array in a segment is for.
@@ -30,6 +31,8 @@ pub enum Role {
     ZoneMap,
     /// What a predicted chunk stores of its own: the residual, or a table to look values up in.
     Residual,
+    /// A page of the index of a column.
+    Index,
 }
 
 /// What part of the table a layout serves.
@@ -112,6 +115,13 @@ impl Predicted {
     }
 }
 
+/// The index of a column.
+pub(crate) struct IndexLayout {
+    pub(crate) index: Index,
+    /// Flat layouts.
+    pub(crate) pages: Vec<Arc<Layout>>,
+}
+
 /// The layouts of a file.
 pub(crate) struct Layouts {
     pub(crate) root: Arc<Layout>,
@@ -119,6 +129,8 @@ pub(crate) struct Layouts {
     pub(crate) by_segment: Vec<Option<Arc<Layout>>>,
     /// The predicted chunks, by column and then by row.
     pub(crate) predicted: Vec<Arc<Layout>>,
+    /// By their columns.
+    pub(crate) indexes: BTreeMap<usize, IndexLayout>,
     /// Whether some layout can fail although each segment decodes.
     pub(crate) has_indirection: bool,
     pub(crate) needs: Needs,
@@ -139,6 +151,8 @@ impl Layouts {
             limits,
             by_segment,
             predicted: Vec::new(),
+            indexes: BTreeMap::new(),
+            file_rows: node.rows(),
             needs,
             has_indirection: false,
             count: 0,
@@ -147,8 +161,8 @@ impl Layouts {
         let column = (!matches!(dtype, DType::Struct(..))).then_some(0);
         let place = Place { column, rows: 0..node.rows(), role: Role::Data };
         let root = parser.parse(node, dtype, place).map_err(|error| error.context("layout"))?;
-        let Parser { by_segment, predicted, has_indirection, needs, .. } = parser;
-        Ok(Self { root, by_segment, predicted, has_indirection, needs })
+        let Parser { by_segment, predicted, indexes, has_indirection, needs, .. } = parser;
+        Ok(Self { root, by_segment, predicted, indexes, has_indirection, needs })
     }
 }
 
@@ -165,6 +179,8 @@ struct Parser<'a> {
     limits: &'a Limits,
     by_segment: Vec<Option<Arc<Layout>>>,
     predicted: Vec<Arc<Layout>>,
+    indexes: BTreeMap<usize, IndexLayout>,
+    file_rows: u64,
     needs: Needs,
     has_indirection: bool,
     count: usize,
@@ -199,6 +215,7 @@ impl Parser<'_> {
             STRUCT => self.fields(node, dtype, &place)?,
             DICT => self.dict(node, dtype, &place)?,
             PREDICTED => self.predicted(node, dtype, &place)?,
+            INDEXED => return self.indexed(node, dtype, place),
             STATS | ZONED => {
                 let [data, table] = two_children(node)?;
                 let data = self.parse_rows(data, node.rows(), dtype, place.clone())?;
@@ -289,6 +306,30 @@ impl Parser<'_> {
         });
         let (children, links) = (children.collect::<Result<_>>()?, OnceLock::new());
         Ok(Kind::Predicted(Predicted { relation, children, links }.into()))
+    }
+
+    /// Notes the index, and returns the layout of the rows.
+    fn indexed(
+        &mut self,
+        node: LayoutNode<'_>,
+        dtype: &DType,
+        place: Place,
+    ) -> Result<Arc<Layout>> {
+        let is_whole = place.role == Role::Data && place.rows == (0..self.file_rows);
+        let Some(column) = place.column.filter(|_| is_whole) else {
+            bail!("{INDEXED} is not over all rows of a column");
+        };
+        let children = children(node);
+        let Some((data, pages)) = children.split_first() else { bail!("{INDEXED} has no child") };
+        let index = Index::from_metadata(metadata(node), node.rows(), pages.len(), self.limits)?;
+        let pages = pages.iter().map(|page| {
+            let page = self.parse(*page, &PType::U64.into(), place.with_role(Role::Index))?;
+            ensure!(matches!(page.kind, Kind::Flat { .. }), "a page of {INDEXED} is not flat");
+            Ok(page)
+        });
+        let pages = pages.collect::<Result<_>>()?;
+        self.indexes.insert(column, IndexLayout { index, pages });
+        self.parse_rows(*data, node.rows(), dtype, place)
     }
 
     fn dict(&mut self, node: LayoutNode<'_>, dtype: &DType, place: &Place) -> Result<Kind> {

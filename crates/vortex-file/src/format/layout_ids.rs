@@ -6,4 +6,5 @@ pub(crate) const STRUCT: &str = "vortex.struct";
 pub(crate) const DICT: &str = "vortex.dict";
 pub(crate) const STATS: &str = "vortex.stats";
 pub(crate) const ZONED: &str = "vortex.zoned";
+pub(crate) const INDEXED: &str = "vxc.indexed";
 pub(crate) const PREDICTED: &str = vortex_predicted::LAYOUT_ID;

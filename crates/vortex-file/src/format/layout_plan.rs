@@ -7,8 +7,9 @@ use vortex_predicted::Relation;
 
 use super::file_generated::{LayoutNode, LayoutNodeArgs};
 use super::finished;
-use super::layout_ids::{CHUNKED, FLAT, PREDICTED, STRUCT};
+use super::layout_ids::{CHUNKED, FLAT, INDEXED, PREDICTED, STRUCT};
 use super::zone_map::ZoneMap;
+use crate::index::Index;
 
 pub(crate) struct LayoutPlan {
     id: &'static str,
@@ -45,6 +46,12 @@ impl LayoutPlan {
 
     pub(crate) fn zoned(self, map: &ZoneMap, table: Self) -> Self {
         Self { metadata: map.metadata(), ..Self::new(map.layout_id, self.rows, vec![self, table]) }
+    }
+
+    pub(crate) fn indexed(self, index: Index, mut pages: Vec<Self>) -> Self {
+        let rows = self.rows;
+        pages.insert(0, self);
+        Self { metadata: index.to_metadata(), ..Self::new(INDEXED, rows, pages) }
     }
 
     /// The number of layouts in the tree.

@@ -25,7 +25,7 @@ use flatbuffers::{
 use vortex_array_core::{Error, ErrorKind, Limits, Result};
 
 /// Verifies an untrusted FlatBuffer, and returns its root.
-fn verified<'a, T>(bytes: &'a [u8], what: &str, limits: &Limits) -> Result<T::Inner>
+pub(crate) fn verified<'a, T>(bytes: &'a [u8], what: &str, limits: &Limits) -> Result<T::Inner>
 where
     T: Follow<'a> + Verifiable + 'a,
 {
@@ -72,7 +72,7 @@ fn too_deep(what: &str, limits: &Limits) -> Error {
     Error::new(ErrorKind::Limit, message)
 }
 
-fn finished<T>(mut builder: FlatBufferBuilder<'_>, root: WIPOffset<T>) -> Vec<u8> {
+pub(crate) fn finished<T>(mut builder: FlatBufferBuilder<'_>, root: WIPOffset<T>) -> Vec<u8> {
     builder.finish_minimal(root);
     builder.finished_data().to_vec()
 }

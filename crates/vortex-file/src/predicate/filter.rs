@@ -113,6 +113,11 @@ impl Filter {
 }
 
 impl Condition {
+    /// The values of the column that pass, unless the condition is negated, nested or for nulls.
+    pub(crate) fn wanted_values(&self) -> Option<&Wanted> {
+        self.wanted.as_deref().filter(|_| !self.negated && self.path.is_empty())
+    }
+
     /// Those of the `candidates` among the rows of its column for which the condition is true.
     pub(crate) fn select(&self, column: &Array, candidates: &Bitmap) -> Result<Bitmap> {
         let passed = if candidates.count_ones() * FEW_CANDIDATES < candidates.len() {

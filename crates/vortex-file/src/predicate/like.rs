@@ -5,7 +5,7 @@ use vortex_array_core::{Result, bail};
 
 /// A pattern, as the pieces between its `%` signs. There is at least one.
 #[derive(Clone, Debug)]
-pub(super) struct Pattern(Vec<Piece>);
+pub(crate) struct Pattern(Vec<Piece>);
 
 /// Text that `_` signs interrupt: its `head`, and the text after each of those signs.
 #[derive(Clone, Debug)]

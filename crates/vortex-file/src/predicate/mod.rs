@@ -15,3 +15,4 @@ pub use self::bounds::Bounds;
 pub(crate) use self::filter::{Condition, Filter, Verdict};
 pub use self::literal::{Hex, Literal};
 pub use self::tree::Predicate;
+pub(crate) use self::wanted::Wanted;

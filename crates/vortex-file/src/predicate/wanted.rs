@@ -20,7 +20,7 @@ const FEW: usize = 4;
 
 /// Its lists are in order only after [`normalize`](Self::normalize).
 #[derive(Clone, Debug)]
-pub(super) enum Wanted {
+pub(crate) enum Wanted {
     /// Integers, unscaled decimals, booleans or ranks of floats: ascending intervals that are apart.
     Integers(Vec<Interval>),
     /// These strings, which ascend.

@@ -39,9 +39,8 @@ impl Iterator for Batches {
 }
 
 pub(super) fn to_batch(selected: &Selected, schema: &SchemaRef) -> Result<RecordBatch> {
-    let columns = selected.map_columns(|index, array| {
-        selected.kept_as_arrow(index, &array, &schema.fields()[index])
-    })?;
+    let columns =
+        selected.map_columns(|index| selected.decode_to_arrow(index, &schema.fields()[index]))?;
     let options = RecordBatchOptions::new().with_row_count(Some(selected.count()));
     RecordBatch::try_new_with_options(schema.clone(), columns, &options).map_err(Error::invalid)
 }
@@ -68,10 +67,7 @@ impl Iterator for Arrays {
 }
 
 pub(super) fn to_struct(selected: &Selected) -> Result<Array> {
-    let fields = selected.map_columns(|_, array| match selected.mask() {
-        Some(_) => selected.kept(&array)?.into_array(),
-        None => Ok(array),
-    })?;
+    let fields = selected.map_columns(|index| selected.kept(index))?;
     let slots = Slots::new().with_all(Struct::FIELD, fields);
     Array::new::<Struct>(selected.dtype().clone(), selected.count(), (), slots)
 }

@@ -14,8 +14,8 @@ use crate::source::read_exactly;
 impl<T: Send + 'static> Splits<T> {
     /// Runs the splits, several ahead, with blocking reads of the file's source.
     pub fn run(mut self) -> Results<T> {
-        // Blocking reads gain nothing from being asked for together, and small waves stay in cache.
-        Arc::make_mut(&mut self.query).wave_runs = self.query.workers.jobs_ahead();
+        // Blocking reads gain nothing from being asked for together, and a few groups stay in cache.
+        Arc::make_mut(&mut self.query).read_ahead = self.query.workers.jobs_ahead();
         let (query, pipeline) = (self.query.clone(), Pipeline::new(self.query.workers.clone()));
         Results(Some(Driver { query, splits: self.peekable(), pipeline, current: None }))
     }

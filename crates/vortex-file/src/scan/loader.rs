@@ -1,34 +1,40 @@
-//! Turns the segments that were supplied for a run of rows into arrays.
+//! Turns the segments that were supplied for a row group into arrays.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use foldhash::HashMap;
+use parking_lot::Mutex;
 use vortex_array_core::arrays::Struct;
 use vortex_array_core::{Array, Error, Plain, Result, Slots, bail, ensure};
 use vortex_encodings::Dict;
 
-use super::walk::{self, Part, Zones};
+use super::indexes::address;
+use super::walk::{Part, Zones};
 use crate::format::layout::{Kind, Layout, Predicted, overlapping};
 use crate::open_file::{OpenFile, length};
 use crate::parts::{dictionary_parts, field_of, into_fields};
+use crate::predicate::Condition;
 use crate::segment::Segment;
 
-/// All that a run of rows may need. It shares with the run before it what both do, so a segment is
-/// asked for and parsed once, and is freed with the last run that holds it.
+/// All that a row group may need. It reuses what the previous group holds, so a segment is asked for
+/// and parsed once, and is freed with the last group that needs it.
 pub(super) struct Loader {
     file: Arc<OpenFile>,
     /// By their index, which is their order in the file.
     segments: BTreeMap<usize, Arc<Segment>>,
-    /// Decoded dictionaries and restored predictions, by the key of their layout.
+    /// The size of those that the previous group does not hold.
+    own_bytes: u64,
+    /// Dictionaries, their pages and predicted chunks, by the key of their layout.
     derived: HashMap<usize, Arc<Derived>>,
-    /// The run's rows of structs that are stored whole, likewise.
+    /// The group's rows of structs that are stored whole, likewise.
     fields: HashMap<usize, OnceLock<Result<Array>>>,
     /// The size of the decoded dictionaries that the scan holds.
     dictionary_bytes: Arc<AtomicUsize>,
-    /// The size of the predicted chunks that this run has restored.
+    /// The size of the predicted chunks that this group has restored.
     restored_bytes: AtomicUsize,
 }
 
@@ -37,6 +43,10 @@ pub(super) struct Loader {
 struct Derived {
     array: OnceLock<Result<Array>>,
     charge: OnceLock<Charge>,
+    /// For a page of a dictionary, whether values have been taken from it.
+    was_used: AtomicBool,
+    /// For a dictionary, which values pass each condition, by the condition's address.
+    passing: Mutex<HashMap<usize, Result<Option<Array>>>>,
 }
 
 /// Bytes that count toward a total for as long as this lives.
@@ -56,45 +66,45 @@ impl Drop for Charge {
 }
 
 impl Loader {
-    /// A loader of some rows of the columns `read`, and of the zones of the columns `tested`.
-    pub(super) fn new(
-        file: &Arc<OpenFile>,
-        rows: &Range<u64>,
-        (read, tested): (&[usize], &[usize]),
-        previous: Option<&Self>,
-    ) -> Self {
-        let (mut segments, mut derived) = (BTreeMap::new(), HashMap::new());
-        let mut fields = HashMap::new();
-        let mut hold = |part: Part<'_>| match part {
-            Part::Segment(index) => {
-                let held = previous.and_then(|previous| previous.segments.get(&index));
-                let segment = || held.cloned().unwrap_or_else(|| file.segment(index));
-                segments.entry(index).or_insert_with(segment);
-            }
-            Part::Shared(layout) => {
-                let held = previous.and_then(|previous| previous.derived.get(&layout.key));
-                let cached = || {
-                    let array = file.cache.array(layout.key).map(|array| Ok(array).into());
-                    Arc::new(Derived { array: array.unwrap_or_default(), ..Derived::default() })
-                };
-                derived.entry(layout.key).or_insert_with(|| held.cloned().unwrap_or_else(cached));
-            }
-            Part::Rows(layout) => drop(fields.entry(layout.key).or_default()),
-        };
-        read.iter().for_each(|&column| walk::column_parts(file, column, rows.clone(), &mut hold));
-        for zones in tested.iter().flat_map(|&column| walk::zones(file, column, rows.clone())) {
-            walk::parts(zones.table, zones.zones, None, &mut hold);
-        }
-        let dictionary_bytes = previous.map(|previous| previous.dictionary_bytes.clone());
-        let dictionary_bytes = dictionary_bytes.unwrap_or_default();
+    /// A loader that holds nothing yet.
+    pub(super) fn new(file: &Arc<OpenFile>, previous: Option<&Self>) -> Self {
         Self {
             file: file.clone(),
-            segments,
-            derived,
-            fields,
-            dictionary_bytes,
+            segments: BTreeMap::new(),
+            own_bytes: 0,
+            derived: HashMap::default(),
+            fields: HashMap::default(),
+            dictionary_bytes: previous.map(|it| it.dictionary_bytes.clone()).unwrap_or_default(),
             restored_bytes: 0.into(),
         }
+    }
+
+    /// Makes room for a part, or takes it over from the previous loader or the file's cache.
+    pub(super) fn hold(&mut self, part: Part<'_>, previous: Option<&Self>) {
+        match part {
+            Part::Segment(index) => {
+                let held = || previous?.segments.get(&index).cloned();
+                let new = || {
+                    self.own_bytes += u64::from(self.file.footer.segments[index].length);
+                    self.file.segment(index)
+                };
+                self.segments.entry(index).or_insert_with(|| held().unwrap_or_else(new));
+            }
+            Part::Shared(layout) => {
+                let held = || previous?.derived.get(&layout.key).cloned();
+                let new = || {
+                    let array = self.file.cache.array(layout.key).map(|array| Ok(array).into());
+                    Arc::new(Derived { array: array.unwrap_or_default(), ..Derived::default() })
+                };
+                self.derived.entry(layout.key).or_insert_with(|| held().unwrap_or_else(new));
+            }
+            Part::Rows(layout) => drop(self.fields.entry(layout.key).or_default()),
+        }
+    }
+
+    /// The bytes of the file that it holds and the previous loader does not.
+    pub(super) fn own_bytes(&self) -> u64 {
+        self.own_bytes
     }
 
     pub(super) fn segments(&self) -> impl Iterator<Item = &Arc<Segment>> {
@@ -125,20 +135,28 @@ impl Loader {
         within.take_while(|it| it.range.end <= end).for_each(|it| it.supply(offset, reply));
     }
 
-    /// All the rows of the run in a column, as compressed as they are stored.
-    pub(super) fn column(&self, column: usize, run: Range<u64>) -> Result<Array> {
-        self.read(&self.file.layouts.root, run, self.file.field_of(column))
+    /// All the rows of the group in a column, as compressed as they are stored.
+    pub(super) fn column(&self, column: usize, rows: Range<u64>) -> Result<Array> {
+        self.read(&self.file.layouts.root, rows, self.file.field_of(column))
+    }
+
+    pub(super) fn rows(&self, layout: &Layout, rows: Range<u64>) -> Result<Array> {
+        self.read(layout, rows, None)
+    }
+
+    pub(super) fn whole(&self, layout: &Layout) -> Result<Array> {
+        self.rows(layout, 0..layout.rows)
     }
 
     /// Some rows of a zone table.
     pub(super) fn zones(&self, zones: &Zones<'_>) -> Result<Plain> {
         let found = self.read(zones.table, zones.zones.clone(), None)?.decode();
-        found.map_err(|error| self.file.locate(error, &zones.table.place))
+        found.map_err(self.at(zones.table))
     }
 
     /// Some rows of a layout, or of one field of its struct.
     fn read(&self, layout: &Layout, rows: Range<u64>, field: Option<usize>) -> Result<Array> {
-        let here = |error| self.file.locate(error, &layout.place);
+        let here = &self.at(layout);
         let child = |child: &Arc<Layout>| self.read(child, rows.clone(), None);
         let array = match (&layout.kind, field) {
             (Kind::Zoned { data, .. }, _) => return self.read(data, rows, field),
@@ -167,7 +185,7 @@ impl Loader {
                 .stored(layout)
                 .and_then(|array| slice(&array, length(rows.start)..length(rows.end))),
             (Kind::Dict { values, codes }, None) => {
-                Dict::array(child(codes)?, self.dictionary(layout, values)?)
+                Dict::array(child(codes)?, self.decoded(values)?)
             }
             (Kind::Predicted(predicted), None) => {
                 let restore = || self.restore(layout, predicted);
@@ -181,8 +199,9 @@ impl Loader {
         array.map_err(here)
     }
 
-    /// All dictionaries that are in use together are held to the limit on decoded bytes.
-    fn dictionary(&self, layout: &Layout, values: &Layout) -> Result<Array> {
+    /// A dictionary or one of its pages, decoded once for the scan. All that are in use together are
+    /// held to the limit on decoded bytes.
+    fn decoded(&self, values: &Layout) -> Result<Array> {
         let derived = &self.derived[&values.key];
         let decode = |stored: Array| {
             self.file.check_decoded(self.dictionary_bytes.load(Ordering::Relaxed))?;
@@ -190,16 +209,39 @@ impl Loader {
             derived.charge.get_or_init(|| Charge::new(&self.dictionary_bytes, values.nbytes()));
             Ok(values)
         };
-        let load = || {
-            let stored = self.read(values, 0..values.rows, None)?;
-            decode(stored).map_err(|error| self.file.locate(error, &layout.place))
-        };
+        let load = || decode(self.whole(values)?).map_err(self.at(values));
         derived.array.get_or_init(load).clone()
     }
 
-    /// All predicted chunks of a run together are held to the limit on decoded bytes.
+    /// Some values of a page of a dictionary. In some encodings a few cost as much as all, so a page
+    /// that is used again is decoded and kept.
+    pub(super) fn take_values(&self, page: &Layout, positions: &[usize]) -> Result<Plain> {
+        let derived = &self.derived[&page.key];
+        let is_kept =
+            derived.was_used.swap(true, Ordering::Relaxed) || derived.array.get().is_some();
+        let values = if is_kept { self.decoded(page) } else { self.whole(page) }?;
+        values.take(positions).map_err(self.at(page))
+    }
+
+    /// Names the column and the rows of a layout in front of an error.
+    pub(super) fn at(&self, layout: &Layout) -> impl Fn(Error) -> Error {
+        |error| self.file.locate(error, &layout.place)
+    }
+
+    /// What `test` gives for a dictionary and a condition, the first time in the scan.
+    pub(super) fn passing_values(
+        &self,
+        values: &Layout,
+        condition: &Condition,
+        test: impl FnOnce() -> Result<Option<Array>>,
+    ) -> Result<Option<Array>> {
+        let mut passing = self.derived[&values.key].passing.lock();
+        passing.entry(address(condition)).or_insert_with(test).clone()
+    }
+
+    /// All predicted chunks of a row group together are held to the limit on decoded bytes.
     fn restore(&self, layout: &Layout, predicted: &Predicted) -> Result<Array> {
-        let sources = predicted.sources().iter().map(|it| self.read(it, 0..it.rows, None));
+        let sources = predicted.sources().iter().map(|it| self.whole(it));
         let sources = sources.collect::<Result<Vec<_>>>();
         let sources = sources.map_err(|error| error.context("a source of its prediction"))?;
         let children = predicted.children.iter().map(|child| self.stored(child));
@@ -219,7 +261,7 @@ impl Loader {
         self.segments[&segment].array(parse)
     }
 
-    /// Runs never cross chunks, so only what is read whole comes in several parts.
+    /// Row groups never cross chunks, so only what is read whole comes in several parts.
     fn join(&self, layout: &Layout, parts: Vec<Array>) -> Result<Array> {
         if let [only] = &parts[..] {
             return Ok(only.clone());
@@ -233,7 +275,7 @@ impl Loader {
         let joined = parts
             .collect::<Result<Vec<_>>>()
             .and_then(|parts| Plain::concat(&layout.dtype, &parts));
-        joined.and_then(Plain::into_array).map_err(|error| self.file.locate(error, &layout.place))
+        joined.and_then(Plain::into_array).map_err(self.at(layout))
     }
 }
 

@@ -1,17 +1,19 @@
 //! Reading some columns of some rows.
 
 mod batches;
+mod dictionary;
 mod driver;
+mod indexes;
 mod loader;
 mod query;
-mod reorder;
-mod run;
+mod reordered;
+mod row_group;
 mod selected;
+mod sequential;
 mod split;
 #[cfg(test)]
 mod tests;
 mod walk;
-mod waves;
 
 use std::fmt;
 use std::ops::Range;
@@ -24,9 +26,10 @@ use vortex_arrow::UInt256;
 
 pub use self::batches::{Arrays, Batches};
 pub use self::driver::Results;
+use self::indexes::Indexes;
 use self::query::{Query, Stop};
 pub use self::selected::Selected;
-use self::split::Output;
+use self::split::Finish;
 pub use self::split::{Split, Splits, Step};
 use crate::format::schema::table_dtype;
 use crate::names;
@@ -134,13 +137,13 @@ impl Scan {
     }
 
     /// The rows as struct arrays with a field for each column. The fields are still compressed
-    /// wherever a run of neighbouring rows is kept whole.
+    /// wherever all rows of a chunk are kept.
     ///
     /// # Errors
     ///
     /// If a column or a row does not exist, or a constant does not suit its column.
     pub fn arrays(&self) -> Result<Arrays> {
-        let splits = self.plan(Output { finish: Box::new(batches::to_struct), decodes: true })?;
+        let splits = self.decoding(batches::to_struct)?;
         Ok(Arrays { dtype: splits.query.dtype.clone(), results: splits.run() })
     }
 
@@ -151,8 +154,7 @@ impl Scan {
     /// As [`batches`](Self::batches).
     pub fn splits(&self) -> Result<Splits<RecordBatch>> {
         let schema = self.schema()?;
-        let finish = Box::new(move |selected: &Selected| batches::to_batch(selected, &schema));
-        self.plan(Output { finish, decodes: true })
+        self.decoding(move |selected| batches::to_batch(selected, &schema))
     }
 
     /// Splits that give whatever `finish` makes of the kept rows while they are still compressed,
@@ -165,7 +167,7 @@ impl Scan {
         &self,
         finish: impl Fn(&Selected) -> Result<T> + Send + Sync + 'static,
     ) -> Result<Splits<T>> {
-        self.plan(Output { finish: Box::new(finish), decodes: false })
+        self.plan(self.query()?, Arc::new(finish))
     }
 
     /// The number of rows that the scan yields. It reads no more than the predicate needs.
@@ -201,10 +203,11 @@ impl Scan {
             dtype.non_nullable()
         );
         let sums = self.clone().with_column_indices([index]).splits_with(move |selected| {
-            selected.with_column(0, |array| match is_uint256 {
-                true => sum_of_uint256(&selected.kept(&array)?),
-                false => compute::sum(&array, selected.mask()),
-            })
+            let sum = match is_uint256 {
+                true => sum_of_uint256(&selected.decode(0)?),
+                false => compute::sum(&selected.column(0)?, selected.mask()),
+            };
+            sum.map_err(|error| selected.locate(error, 0))
         })?;
         itertools::process_results(sums.run(), |sums| sums.flatten().reduce(|a, b| a + b))
     }
@@ -212,13 +215,21 @@ impl Scan {
     /// Decodes the chosen rows, only to see whether they can be.
     pub(crate) fn decode_all(&self) -> Result<()> {
         let decode = |selected: &Selected| {
-            selected.map_columns(|_, array| array.decode().map(drop)).map(drop)
+            selected.map_columns(|index| selected.decode(index).map(drop)).map(drop)
         };
-        self.plan(Output { finish: Box::new(decode), decodes: true })?.run().collect()
+        self.decoding(decode)?.run().collect()
     }
 
-    fn plan<T>(&self, output: Output<T>) -> Result<Splits<T>> {
-        let (query, mut ranges, mut limit) = (self.query()?, self.ranges()?, self.limit);
+    /// Splits whose `finish` decodes the kept rows, and has no other effect.
+    fn decoding<T>(
+        &self,
+        finish: impl Fn(&Selected) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<Splits<T>> {
+        self.plan(Query { decodes: true, ..self.query()? }, Arc::new(finish))
+    }
+
+    fn plan<T>(&self, query: Query, finish: Finish<T>) -> Result<Splits<T>> {
+        let (mut ranges, mut limit) = (self.ranges()?, self.limit);
         match (query.filter.as_constant(), limit) {
             (Some(false), _) | (_, Some(0)) => ranges.clear(),
             (Some(true), Some(mut left)) => {
@@ -231,7 +242,7 @@ impl Scan {
             }
             _ => {}
         }
-        Ok(Splits::new(query, ranges, limit, output))
+        Ok(Splits::new(query, ranges, limit, finish))
     }
 
     fn query(&self) -> Result<Query> {
@@ -245,8 +256,17 @@ impl Scan {
             let stats = file.stats.get(condition.column);
             Ok(stats.map_or(Verdict::Open, |stats| condition.verdict(stats, file.rows())))
         })?;
-        let (workers, stop) = (self.workers.clone(), self.stop.clone());
-        Ok(Query { file, workers, columns, dtype, filter, stop, wave_runs: waves::WAVE_RUNS })
+        Ok(Query {
+            indexes: Indexes::new(&file, &filter).into(),
+            workers: self.workers.clone(),
+            decodes: false,
+            stop: self.stop.clone(),
+            read_ahead: sequential::READ_AHEAD_GROUPS,
+            file,
+            columns,
+            dtype,
+            filter,
+        })
     }
 
     fn column_indices(&self) -> Result<Vec<usize>> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use vortex_array_core::{DType, Error, ErrorKind, Result};
 
+use super::indexes::Indexes;
 use crate::format::layout::{Place, Role};
 use crate::open_file::OpenFile;
 use crate::pipeline::Workers;
@@ -24,9 +25,13 @@ pub(super) struct Query {
     pub(super) dtype: DType,
     /// What the file's statistics have left of the predicate.
     pub(super) filter: Filter,
+    pub(super) indexes: Arc<Indexes>,
+    /// Whether the output only decodes the kept rows. It then needs no others, and rows that are too
+    /// large can be given to it again in parts.
+    pub(super) decodes: bool,
     pub(super) stop: Option<Stop>,
-    /// The most runs that a split of many reads at once.
-    pub(super) wave_runs: usize,
+    /// The most row groups that a split of many reads at once.
+    pub(super) read_ahead: usize,
 }
 
 impl Query {

@@ -6,17 +6,14 @@ use std::sync::{Arc, OnceLock};
 
 use arrow_array::ArrayRef;
 use arrow_schema::FieldRef;
-use vortex_array_core::{Array, Bitmap, DType, Plain, Result, VTable, bail};
+use vortex_array_core::{Array, Bitmap, DType, Error, Plain, Result, VTable, bail};
 use vortex_encodings::{Constant, Dict, RunEnd};
 
 use super::loader::slice;
 use super::query::Query;
-use super::run::Run;
+use super::row_group::{LOOK_UP_ROWS, RowGroup};
 use crate::format::orders;
 use crate::pipeline::CHUNK_BYTES;
-
-/// To pick at most so many rows from a longer run is a look-up, whose segments are cached.
-const LOOK_UP_ROWS: usize = 256;
 
 /// At least one row that a scan keeps, among neighbours that it may not.
 /// [`Scan::splits_with`](crate::Scan::splits_with) hands these to its function.
@@ -32,17 +29,17 @@ pub struct Selected {
 }
 
 enum Origin {
-    /// The rows are some of this run.
-    Stored(Run),
+    /// The rows are those of a row group, after the first so many that it keeps.
+    Stored { group: RowGroup, skipped: usize },
     /// The rows are these of some decoded columns.
     Arranged { columns: Arc<[Plain]>, order: Vec<usize> },
 }
 
 impl Selected {
-    pub(super) fn stored(run: Run) -> Self {
+    pub(super) fn stored(group: RowGroup) -> Self {
         let (query, rows, mask, count) =
-            (run.query.clone(), run.rows.clone(), run.mask.clone(), run.count());
-        Self::new(query, Origin::Stored(run), rows, mask, count)
+            (group.query.clone(), group.rows.clone(), group.mask.clone(), group.count());
+        Self::new(query, Origin::Stored { group, skipped: 0 }, rows, mask, count)
     }
 
     /// Rows in any order, which were picked from among `rows`.
@@ -93,9 +90,9 @@ impl Selected {
             bail!("the scan has no column {index}, as it has {}", self.query.columns.len());
         };
         let array = match &self.origin {
-            Origin::Stored(run) => {
-                let whole = run.loader.column(column, run.rows.clone())?;
-                let within = |row: u64| (row - run.rows.start) as usize;
+            Origin::Stored { group, .. } => {
+                let whole = group.loader.column(column, group.rows.clone())?;
+                let within = |row: u64| (row - group.rows.start) as usize;
                 slice(&whole, within(self.rows.start)..within(self.rows.end))
             }
             Origin::Arranged { columns, order } => {
@@ -111,52 +108,71 @@ impl Selected {
     ///
     /// As [`column`](Self::column), or if all that was decoded of these rows is past the limit.
     pub fn decode(&self, index: usize) -> Result<Plain> {
-        self.with_column(index, |array| self.kept(&array))
+        let decode = |array: &Array, rows: Option<&[usize]>| {
+            rows.map_or_else(|| array.decode(), |rows| array.take(rows))
+        };
+        self.decode_with(index, decode, Plain::nbytes)
+    }
+
+    /// Like [`decode`](Self::decode), as an array of an Arrow field.
+    pub(super) fn decode_to_arrow(&self, index: usize, field: &FieldRef) -> Result<ArrayRef> {
+        let decode = |array: &Array, rows: Option<&[usize]>| {
+            let rows = vortex_arrow::decode_to_arrow(array, rows, field.data_type())?;
+            let orders = self.query.file.orders(self.query.columns[index])?;
+            orders::restore(rows, field, &mut orders.iter())
+        };
+        self.decode_with(index, decode, |rows| rows.get_buffer_memory_size())
+    }
+
+    /// The kept rows of a column, still compressed if they are all of its rows.
+    pub(super) fn kept(&self, index: usize) -> Result<Array> {
+        match self.mask {
+            Some(_) => self.decode(index)?.into_array(),
+            None => Ok(self.source(index)?.0),
+        }
+    }
+
+    /// All columns together are held to the limit on decoded bytes.
+    fn decode_with<T>(
+        &self,
+        index: usize,
+        decode: impl FnOnce(&Array, Option<&[usize]>) -> Result<T>,
+        size: impl FnOnce(&T) -> usize,
+    ) -> Result<T> {
+        let (array, rows) = self.source(index)?;
+        let room = self.query.file.check_decoded(self.decoded_bytes.load(Ordering::Relaxed));
+        let decoded = room.and_then(|()| decode(&array, rows));
+        let decoded = decoded.map_err(|error| self.locate(error, index))?;
+        self.decoded_bytes.fetch_add(size(&decoded), Ordering::Relaxed);
+        Ok(decoded)
+    }
+
+    /// An array with the kept rows of a column, and their positions in it unless it has no others.
+    fn source(&self, index: usize) -> Result<(Array, Option<&[usize]>)> {
+        if let Origin::Stored { group, skipped } = &self.origin
+            && let Some((dictionary, codes)) = group.kept_codes(index)
+        {
+            let codes = codes.clone()?.slice(*skipped..skipped + self.count)?;
+            return Ok((dictionary.look_up(&group.loader, &codes)?, None));
+        }
+        Ok((self.column(index)?, self.indices()))
     }
 
     pub(super) fn dtype(&self) -> &DType {
         &self.query.dtype
     }
 
-    /// Calls `job` with a column, and names the column and the rows in front of its error.
-    pub(super) fn with_column<T>(
-        &self,
-        index: usize,
-        job: impl FnOnce(Array) -> Result<T>,
-    ) -> Result<T> {
-        let outcome = job(self.column(index)?);
-        outcome.map_err(|error| self.query.locate(error, self.query.columns[index], &self.rows))
+    /// Names one of the scan's columns and these rows in front of an error.
+    pub(super) fn locate(&self, error: Error, index: usize) -> Error {
+        self.query.locate(error, self.query.columns[index], &self.rows)
     }
 
-    /// Calls `job` with the position and the array of each column, in parallel.
+    /// Calls `job` with the position of each column, in parallel.
     pub(super) fn map_columns<T: Send>(
         &self,
-        job: impl Fn(usize, Array) -> Result<T> + Sync,
+        job: impl Fn(usize) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let one = |index| self.with_column(index, |array| job(index, array));
-        self.query.workers.map(self.query.columns.len(), one)
-    }
-
-    /// The kept rows of a column. All columns together are held to the limit on decoded bytes.
-    pub(super) fn kept(&self, array: &Array) -> Result<Plain> {
-        self.query.file.check_decoded(self.decoded_bytes.load(Ordering::Relaxed))?;
-        let rows = self.indices().map_or_else(|| array.decode(), |indices| array.take(indices))?;
-        self.decoded_bytes.fetch_add(rows.nbytes(), Ordering::Relaxed);
-        Ok(rows)
-    }
-
-    /// Like [`kept`](Self::kept), for the scan's column at `index` as an array of an Arrow field.
-    pub(super) fn kept_as_arrow(
-        &self,
-        index: usize,
-        array: &Array,
-        field: &FieldRef,
-    ) -> Result<ArrayRef> {
-        let file = &self.query.file;
-        file.check_decoded(self.decoded_bytes.load(Ordering::Relaxed))?;
-        let rows = vortex_arrow::decode_to_arrow(array, self.indices(), field.data_type())?;
-        self.decoded_bytes.fetch_add(rows.get_buffer_memory_size(), Ordering::Relaxed);
-        orders::restore(rows, field, &mut file.orders(self.query.columns[index])?.iter())
+        self.query.workers.map(self.query.columns.len(), job)
     }
 
     /// The positions of the kept rows, unless all are kept.
@@ -167,11 +183,10 @@ impl Selected {
 
     /// Leaves the segments in the file's cache, if they were read for just a few of their rows.
     pub(super) fn cache_if_look_up(&self) {
-        if let Origin::Stored(run) = &self.origin
-            && run.count() <= LOOK_UP_ROWS
-            && run.is_partial()
+        if let Origin::Stored { group, .. } = &self.origin
+            && group.is_look_up()
         {
-            run.loader.cache();
+            group.loader.cache();
         }
     }
 
@@ -182,8 +197,8 @@ impl Selected {
             Origin::Arranged { columns, .. } => {
                 columns.iter().map(|column| column.nbytes() / column.len()).sum()
             }
-            Origin::Stored(_) if self.count <= LOOK_UP_ROWS => 0,
-            Origin::Stored(_) => {
+            Origin::Stored { .. } if self.count <= LOOK_UP_ROWS => 0,
+            Origin::Stored { .. } => {
                 let fields = self.dtype().fields().unwrap_or_default().iter().enumerate();
                 let varying = fields.filter(|(_, field)| varies_in_size(&field.dtype));
                 // An error is reported when the rows are decoded.
@@ -201,13 +216,14 @@ impl Selected {
                 let order = order[kept].to_vec();
                 Self::arranged(self.query.clone(), self.rows(), columns.clone(), order)
             }
-            Origin::Stored(run) => {
+            Origin::Stored { group, skipped } => {
                 let spanned = |indices: &[usize]| indices[kept.start]..indices[kept.end - 1] + 1;
                 let span = self.indices().map_or(kept.clone(), spanned);
                 let rows = self.rows.start + span.start as u64..self.rows.start + span.end as u64;
                 let mask = self.mask.as_ref().filter(|_| kept.len() < span.len());
                 let mask = mask.map(|mask| mask.slice(span));
-                Self::new(self.query.clone(), Origin::Stored(run.clone()), rows, mask, kept.len())
+                let origin = Origin::Stored { group: group.clone(), skipped: skipped + kept.start };
+                Self::new(self.query.clone(), origin, rows, mask, kept.len())
             }
         };
         [part(0..self.count / 2), part(self.count / 2..self.count)]

@@ -9,10 +9,10 @@ use itertools::{Itertools, MinMaxResult};
 use vortex_array_core::{ErrorKind, Result};
 
 use super::query::Query;
-use super::reorder::{WINDOW_ROWS, Windows};
-use super::run::{Run, Runs};
+use super::reordered::{MOST_ROWS_AT_ONCE, Reordered};
+use super::row_group::RowGroups;
 use super::selected::Selected;
-use super::waves::{Progress, Waves};
+use super::sequential::{Progress, Sequential};
 use crate::pipeline::{CHUNK_ROWS, rows_that_fit};
 use crate::segment::Segment;
 
@@ -27,15 +27,8 @@ pub enum Step<T> {
     Done,
 }
 
-type Finish<T> = dyn Fn(&Selected) -> Result<T> + Send + Sync;
-
 /// Turns selected rows into what a scan yields.
-pub(super) struct Output<T> {
-    pub(super) finish: Box<Finish<T>>,
-    /// Whether `finish` decodes the rows and has no other effect, so that rows which are too large
-    /// can be given to it again in parts.
-    pub(super) decodes: bool,
-}
+pub(super) type Finish<T> = Arc<dyn Fn(&Selected) -> Result<T> + Send + Sync>;
 
 /// The splits of a scan, in the order of their results. They are planned as they are taken, with
 /// no I/O. A driver runs them, in any order, and puts their results one after another.
@@ -77,24 +70,24 @@ pub(super) struct Output<T> {
 /// ```
 pub struct Splits<T> {
     pub(super) query: Arc<Query>,
-    output: Arc<Output<T>>,
+    finish: Finish<T>,
     /// The chosen rows, none of the ranges empty, until planning begins.
     ranges: Vec<Range<u64>>,
     limit: Option<u64>,
     planned: Option<Planned>,
 }
 
-/// The rows and the work of each split.
-type Planned = Box<dyn Iterator<Item = (Range<u64>, Work)> + Send>;
+/// The rows and the reader of each split.
+type Planned = Box<dyn Iterator<Item = (Range<u64>, Reader)> + Send>;
 
 impl<T> Splits<T> {
     pub(super) fn new(
         query: Query,
         ranges: Vec<Range<u64>>,
         limit: Option<u64>,
-        output: Output<T>,
+        finish: Finish<T>,
     ) -> Self {
-        Self { query: query.into(), output: output.into(), ranges, limit, planned: None }
+        Self { query: query.into(), finish, ranges, limit, planned: None }
     }
 
     /// The same splits, with each result passed through `map` on the thread that steps them. If
@@ -103,10 +96,9 @@ impl<T> Splits<T> {
     where
         T: 'static,
     {
-        let Self { query, output, ranges, limit, planned } = self;
-        let decodes = output.decodes;
-        let finish = Box::new(move |selected: &Selected| map((output.finish)(selected)?));
-        Splits { query, output: Output { finish, decodes }.into(), ranges, limit, planned }
+        let Self { query, finish, ranges, limit, planned } = self;
+        let finish = Arc::new(move |selected: &Selected| map(finish(selected)?));
+        Splits { query, finish, ranges, limit, planned }
     }
 
     /// How many threads the file was opened with. With one, a step uses no other than its caller's.
@@ -127,29 +119,29 @@ impl<T> Splits<T> {
 /// Which rows reach a `limit` is not known yet, so with one they all make a single split.
 fn plan(query: Arc<Query>, ranges: Vec<Range<u64>>, limit: Option<u64>) -> Planned {
     let all = span(ranges.iter().flat_map(|range| [range.start, range.end - 1]));
-    let single = |work| -> Planned { Box::new(std::iter::once((all, work))) };
-    let window_rows = rows_that_fit(&query.dtype, WINDOW_ROWS);
+    let single = |reader| -> Planned { Box::new(std::iter::once((all, reader))) };
+    let rows_at_once = rows_that_fit(&query.dtype, MOST_ROWS_AT_ONCE);
     let ascends = ranges.is_sorted_by(|earlier, later| earlier.end <= later.start);
     match (ascends, limit) {
         _ if ranges.is_empty() => Box::new(std::iter::empty()),
-        (true, None) => {
-            let split = |run: Run| (run.rows.clone(), Work::Ascending(Waves::of_one(run)));
-            Box::new(Runs::new(query, ranges).map(split))
-        }
+        (true, None) => Box::new(
+            RowGroups::new(query, ranges)
+                .map(|group| (group.rows.clone(), Reader::Sequential(Sequential::of_one(group)))),
+        ),
         (true, Some(_)) => {
-            single(Work::Ascending(Waves::new(query.clone(), Runs::new(query, ranges), limit)))
+            let groups = RowGroups::new(query.clone(), ranges);
+            single(Reader::Sequential(Sequential::new(query, groups, limit)))
         }
         (false, None) => Box::new(ranges.into_iter().flatten().batching(move |rows| {
-            let window: Vec<_> = rows.take(window_rows).collect();
-            let rows = Some(span(window.iter().copied())).filter(|rows| !rows.is_empty())?;
-            let windows = Windows::new(query.clone(), window, window_rows, None);
-            Some((rows, Work::Reordered(windows.into())))
+            let rows: Vec<_> = rows.take(rows_at_once).collect();
+            let span = Some(span(rows.iter().copied())).filter(|span| !span.is_empty())?;
+            let reader = Reordered::new(query.clone(), rows, rows_at_once, None);
+            Some((span, Reader::Reordered(reader.into())))
         })),
         (false, Some(_)) => {
             let rows = ranges.into_iter().flatten();
-            single(Work::Reordered(
-                Windows::new(query, rows, window_rows.min(CHUNK_ROWS), limit).into(),
-            ))
+            let reader = Reordered::new(query, rows, rows_at_once.min(CHUNK_ROWS), limit);
+            single(Reader::Reordered(reader.into()))
         }
     }
 }
@@ -168,28 +160,28 @@ impl<T> Iterator for Splits<T> {
 
     fn next(&mut self) -> Option<Split<T>> {
         let begin = || plan(self.query.clone(), std::mem::take(&mut self.ranges), self.limit);
-        let (rows, work) = self.planned.get_or_insert_with(begin).next()?;
-        let (query, output) = (self.query.clone(), self.output.clone());
-        Some(Split { query, output, rows, work: Some(work), ready: VecDeque::new() })
+        let (rows, reader) = self.planned.get_or_insert_with(begin).next()?;
+        let (query, finish) = (self.query.clone(), self.finish.clone());
+        Some(Split { query, finish, rows, reader: Some(reader), ready: VecDeque::new() })
     }
 }
 
-enum Work {
-    Ascending(Waves),
-    Reordered(Box<Windows>),
+enum Reader {
+    Sequential(Sequential),
+    Reordered(Box<Reordered>),
 }
 
-/// A part of a scan that can run alone, on any thread. It asks for zone maps, then for the
-/// predicate's columns, then for the rest, and never touches a source.
+/// A part of a scan that can run alone, on any thread. It asks for zone maps and indexes, then for
+/// the predicate's columns, then for the rest, and never touches a source.
 ///
 /// Neighbours may need the same bytes, such as those of a zone map. What is supplied to one of them
 /// is supplied to all.
 pub struct Split<T> {
     pub(super) query: Arc<Query>,
-    output: Arc<Output<T>>,
+    finish: Finish<T>,
     rows: Range<u64>,
     /// `None` once the split has failed or is done.
-    work: Option<Work>,
+    reader: Option<Reader>,
     ready: VecDeque<Selected>,
 }
 
@@ -200,9 +192,10 @@ impl<T> Split<T> {
         self.rows.clone()
     }
 
-    /// About the most bytes of the file that it holds at once.
+    /// About the most bytes of the file that it holds at once, without those that it shares with the
+    /// split before it.
     pub fn stored_bytes(&self) -> u64 {
-        self.waves().map_or(0, Waves::stored_bytes)
+        self.sequential().map_or(0, Sequential::stored_bytes)
     }
 
     /// The ranges that it lacks, as in [`Step::Need`], found without decoding. If there are none,
@@ -214,7 +207,7 @@ impl<T> Split<T> {
     /// Hands over the bytes of the file from `offset` on. They may come in any order and span many
     /// ranges: the split takes each whole range that it needs now or may need next.
     pub fn supply(&self, offset: u64, bytes: &Bytes) {
-        self.waves().inspect(|waves| waves.supply(offset, bytes));
+        self.sequential().inspect(|reader| reader.supply(offset, bytes));
     }
 
     /// Works until it has a result or lacks bytes.
@@ -226,7 +219,7 @@ impl<T> Split<T> {
     pub fn step(&mut self) -> Result<Step<T>> {
         let step = self.try_step();
         if matches!(step, Err(_) | Ok(Step::Done)) {
-            (self.work, self.ready) = Default::default();
+            (self.reader, self.ready) = Default::default();
         }
         step
     }
@@ -239,9 +232,9 @@ impl<T> Split<T> {
                     return Ok(Step::Ready(result));
                 }
             }
-            let progress = match &mut self.work {
-                Some(Work::Ascending(waves)) => waves.step()?,
-                Some(Work::Reordered(windows)) => windows.step()?,
+            let progress = match &mut self.reader {
+                Some(Reader::Sequential(reader)) => reader.step()?,
+                Some(Reader::Reordered(reader)) => reader.step()?,
                 None => Progress::Done,
             };
             match progress {
@@ -259,9 +252,9 @@ impl<T> Split<T> {
 
     /// The result for some rows, unless they are too large, and were put back in halves.
     fn finish(&mut self, selected: &Selected) -> Result<Option<T>> {
-        let may_halve = self.output.decodes && selected.count() > 1;
+        let may_halve = self.query.decodes && selected.count() > 1;
         if !(may_halve && selected.looks_too_large()) {
-            let result = (self.output.finish)(selected);
+            let result = (self.finish)(selected);
             if !(may_halve && result.as_ref().is_err_and(|it| it.kind() == ErrorKind::Limit)) {
                 selected.cache_if_look_up();
                 return result.map(Some);
@@ -273,13 +266,14 @@ impl<T> Split<T> {
 
     /// While rows are ready, the next step needs nothing.
     pub(super) fn missing(&self) -> impl Iterator<Item = &Arc<Segment>> {
-        self.waves().filter(|_| self.ready.is_empty()).into_iter().flat_map(Waves::missing)
+        let reader = self.sequential().filter(|_| self.ready.is_empty());
+        reader.into_iter().flat_map(Sequential::missing)
     }
 
-    fn waves(&self) -> Option<&Waves> {
-        Some(match self.work.as_ref()? {
-            Work::Ascending(waves) => waves,
-            Work::Reordered(windows) => windows.waves(),
+    fn sequential(&self) -> Option<&Sequential> {
+        Some(match self.reader.as_ref()? {
+            Reader::Sequential(reader) => reader,
+            Reader::Reordered(reader) => reader.sequential(),
         })
     }
 }

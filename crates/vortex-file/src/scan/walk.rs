@@ -9,9 +9,9 @@ use crate::open_file::{OpenFile, has_null_rows};
 /// Something that building an array needs.
 pub(super) enum Part<'a> {
     Segment(usize),
-    /// An array that is made of other parts, once for all the runs that use it.
+    /// An array that is made of other parts, once for all the row groups that use it.
     Shared(&'a Layout),
-    /// A struct that is stored whole, and is taken apart once for all the columns of a run.
+    /// A struct that is stored whole, and is taken apart once for all the columns of a row group.
     Rows(&'a Layout),
 }
 
@@ -50,6 +50,7 @@ pub(super) fn parts(
         (Kind::Flat { segment }, None) => visit(Part::Segment(*segment)),
         (Kind::Dict { values, codes }, None) => {
             visit(Part::Shared(values));
+            values.chunks().for_each(|(_, page)| visit(Part::Shared(page)));
             parts(values, 0..values.rows, None, visit);
             parts(codes, rows, None, visit);
         }
@@ -83,28 +84,53 @@ impl Zones<'_> {
 }
 
 /// The zones of each zone map above some rows of a column, which lie in one chunk.
-pub(super) fn zones(file: &OpenFile, column: usize, mut rows: Range<u64>) -> Vec<Zones<'_>> {
-    let (mut layout, mut field, mut found) = (&*file.layouts.root, file.field_of(column), vec![]);
-    // The statistics of a field know nothing of the nulls of the struct around it.
-    if has_null_rows(&file.dtype) {
-        return found;
-    }
-    loop {
-        match (&layout.kind, field) {
-            (Kind::Chunked(chunks), _) => match overlapping(chunks, rows).next() {
-                Some(first) => (layout, rows) = first,
-                None => return found,
-            },
-            (Kind::Struct { fields, .. }, Some(index)) => (layout, field) = (&fields[index], None),
-            (Kind::Zoned { data, map, table }, _) => {
-                let step = u64::from(map.zone_rows);
-                if field.is_none() && step > 0 && table.rows == layout.rows.div_ceil(step) {
-                    let zones = rows.start / step..rows.end.div_ceil(step);
-                    found.push(Zones { map, table, zones, covered: layout.rows });
-                }
-                layout = data;
-            }
-            _ => return found,
+pub(super) fn zones(file: &OpenFile, column: usize, rows: Range<u64>) -> Vec<Zones<'_>> {
+    let zones = descent(file, column, rows).filter_map(|(layout, rows)| {
+        let Kind::Zoned { map, table, .. } = &layout.kind else { return None };
+        let step = u64::from(map.zone_rows);
+        (step > 0 && table.rows == layout.rows.div_ceil(step)).then(|| {
+            let zones = rows.start / step..rows.end.div_ceil(step);
+            Zones { map, table, zones, covered: layout.rows }
+        })
+    });
+    zones.collect()
+}
+
+/// Some rows of a column that are stored as codes into a dictionary.
+pub(super) struct DictionaryRows<'a> {
+    pub(super) values: &'a Layout,
+    pub(super) codes: &'a Layout,
+    /// Rows of the codes.
+    pub(super) rows: Range<u64>,
+}
+
+/// The dictionary layout of some rows of a column, which lie in one chunk.
+pub(super) fn dictionary(
+    file: &OpenFile,
+    column: usize,
+    rows: Range<u64>,
+) -> Option<DictionaryRows<'_>> {
+    let (layout, rows) = descent(file, column, rows).last()?;
+    let Kind::Dict { values, codes } = &layout.kind else { return None };
+    Some(DictionaryRows { values, codes, rows })
+}
+
+/// Each layout of just this column on the way down to some of its rows, with their place in it.
+fn descent(
+    file: &OpenFile,
+    column: usize,
+    rows: Range<u64>,
+) -> impl Iterator<Item = (&Layout, Range<u64>)> {
+    // The layouts of a field know nothing of the nulls of the struct around it.
+    let root = (&*file.layouts.root, rows, file.field_of(column));
+    let root = Some(root).filter(|_| !has_null_rows(&file.dtype));
+    let all = std::iter::successors(root, |(layout, rows, field)| match (&layout.kind, *field) {
+        (Kind::Chunked(chunks), _) => {
+            overlapping(chunks, rows.clone()).next().map(|(chunk, rows)| (chunk, rows, *field))
         }
-    }
+        (Kind::Struct { fields, .. }, Some(index)) => Some((&*fields[index], rows.clone(), None)),
+        (Kind::Zoned { data, .. }, _) => Some((&**data, rows.clone(), *field)),
+        _ => None,
+    });
+    all.filter(|(.., field)| field.is_none()).map(|(layout, rows, _)| (layout, rows))
 }

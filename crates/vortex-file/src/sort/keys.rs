@@ -4,9 +4,9 @@ use arrow_array::ArrayRef;
 use arrow_row::{RowConverter, Rows, SortField};
 use arrow_schema::{DataType, SortOptions};
 use vortex_array_core::{DType, Error, Field, PType, Plain, Result, ensure};
+use vortex_arrow::ColumnIndex;
 
 use crate::format::schema::{columns_of, table_dtype};
-use crate::names::column_named;
 use crate::parts::nested_field;
 use crate::stats::FloatBits;
 
@@ -21,8 +21,9 @@ impl KeyEncoder {
     pub(super) fn new(dtype: &DType, by: &[impl AsRef<str>]) -> Result<Self> {
         ensure!(!by.is_empty(), "sorting needs at least one column");
         let (all, mut columns, mut fields) = (columns_of(dtype), Vec::new(), Vec::new());
+        let names = ColumnIndex::new(all.iter().map(|column| &*column.name));
         for name in by.iter().map(AsRef::as_ref) {
-            let index = column_named(&all, name)?;
+            let index = names.position(name)?;
             let data_type = key_type(&all[index].dtype)?;
             let options = SortOptions { descending: false, nulls_first: false };
             let field = SortField::new_with_options(data_type.clone(), options);
