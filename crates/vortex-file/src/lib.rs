@@ -20,6 +20,8 @@ mod stats;
 mod verify;
 mod write;
 
+pub use vortex_arrow::Batches;
+
 pub use crate::atomic::AtomicFile;
 pub use crate::file::{Opening, ReadOptions, VortexFile};
 pub use crate::format::layout::Role;
@@ -29,8 +31,8 @@ pub use vortex_arrow::text::Number;
 
 pub use crate::predicate::{Bounds, Hex, Literal, Predicate};
 pub use crate::requirement::{Caveat, Requirement};
-pub use crate::scan::{Arrays, Batches, Results, Scan, Selected, Split, Splits, Step};
-pub use crate::sort::{SortedBatches, Sorter};
+pub use crate::scan::{Arrays, Results, Scan, Selected, Split, Splits, Step};
+pub use crate::sort::Sorter;
 pub use crate::source::Source;
 pub use crate::stats::{ColumnStatistics, Extreme};
 pub use crate::verify::{Fault, Verification};

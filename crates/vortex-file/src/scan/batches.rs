@@ -1,42 +1,12 @@
 //! What a scan yields: Arrow batches, or arrays.
 
-use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchOptions, RecordBatchReader};
-use arrow_schema::{ArrowError, SchemaRef};
+use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_schema::SchemaRef;
 use vortex_array_core::arrays::Struct;
 use vortex_array_core::{Array, DType, Error, Result, Slots};
 
 use super::driver::Results;
 use super::selected::Selected;
-
-/// The Arrow batches of a [`Scan`](crate::Scan), none of them empty. They end after an error.
-pub struct Batches {
-    pub(super) schema: SchemaRef,
-    pub(super) results: Results<RecordBatch>,
-}
-
-impl Batches {
-    /// The schema of each batch.
-    pub fn schema(&self) -> SchemaRef {
-        self.schema.clone()
-    }
-
-    /// The batches as Arrow's own reader, whose [`ArrowError::ExternalError`] holds any error.
-    pub fn into_reader(self) -> impl RecordBatchReader + Send {
-        let external = |error: Error| ArrowError::ExternalError(error.into());
-        RecordBatchIterator::new(
-            self.results.map(move |batch| batch.map_err(external)),
-            self.schema,
-        )
-    }
-}
-
-impl Iterator for Batches {
-    type Item = Result<RecordBatch>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        self.results.next()
-    }
-}
 
 pub(super) fn to_batch(selected: &Selected, schema: &SchemaRef) -> Result<RecordBatch> {
     let columns =

@@ -22,9 +22,9 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use vortex_array_core::{DType, Error, Plain, Result, Sum, compute, ensure, i256};
-use vortex_arrow::UInt256;
+use vortex_arrow::{Batches, ColumnIndex, UInt256, pandas};
 
-pub use self::batches::{Arrays, Batches};
+pub use self::batches::Arrays;
 pub use self::driver::Results;
 use self::indexes::Indexes;
 use self::query::{Query, Stop};
@@ -32,7 +32,6 @@ pub use self::selected::Selected;
 use self::split::Finish;
 pub use self::split::{Split, Splits, Step};
 use crate::format::schema::table_dtype;
-use crate::names;
 use crate::open_file::OpenFile;
 use crate::pipeline::Workers;
 use crate::predicate::{Filter, Predicate, Verdict};
@@ -123,7 +122,9 @@ impl Scan {
     /// If a column does not exist, or has no Arrow type.
     pub fn schema(&self) -> Result<SchemaRef> {
         let columns = self.column_indices()?;
-        Ok(Arc::new(self.file.schema()?.project(&columns).map_err(Error::invalid)?))
+        let schema = self.file.schema()?.project(&columns).map_err(Error::invalid)?;
+        let is_chosen = self.rows.is_some() || self.predicate.is_some();
+        Ok(Arc::new(if is_chosen { pandas::without_row_labels(schema) } else { schema }))
     }
 
     /// The rows as Arrow batches.
@@ -133,7 +134,7 @@ impl Scan {
     /// If a column or a row does not exist, a constant does not suit its column, or a column has
     /// no Arrow type.
     pub fn batches(&self) -> Result<Batches> {
-        Ok(Batches { results: self.splits()?.run(), schema: self.schema()? })
+        Ok(Batches::new(self.schema()?, self.splits()?.run()))
     }
 
     /// The rows as struct arrays with a field for each column. The fields are still compressed
@@ -191,7 +192,7 @@ impl Scan {
     ///
     /// As [`arrays`](Self::arrays), if the column has another type, or if reading fails.
     pub fn sum(&self, column: &str) -> Result<Option<Sum>> {
-        let index = names::column_named(&self.file.columns, column)?;
+        let index = self.names().position(column)?;
         let dtype = &self.file.columns[index].dtype;
         let is_uint256 = matches!(dtype, DType::Binary(_))
             && self.file.kept_schema()?.is_some_and(|schema| UInt256::marks(schema.field(index)));
@@ -269,12 +270,17 @@ impl Scan {
         })
     }
 
+    fn names(&self) -> ColumnIndex<'_> {
+        ColumnIndex::new(self.file.columns.iter().map(|column| &*column.name))
+    }
+
     fn column_indices(&self) -> Result<Vec<usize>> {
-        let (columns, count) = (&self.file.columns, self.file.columns.len());
+        let count = self.file.columns.len();
         match &self.columns {
             Columns::All => Ok((0..count).collect()),
             Columns::Named(all) => {
-                all.iter().map(|name| names::column_named(columns, name)).collect()
+                let names = self.names();
+                all.iter().map(|name| names.position(name)).collect()
             }
             Columns::At(indices) => {
                 let last = indices.iter().copied().max().unwrap_or(0);

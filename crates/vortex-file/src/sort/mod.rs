@@ -15,6 +15,7 @@ use std::sync::Arc;
 use arrow_array::{RecordBatch, RecordBatchOptions, StructArray};
 use arrow_schema::SchemaRef;
 use vortex_array_core::{DType, Error, Plain, Result, Values};
+use vortex_arrow::{Batches, pandas};
 
 pub(crate) use self::rows::RowSorter;
 use crate::format::orders::{self, Order};
@@ -95,15 +96,17 @@ impl Sorter {
         self.rows.push(vortex_arrow::from_record_batch(batch, &self.dtype)?)
     }
 
-    /// All rows, in order.
+    /// All rows, in order. Where the dictionaries of the batches disagree, the schema changes as that
+    /// of a file does.
     ///
     /// # Errors
     ///
     /// If a temporary file cannot be written or read.
-    pub fn finish(self) -> Result<SortedBatches> {
+    pub fn finish(self) -> Result<Batches> {
         let Settled { schema, orders, .. } = self.dictionaries.settle();
         let orders = orders::decode(&orders::encode(&schema, orders)?, &schema)?;
-        Ok(SortedBatches { schema: Arc::new(schema), orders, rows: Box::new(self.rows.finish()?) })
+        let (schema, rows) = (Arc::new(pandas::without_row_labels(schema)), self.rows.finish()?);
+        Ok(Batches::new(schema.clone(), rows.map(move |rows| export(&rows?, &schema, &orders))))
     }
 }
 
@@ -113,42 +116,15 @@ impl fmt::Debug for Sorter {
     }
 }
 
-/// The batches of a [`Sorter`], none of them empty. They end after an error.
-pub struct SortedBatches {
-    schema: SchemaRef,
-    /// For each column, those of its ordered dictionaries.
-    orders: Vec<Vec<Order>>,
-    rows: Box<dyn Iterator<Item = Result<Plain>> + Send>,
-}
-
-impl SortedBatches {
-    /// The schema of each batch: the sorter's, with its dictionaries changed as a file changes
-    /// them where batches disagree.
-    pub fn schema(&self) -> SchemaRef {
-        self.schema.clone()
-    }
-
-    fn export(&self, rows: &Plain) -> Result<RecordBatch> {
-        let Values::Struct(columns) = rows.values() else { unreachable!("a batch is a struct") };
-        let columns = itertools::izip!(columns, self.schema.fields(), &self.orders);
-        let columns = columns.map(|(column, field, orders)| {
+/// Rows as a batch, given the orders of the ordered dictionaries in each column.
+fn export(rows: &Plain, schema: &SchemaRef, orders: &[Vec<Order>]) -> Result<RecordBatch> {
+    let Values::Struct(columns) = rows.values() else { unreachable!("a batch is a struct") };
+    let columns =
+        itertools::izip!(columns, schema.fields(), orders).map(|(column, field, orders)| {
             let array = vortex_arrow::to_arrow(column, field.data_type())?;
             orders::restore(array, field, &mut orders.iter())
         });
-        let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
-        RecordBatch::try_new_with_options(self.schema(), columns.collect::<Result<_>>()?, &options)
-            .map_err(Error::invalid)
-    }
-}
-
-impl Iterator for SortedBatches {
-    type Item = Result<RecordBatch>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let batch = self.rows.next()?.and_then(|rows| self.export(&rows));
-        if batch.is_err() {
-            self.rows = Box::new(std::iter::empty());
-        }
-        Some(batch)
-    }
+    let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
+    RecordBatch::try_new_with_options(schema.clone(), columns.collect::<Result<_>>()?, &options)
+        .map_err(Error::invalid)
 }
