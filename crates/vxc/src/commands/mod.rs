@@ -17,7 +17,7 @@ use std::fmt::Display;
 
 use anyhow::Result;
 use clap::Subcommand;
-use vortex_convert::{InputOptions, is_standard_stream};
+use vortex_convert::InputOptions;
 use vortex_dataset::Location;
 
 #[derive(Subcommand)]
@@ -71,9 +71,10 @@ impl WrongUsage {
 
 /// A file on disk or a pipe must tell its format, by its name or by `--format`.
 fn check_format(input: &Location, options: &InputOptions) -> Result<(), WrongUsage> {
-    let is_file = input.as_path().is_some_and(|path| path.exists() && !path.is_dir());
+    let may_be_many = input.ends_with_slash() || input.to_string().contains(['*', '?', '[']);
+    let is_file = !may_be_many && input.as_path().is_some_and(|path| !path.is_dir());
     match options.file_type(input) {
-        Err(error) if is_file || is_standard_stream(input) => Err(WrongUsage::new(error)),
+        Err(error) if is_file => Err(WrongUsage::new(error)),
         _ => Ok(()),
     }
 }

@@ -51,7 +51,7 @@ fn a_folder_is_inspected_as_a_whole() {
         )
     };
     assert_eq!(facts(1), json!(["amount", "decimal(21,2)", "-3.00", "100.00", 1, false]));
-    assert_eq!(facts(3), json!(["day", "date(days)", "2024-01-30", "2024-01-31", 1, true]));
+    assert_eq!(facts(3), json!(["day", "date", "2024-01-30", "2024-01-31", 1, true]));
 }
 
 #[test]
