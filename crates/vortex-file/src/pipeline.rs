@@ -103,6 +103,16 @@ impl<T: Send + 'static> Pipeline<T> {
         self.jobs.len() >= self.workers.jobs_ahead() || self.bytes >= CHUNK_BYTES
     }
 
+    /// Whether there is a job for each thread, which is enough for a stage that another one follows.
+    pub(crate) fn is_busy(&self) -> bool {
+        self.jobs.len() >= self.workers.threads() || self.bytes >= CHUNK_BYTES
+    }
+
+    /// Queues a result behind those of the running jobs.
+    pub(crate) fn push_done(&mut self, result: T) {
+        self.jobs.push_back((Job::Done(result), 0));
+    }
+
     /// Starts a job that holds about so many bytes.
     pub(crate) fn push(&mut self, bytes: usize, job: impl FnOnce() -> T + Send + 'static) {
         let bytes = bytes.min(CHUNK_BYTES);

@@ -1,9 +1,12 @@
 //! Tries the relations that samples suggest on all rows, and keeps those that pay.
 
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
 use vortex_array_core::{Array, Plain, Result};
 
 use crate::search::{self, Candidate, Effort};
-use crate::{MAX_CHAIN, Relation};
+use crate::{Chunk, MAX_CHAIN, Relation};
 
 /// What one more array, and one more segment of a file, take besides their data.
 const NODE_BYTES: usize = 40;
@@ -17,13 +20,6 @@ pub struct Prediction {
     pub relation: Relation,
     /// The compressed children.
     pub children: Vec<Array>,
-}
-
-impl Prediction {
-    fn stored_bytes(&self) -> usize {
-        let children: usize = self.children.iter().map(stored_bytes).sum();
-        NODE_BYTES + self.relation.to_metadata().len() + children
-    }
 }
 
 fn stored_bytes(array: &Array) -> usize {
@@ -47,56 +43,96 @@ pub fn predict(
     effort: Effort,
     mut compress: impl FnMut(&Plain) -> Result<Array>,
 ) -> Result<Vec<Option<Prediction>>> {
-    let mut sizes: Vec<_> = columns.iter().map(|(_, array)| stored_bytes(array)).collect();
-    let rows: Vec<_> = columns.iter().map(|(rows, _)| rows).collect();
-    let (mut chosen, mut attempts) = (vec![None; columns.len()], vec![0; columns.len()]);
-    let (max_attempts, max_chain) = if effort == Effort::Fast { (2, 2) } else { (4, MAX_CHAIN) };
-    let mut graph = Graph::default();
-    for Candidate { target, relation, .. } in search::candidates(&rows, &sizes, effort)? {
-        let sources = relation.sources();
-        let is_settled = effort == Effort::Fast && chosen[target].is_some();
-        let extended = graph.with(target, &sources);
-        if is_settled || attempts[target] == max_attempts || !extended.is_within(max_chain) {
-            continue;
-        }
-        attempts[target] += 1;
-        // A dictionary has its keys numbered already, but numbers are faster to take plain.
-        let arrays = sources.iter().map(|&source| match &columns[source] {
-            (rows, _) if rows.dtype().is_number() => rows.clone().into_array(),
-            (_, array) => Ok(array.clone()),
+    let chunk = Chunk::new(columns.iter().map(|(rows, _)| rows.clone()))?;
+    let sizes = columns.iter().map(|(_, array)| stored_bytes(array)).collect_vec();
+    let mut try_one = |Candidate { target, relation, .. }: &Candidate| {
+        let Some((relation, children)) = relation.split(&chunk, *target)? else { return Ok(None) };
+        let children: Vec<_> = children.iter().map(&mut compress).try_collect()?;
+        let metadata = NODE_BYTES + relation.to_metadata().len();
+        let bytes = metadata + children.iter().map(stored_bytes).sum::<usize>();
+        Ok(Some((bytes, Prediction { relation, children })))
+    };
+    choose(&chunk, &sizes, effort, false, |round| round.iter().map(&mut try_one).collect())
+}
+
+/// [`predict`] for a writer that stores predictions in its own way, and may try several at once.
+///
+/// `sizes` are the bytes of each column alone. `try_all` gives for each candidate the bytes that it
+/// takes and its stored form, or `None` if it cannot be stored. With `may_store_keys`, look-ups get
+/// the form that only [`LAYOUT_V2_ID`](crate::LAYOUT_V2_ID) holds, where that costs little.
+///
+/// # Errors
+///
+/// If `try_all` fails.
+pub fn choose<T>(
+    chunk: &Chunk,
+    sizes: &[usize],
+    effort: Effort,
+    may_store_keys: bool,
+    mut try_all: impl FnMut(&[Candidate]) -> Result<Vec<Option<(usize, T)>>>,
+) -> Result<Vec<Option<T>>> {
+    let mut waiting = search::candidates(chunk, sizes, effort, may_store_keys)?;
+    // Each column's bytes, with the price of reading its sources.
+    let mut costs = sizes.iter().map(|&bytes| bytes as f64).collect_vec();
+    let mut chosen = sizes.iter().map(|_| None).collect_vec();
+    let (mut trials, mut graph) = (vec![0; sizes.len()], Graph::default());
+    loop {
+        waiting.retain(|it| {
+            trials[it.target] < effort.max_trials()
+                && it.expected_bytes + it.price < costs[it.target] * effort.optimism()
+                && graph.admits(it)
         });
-        let arrays = arrays.collect::<Result<Vec<_>>>()?;
-        let (relation, children) =
-            relation.split(rows[target], &sources.iter().copied().zip(&arrays).collect())?;
-        let children = children.iter().map(&mut compress).collect::<Result<_>>()?;
-        let prediction = Prediction { relation, children };
-        let (before, after) = (sizes[target], prediction.stored_bytes());
-        if after as f64 + effort.least_gain(before, rows[target].len(), sources.len())
-            < before as f64
-        {
-            (sizes[target], chosen[target], graph) = (after, Some(prediction), extended);
+        // The best of each column that could all be kept together.
+        let (mut hoped, mut targets) = (graph.clone(), Vec::new());
+        let joins = |candidate: &mut Candidate| {
+            let joins = !targets.contains(&candidate.target) && hoped.try_add(candidate);
+            targets.extend(joins.then_some(candidate.target));
+            joins
+        };
+        let round = waiting.extract_if(.., joins).collect_vec();
+        if round.is_empty() {
+            return Ok(chosen);
+        }
+        for (candidate, outcome) in round.iter().zip(try_all(&round)?) {
+            let target = candidate.target;
+            trials[target] += 1;
+            if let Some((bytes, stored)) = outcome
+                && bytes as f64 + candidate.price < costs[target]
+                && graph.try_add(candidate)
+            {
+                (costs[target], chosen[target]) = (bytes as f64 + candidate.price, Some(stored));
+            }
         }
     }
-    Ok(chosen)
 }
 
 /// The sources of each predicted column.
-#[derive(Default)]
-struct Graph(Vec<(usize, Vec<usize>)>);
+#[derive(Clone, Default)]
+struct Graph(BTreeMap<usize, Vec<usize>>);
 
 impl Graph {
-    fn with(&self, target: usize, sources: &[usize]) -> Self {
-        let others = self.0.iter().filter(|(other, _)| *other != target).cloned();
-        Self(others.chain([(target, sources.to_vec())]).collect())
+    fn admits(&self, candidate: &Candidate) -> bool {
+        self.clone().try_add(candidate)
     }
 
-    /// Whether no chain is longer than `links`. A cycle is a chain of any length.
-    fn is_within(&self, links: usize) -> bool {
-        // Each round drops the columns whose sources are all settled.
-        let mut left: Vec<_> = self.0.iter().collect();
-        for _ in 0..links {
-            let unsettled: Vec<_> = left.iter().map(|(target, _)| *target).collect();
-            left.retain(|(_, sources)| sources.iter().any(|source| unsettled.contains(source)));
+    /// Gives a column other sources, unless that makes a chain too long. A cycle is one without end.
+    fn try_add(&mut self, Candidate { target, relation, .. }: &Candidate) -> bool {
+        let before = self.0.insert(*target, relation.sources());
+        let fits = self.has_short_chains();
+        match before {
+            _ if fits => {}
+            Some(sources) => drop(self.0.insert(*target, sources)),
+            None => drop(self.0.remove(target)),
+        }
+        fits
+    }
+
+    fn has_short_chains(&self) -> bool {
+        // Each pass drops the columns whose sources have all been dropped, or are stored.
+        let mut left = self.0.keys().copied().collect_vec();
+        for _ in 0..MAX_CHAIN {
+            let is_left = |source: &usize| left.binary_search(source).is_ok();
+            left = left.iter().copied().filter(|at| self.0[at].iter().any(is_left)).collect();
         }
         left.is_empty()
     }

@@ -8,7 +8,9 @@ use vortex_array_core::{
     vectorized,
 };
 
+use crate::Chunk;
 use crate::keys::{Keys, NO_ROW};
+use crate::relation::Sources;
 use crate::term::{Form, Term};
 
 /// The most terms of a formula, and the most alternatives.
@@ -58,25 +60,45 @@ impl Formula {
         std::iter::once(residuals).chain(choices).collect()
     }
 
-    /// The children for rows that fit the word.
-    pub(crate) fn split(&self, rows: &Plain, columns: &Columns<'_>) -> Result<Vec<Plain>> {
-        in_word!(self.split_in(rows, columns))
+    /// The formula in a word that the rows fit, and its children. `None` if a column is no operand.
+    pub(crate) fn split(&self, chunk: &Chunk, target: usize) -> Result<Option<(Self, Vec<Plain>)>> {
+        let (columns, rows) = (chunk.columns(), &chunk.columns()[target].rows);
+        let operands = self.all_terms().flat_map(Term::columns);
+        if !columns[target].is_operand()
+            || self.all_terms().flat_map(Term::columns).any(|at| !columns[at].is_operand())
+        {
+            return Ok(None);
+        }
+        let sources = operands.map(|at| Ok((at, columns[at].rows.clone().into_array()?)));
+        let sources = sources.collect::<Result<Sources>>()?;
+        let keys = (!self.keys.is_empty()).then(|| chunk.keys(&self.keys)).transpose()?;
+        let range = rows.clone().into_array()?.min_max_of(rows.validity().bitmap())?;
+        let width = range.map_or(self.width, |range| range.width().max(self.width));
+        let formula = Self { width, ..self.clone() };
+        let children = in_word!(formula.split_in(rows, &sources, keys.as_deref()))?;
+        Ok(Some((formula, children)))
     }
 
     pub(crate) fn restore(
         &self,
         dtype: &DType,
         children: &[Array],
-        columns: &Columns<'_>,
+        sources: &Sources,
     ) -> Result<Plain> {
-        ensure!(is_exact_number(dtype), "a formula cannot give {dtype}");
-        let words = in_word!(self.restore_in(children, columns))?;
+        let keys = self.keys.iter().map(|key| &sources[key]);
+        let keys = (!self.keys.is_empty()).then(|| Keys::of_arrays(keys)).transpose()?;
+        let words = in_word!(self.restore_in(children, sources, keys.as_deref()))?;
         let width = dtype.ptype().map_or(self.width, PType::width);
         Plain::numbers(dtype.clone(), words.resize(width, false), children[0].validity()?)
     }
 
-    fn split_in<W: Word>(&self, rows: &Plain, columns: &Columns<'_>) -> Result<Vec<Plain>> {
-        let operands = Operands::<W>::new(self, columns)?;
+    fn split_in<W: Word>(
+        &self,
+        rows: &Plain,
+        sources: &Sources,
+        keys: Option<&Keys>,
+    ) -> Result<Vec<Plain>> {
+        let operands = Operands::<W>::new(self, sources, keys)?;
         let mut values = rows.words()?.to_buffer::<W>(rows.dtype().is_unsigned()).to_vec();
         let nulls = rows.validity().bitmap().map(|valid| !valid);
         for row in nulls.iter().flat_map(|nulls| nulls.ones()) {
@@ -98,23 +120,30 @@ impl Formula {
         Ok(std::iter::once(residuals).chain(choices.map(Plain::primitive)).collect())
     }
 
-    fn restore_in<W: Word>(&self, children: &[Array], columns: &Columns<'_>) -> Result<Words> {
-        let operands = Operands::<W>::new(self, columns)?;
-        let mut values = vec![W::ZERO; children[0].len()];
-        children[0].reader()?.read(0, &mut values)?;
-        self.terms.iter().for_each(|term| operands.bind(term).add_to(&mut values));
-        if let Some(choices) = children.get(1) {
-            let terms = self.alternatives.iter().map(|term| operands.bind(term)).collect_vec();
-            for (row, &choice) in choices.to_buffer::<i8>()?.iter().enumerate() {
-                let Some(index) = usize::from(choice as u8).checked_sub(1) else { continue };
-                ensure!(index < terms.len(), "choice {choice} of {} alternatives", terms.len());
-                values[row] = values[row].wrapping_add(terms[index].at(row));
+    fn restore_in<W: Word>(
+        &self,
+        children: &[Array],
+        sources: &Sources,
+        keys: Option<&Keys>,
+    ) -> Result<Words> {
+        let operands = Operands::<W>::new(self, sources, keys)?;
+        let values = Buffer::filled(children[0].len(), |values: &mut [W]| {
+            children[0].reader()?.read(0, values)?;
+            self.terms.iter().for_each(|term| operands.bind(term).add_to(values));
+            if let Some(choices) = children.get(1) {
+                let terms = self.alternatives.iter().map(|term| operands.bind(term)).collect_vec();
+                for (row, &choice) in choices.to_buffer::<i8>()?.iter().enumerate() {
+                    let Some(index) = usize::from(choice as u8).checked_sub(1) else { continue };
+                    ensure!(index < terms.len(), "choice {choice} of {} alternatives", terms.len());
+                    values[row] = values[row].wrapping_add(terms[index].at(row));
+                }
             }
-        }
-        zero_nulls(&children[0], &mut values)?;
-        if self.running {
-            operands.accumulate(&mut values);
-        }
+            zero_nulls(&children[0], values)?;
+            if self.running {
+                operands.accumulate(values);
+            }
+            Ok(())
+        })?;
         Ok(values.into())
     }
 }
@@ -143,9 +172,6 @@ fn zero_nulls<W: Word>(array: &Array, values: &mut [W]) -> Result<()> {
     Ok(())
 }
 
-/// The columns that a relation names, by their index in the table. All have the same length.
-pub(crate) type Columns<'a> = HashMap<usize, &'a Array>;
-
 /// The numbers that the terms of a formula read, each decoded once. A null counts as zero.
 struct Operands<W> {
     previous_rows: Option<Vec<u32>>,
@@ -153,18 +179,17 @@ struct Operands<W> {
 }
 
 impl<W: Word> Operands<W> {
-    fn new(formula: &Formula, columns: &Columns<'_>) -> Result<Self> {
-        let keys = formula.keys.iter().map(|key| columns[key]);
-        let keys = (!formula.keys.is_empty()).then(|| Keys::of_columns(keys)).transpose()?;
-        let previous_rows = keys.map(|keys| keys.previous_rows());
+    fn new(formula: &Formula, sources: &Sources, keys: Option<&Keys>) -> Result<Self> {
+        let previous_rows = keys.map(Keys::previous_rows);
         let mut operands = Self { previous_rows, numbers: HashMap::new() };
         for index in formula.all_terms().flat_map(Term::columns).unique() {
-            let column = columns[&index];
+            let column = &sources[&index];
             ensure!(is_exact_number(column.dtype()), "a formula cannot take {}", column.dtype());
-            let mut values = vec![W::ZERO; column.len()];
-            column.reader()?.read(0, &mut values)?;
-            zero_nulls(column, &mut values)?;
-            operands.numbers.insert((index, Form::Value), values.into());
+            let values = Buffer::filled(column.len(), |values| {
+                column.reader()?.read(0, values)?;
+                zero_nulls(column, values)
+            })?;
+            operands.numbers.insert((index, Form::Value), values);
         }
         for &Term { column, form, .. } in formula.all_terms() {
             if !operands.numbers.contains_key(&(column, form)) {

@@ -1,17 +1,15 @@
 //! Numbers the distinct rows of key columns.
 
-use std::collections::HashMap;
-use std::hash::Hash;
+use std::sync::Arc;
 
-use foldhash::fast::RandomState;
-use itertools::Either;
-use vortex_array_core::{Array, DType, Plain, Result, Values, bail, with_word};
+use vortex_array_core::{Array, DType, Distinct, Plain, Result, Validity, bail, ensure};
 
-/// The key of each row, numbered in the order of first appearance. Null is a key like any other.
+/// The key of each row, numbered in the order of first use. Null is a key like any other.
 #[derive(Clone, Debug)]
 pub(crate) struct Keys {
     pub(crate) codes: Vec<u32>,
-    pub(crate) count: usize,
+    /// The first row of each key.
+    pub(crate) first_rows: Vec<usize>,
 }
 
 /// In [`Keys::previous_rows`], the mark of a key's first row.
@@ -23,17 +21,35 @@ impl Keys {
             || matches!(dtype.storage(), DType::Bool(_) | DType::Utf8(_) | DType::Binary(_))
     }
 
-    /// The keys of one or more columns with the same rows.
-    pub(crate) fn of_columns<'a>(columns: impl IntoIterator<Item = &'a Array>) -> Result<Self> {
-        let mut all: Option<Self> = None;
-        for column in columns {
-            all = Some(match (all, Self::of_array(column)?) {
-                (Some(earlier), keys) => earlier.and(&keys),
-                (None, keys) => keys,
-            });
+    /// Gives null its place among the distinct values.
+    pub(crate) fn new(Distinct { mut codes, mut first_rows }: Distinct, valid: &Validity) -> Self {
+        let nulls = valid.bitmap().map(|valid| !valid);
+        if let Some(nulls) = nulls
+            && let Some(first_null) = nulls.ones().next()
+        {
+            let null_code = first_rows.partition_point(|&row| row < first_null);
+            first_rows.insert(null_code, first_null);
+            codes.iter_mut().for_each(|code| *code += u32::from(*code >= null_code as u32));
+            nulls.ones().for_each(|row| codes[row] = null_code as u32);
         }
-        let Some(all) = all else { bail!("a key has no column") };
-        Ok(all)
+        Self { codes, first_rows }
+    }
+
+    pub(crate) fn of_rows(rows: &Plain) -> Result<Self> {
+        ensure!(Self::supports(rows.dtype()), "{} cannot be a key", rows.dtype());
+        Ok(Self::new(Distinct::of(rows)?, rows.validity()))
+    }
+
+    /// The keys of one or more columns with the same rows.
+    pub(crate) fn of_arrays<'a>(columns: impl IntoIterator<Item = &'a Array>) -> Result<Arc<Self>> {
+        Self::combine(columns.into_iter().map(|column| Self::of_array(column).map(Arc::new)))
+    }
+
+    pub(crate) fn combine(
+        mut columns: impl Iterator<Item = Result<Arc<Self>>>,
+    ) -> Result<Arc<Self>> {
+        let Some(first) = columns.next() else { bail!("a key has no column") };
+        columns.try_fold(first?, |all, next| all.and(&*next?).map(Arc::new))
     }
 
     /// A dictionary needs only its values hashed, and not each row.
@@ -43,61 +59,37 @@ impl Keys {
         };
         let (valid, codes) = (array.validity()?, codes.to_buffer::<i64>()?);
         let values = Self::of_array(&values)?;
-        let (mut renamed, mut count) = (vec![NO_ROW; values.count + 1], 0);
-        let mut keys = Vec::with_capacity(codes.len());
-        for (row, &code) in codes.iter().enumerate() {
+        let mut renumbered = vec![NO_ROW; values.count() + 1];
+        let mut keys = Self { codes: vec![0; codes.len()], first_rows: Vec::new() };
+        for (row, (&code, key)) in codes.iter().zip(&mut keys.codes).enumerate() {
             let value = match values.codes.get(code as usize) {
-                _ if !valid.is_valid(row) => values.count,
+                _ if !valid.is_valid(row) => values.count(),
                 Some(&value) => value as usize,
                 None => bail!("code {code} of {} values", values.codes.len()),
             };
-            if renamed[value] == NO_ROW {
-                renamed[value] = count;
-                count += 1;
+            if renumbered[value] == NO_ROW {
+                renumbered[value] = keys.first_rows.len() as u32;
+                keys.first_rows.push(row);
             }
-            keys.push(renamed[value]);
+            *key = renumbered[value];
         }
-        Ok(Self { codes: keys, count: count as usize })
+        Ok(keys)
     }
 
-    pub(crate) fn of_rows(rows: &Plain) -> Result<Self> {
-        fn with_nulls<T: Copy + Eq + Hash>(rows: &Plain, values: impl Iterator<Item = T>) -> Keys {
-            Keys::number(match rows.validity().bitmap() {
-                None => Either::Left(values.map(Some)),
-                Some(valid) => Either::Right(valid.iter().zip(values).map(|(v, x)| v.then_some(x))),
-            })
-        }
-        Ok(match rows.values() {
-            Values::Bool(bits) => with_nulls(rows, bits.iter()),
-            Values::Strings(strings) => with_nulls(rows, strings.iter()),
-            Values::Numbers(words) => {
-                with_word!(words.width(), W => with_nulls(rows, words.as_slice::<W>().iter().copied()))
-            }
-            _ => bail!("{} cannot be a key", rows.dtype()),
-        })
-    }
-
-    fn number<T: Copy + Eq + Hash>(values: impl Iterator<Item = T>) -> Self {
-        let (mut seen, mut last) = (HashMap::with_hasher(RandomState::default()), None);
-        let codes = values.map(|value| match last {
-            Some((before, code)) if before == value => code,
-            _ => {
-                let next = seen.len() as u32;
-                last.insert((value, *seen.entry(value).or_insert(next))).1
-            }
-        });
-        Self { codes: codes.collect(), count: seen.len() }
+    pub(crate) fn count(&self) -> usize {
+        self.first_rows.len()
     }
 
     /// The keys of both columns together.
-    pub(crate) fn and(&self, other: &Self) -> Self {
-        let pairs = self.codes.iter().zip(&other.codes);
-        Self::number(pairs.map(|(&high, &low)| u64::from(high) << 32 | u64::from(low)))
+    pub(crate) fn and(&self, other: &Self) -> Result<Self> {
+        let (pairs, count) = (self.codes.iter().zip(&other.codes), other.count() as u64);
+        let pairs = pairs.map(|(&high, &low)| u64::from(high) * count + u64::from(low));
+        Self::of_rows(&Plain::primitive(pairs.collect()))
     }
 
     /// For each row, the last one before it with the same key.
     pub(crate) fn previous_rows(&self) -> Vec<u32> {
-        let mut last = vec![NO_ROW; self.count];
+        let mut last = vec![NO_ROW; self.count()];
         let rows = self.codes.iter().zip(0..);
         rows.map(|(&code, row)| std::mem::replace(&mut last[code as usize], row)).collect()
     }

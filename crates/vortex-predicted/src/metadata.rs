@@ -2,9 +2,10 @@
 
 use flatbuffers::{FlatBufferBuilder, ForwardsUOffset, Vector, WIPOffset};
 use vortex_array_core::word::{from_signed_bytes, to_signed_bytes};
-use vortex_array_core::{Error, Result, Width, bail, ensure, i256};
+use vortex_array_core::{Error, Result, Width, Word, bail, ensure, i256};
 
 use crate::formula::{Formula, MAX_TERMS};
+use crate::lookup::Lookup;
 use crate::relation_generated::{
     RelationMetadata, RelationMetadataArgs, TermMetadata, TermMetadataArgs,
 };
@@ -13,29 +14,54 @@ use crate::term::{Form, Term};
 const ONE_VALUE: u8 = 0;
 const LISTS: u8 = 1;
 const FORMULA: u8 = 2;
+const ONE_VALUE_BY_STORED_KEY: u8 = 3;
+const LISTS_BY_STORED_KEY: u8 = 4;
 
 /// The most columns of a key.
 const MAX_KEYS: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
-    /// One value for each key, or a list of them.
-    Lookup {
-        keys: Vec<usize>,
-        has_lists: bool,
-    },
+    Lookup(Lookup),
     Formula(Formula),
 }
 
 type Terms<'a> = Vector<'a, ForwardsUOffset<TermMetadata<'a>>>;
 
 impl Kind {
+    /// Whether a child has a row for each of the chunk's. Otherwise it is part of a table.
+    pub(crate) fn is_per_row(&self, child: usize) -> bool {
+        match self {
+            Self::Lookup(lookup) => lookup.has_lists && child == 2,
+            Self::Formula(_) => true,
+        }
+    }
+
+    /// How many rows before its own a row depends on. `None` if it may be all of them.
+    pub(crate) fn reach(&self) -> Option<usize> {
+        match self {
+            Self::Lookup(lookup) => lookup.multipliers.as_ref().map(|_| 0),
+            Self::Formula(formula) if formula.running || !formula.keys.is_empty() => None,
+            Self::Formula(formula) => {
+                Some(formula.all_terms().any(|term| term.form != Form::Value).into())
+            }
+        }
+    }
+
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         let mut out = FlatBufferBuilder::new();
         let (keys, mut args) = match self {
-            Self::Lookup { keys, has_lists } => {
+            Self::Lookup(Lookup { keys, has_lists, multipliers: None }) => {
                 let kind = if *has_lists { LISTS } else { ONE_VALUE };
-                (keys, RelationMetadataArgs { kind, ..Default::default() })
+                (&keys[..], RelationMetadataArgs { kind, ..Default::default() })
+            }
+            Self::Lookup(Lookup { keys, has_lists, multipliers: Some(multipliers) }) => {
+                let kind = if *has_lists { LISTS_BY_STORED_KEY } else { ONE_VALUE_BY_STORED_KEY };
+                let term =
+                    |(&key, &factor): (_, &i64)| Term::multiple(key, Form::Value, factor.into());
+                let terms: Vec<_> = keys.iter().zip(multipliers).map(term).collect();
+                let terms = write_terms(&mut out, &terms);
+                (&[][..], RelationMetadataArgs { kind, terms, ..Default::default() })
             }
             Self::Formula(formula) => {
                 let args = RelationMetadataArgs {
@@ -46,7 +72,7 @@ impl Kind {
                     terms: write_terms(&mut out, &formula.terms),
                     alternatives: write_terms(&mut out, &formula.alternatives),
                 };
-                (&formula.keys, args)
+                (&formula.keys[..], args)
             }
         };
         let indices = keys.iter().map(|&key| key as u32);
@@ -64,7 +90,24 @@ impl Kind {
         let keys = keys.iter().map(|key| key as usize).collect();
         let width = match (metadata.kind(), metadata.word_bits()) {
             (kind @ (ONE_VALUE | LISTS), _) => {
-                return Ok(Self::Lookup { keys, has_lists: kind == LISTS });
+                return Ok(Self::Lookup(Lookup {
+                    keys,
+                    has_lists: kind == LISTS,
+                    multipliers: None,
+                }));
+            }
+            (kind @ (ONE_VALUE_BY_STORED_KEY | LISTS_BY_STORED_KEY), _) => {
+                let terms = read_terms(metadata.terms(), Width::W64)?;
+                let is_plain = |term: &Term| term.is_multiple() && term.form == Form::Value;
+                ensure!(
+                    terms.len() <= MAX_KEYS && terms.iter().all(is_plain),
+                    "a stored key is malformed"
+                );
+                return Ok(Self::Lookup(Lookup {
+                    keys: terms.iter().map(|term| term.column).collect(),
+                    has_lists: kind == LISTS_BY_STORED_KEY,
+                    multipliers: Some(terms.iter().map(|term| term.multiplier.resize()).collect()),
+                }));
             }
             (FORMULA, 64) => Width::W64,
             (FORMULA, 128) => Width::W128,

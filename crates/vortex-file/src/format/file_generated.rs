@@ -3044,3 +3044,99 @@ impl ::core::fmt::Debug for TypeNode<'_> {
       ds.finish()
   }
 }
+pub enum SharedDictMetadataOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct SharedDictMetadata<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for SharedDictMetadata<'a> {
+  type Inner = SharedDictMetadata<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> SharedDictMetadata<'a> {
+  pub const VT_DICTIONARY: ::flatbuffers::VOffsetT = 4;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    SharedDictMetadata { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args SharedDictMetadataArgs
+  ) -> ::flatbuffers::WIPOffset<SharedDictMetadata<'bldr>> {
+    let mut builder = SharedDictMetadataBuilder::new(_fbb);
+    builder.add_dictionary(args.dictionary);
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn dictionary(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(SharedDictMetadata::VT_DICTIONARY, Some(0)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for SharedDictMetadata<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u32>("dictionary", Self::VT_DICTIONARY, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct SharedDictMetadataArgs {
+    pub dictionary: u32,
+}
+impl<'a> Default for SharedDictMetadataArgs {
+  #[inline]
+  fn default() -> Self {
+    SharedDictMetadataArgs {
+      dictionary: 0,
+    }
+  }
+}
+
+pub struct SharedDictMetadataBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> SharedDictMetadataBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_dictionary(&mut self, dictionary: u32) {
+    self.fbb_.push_slot::<u32>(SharedDictMetadata::VT_DICTIONARY, dictionary, 0);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> SharedDictMetadataBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    SharedDictMetadataBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<SharedDictMetadata<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for SharedDictMetadata<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("SharedDictMetadata");
+      ds.field("dictionary", &self.dictionary());
+      ds.finish()
+  }
+}

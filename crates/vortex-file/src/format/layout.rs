@@ -9,9 +9,11 @@ use vortex_array_core::edition::{Member, form};
 use vortex_array_core::{DType, Error, Field, Limits, Nullability, PType, Result, bail, ensure};
 use vortex_predicted::Relation;
 
-use super::file_generated::LayoutNode;
+use super::file_generated::{LayoutNode, SharedDictMetadata};
 use super::footer::Footer;
-use super::layout_ids::{CHUNKED, DICT, FLAT, INDEXED, PREDICTED, STATS, STRUCT, ZONED};
+use super::layout_ids::{
+    CHUNKED, DICT, FLAT, INDEXED, PREDICTED, PREDICTED_V2, SHARED_DICT, STATS, STRUCT, ZONED,
+};
 use super::zone_map::ZoneMap;
 use super::{too_deep, verified};
 use crate::index::Index;
@@ -101,6 +103,8 @@ pub(crate) enum Kind {
 #[derive(Debug)]
 pub(crate) struct Predicted {
     pub(crate) relation: Relation,
+    /// Whether a column under a dictionary layout takes part as its codes. Otherwise it may not.
+    pub(super) uses_codes: bool,
     /// Flat layouts, each with its own number of rows.
     pub(crate) children: Vec<Arc<Layout>>,
     /// The chunks of those columns, and the length of the longest chain of predictions that ends
@@ -153,6 +157,7 @@ impl Layouts {
             predicted: Vec::new(),
             indexes: BTreeMap::new(),
             file_rows: node.rows(),
+            dictionaries: Vec::new(),
             needs,
             has_indirection: false,
             count: 0,
@@ -167,11 +172,11 @@ impl Layouts {
 }
 
 #[derive(Clone, PartialEq, Message)]
-struct DictMetadata {
+pub(super) struct DictMetadata {
     #[prost(uint32, tag = "1")]
-    codes_ptype: u32,
+    pub(super) codes_ptype: u32,
     #[prost(bool, optional, tag = "2")]
-    codes_are_nullable: Option<bool>,
+    pub(super) codes_are_nullable: Option<bool>,
 }
 
 struct Parser<'a> {
@@ -181,6 +186,8 @@ struct Parser<'a> {
     predicted: Vec<Arc<Layout>>,
     indexes: BTreeMap<usize, IndexLayout>,
     file_rows: u64,
+    /// The values of each dict layout so far, and the dtype of its codes.
+    dictionaries: Vec<(Arc<Layout>, DType)>,
     needs: Needs,
     has_indirection: bool,
     count: usize,
@@ -214,8 +221,11 @@ impl Parser<'_> {
             CHUNKED => self.chunked(node, dtype, &place)?,
             STRUCT => self.fields(node, dtype, &place)?,
             DICT => self.dict(node, dtype, &place)?,
-            PREDICTED => self.predicted(node, dtype, &place)?,
             INDEXED => return self.indexed(node, dtype, place),
+            SHARED_DICT => self.shared_dict(node, dtype, &place)?,
+            PREDICTED | PREDICTED_V2 => {
+                self.predicted(node, dtype, &place, **id == *PREDICTED_V2)?
+            }
             STATS | ZONED => {
                 let [data, table] = two_children(node)?;
                 let data = self.parse_rows(data, node.rows(), dtype, place.clone())?;
@@ -294,8 +304,15 @@ impl Parser<'_> {
         Ok(Kind::Struct { validity, fields: fields.collect::<Result<_>>()? })
     }
 
-    fn predicted(&mut self, node: LayoutNode<'_>, dtype: &DType, place: &Place) -> Result<Kind> {
+    fn predicted(
+        &mut self,
+        node: LayoutNode<'_>,
+        dtype: &DType,
+        place: &Place,
+        is_v2: bool,
+    ) -> Result<Kind> {
         let relation = Relation::from_metadata(metadata(node))?;
+        ensure!(is_v2 || !relation.stores_keys(), "{PREDICTED} cannot store keys");
         let (nodes, dtypes) = (children(node), relation.child_dtypes(dtype));
         let (found, wanted) = (nodes.len(), dtypes.len());
         ensure!(found == wanted, "{PREDICTED} has {found} children, not {wanted}");
@@ -305,7 +322,7 @@ impl Parser<'_> {
             Ok(child)
         });
         let (children, links) = (children.collect::<Result<_>>()?, OnceLock::new());
-        Ok(Kind::Predicted(Predicted { relation, children, links }.into()))
+        Ok(Kind::Predicted(Predicted { relation, uses_codes: is_v2, children, links }.into()))
     }
 
     /// Notes the index, and returns the layout of the rows.
@@ -337,10 +354,24 @@ impl Parser<'_> {
         let metadata = DictMetadata::decode(metadata(node)).map_err(Error::invalid)?;
         let nullable = metadata.codes_are_nullable.unwrap_or(dtype.is_nullable());
         let code = DType::Primitive(PType::from_wire(metadata.codes_ptype)?, nullable.into());
-        Ok(Kind::Dict {
-            values: self.parse(values, dtype, place.with_role(Role::Dictionary))?,
-            codes: self.parse_rows(codes, node.rows(), &code, place.with_role(Role::Codes))?,
-        })
+        let values = self.parse(values, dtype, place.with_role(Role::Dictionary))?;
+        let codes = self.parse_rows(codes, node.rows(), &code, place.with_role(Role::Codes))?;
+        self.dictionaries.push((values.clone(), code));
+        Ok(Kind::Dict { values, codes })
+    }
+
+    fn shared_dict(&mut self, node: LayoutNode<'_>, dtype: &DType, place: &Place) -> Result<Kind> {
+        // Values that shared others in turn could make a small tree stand for a huge one.
+        ensure!(place.role == Role::Data, "{SHARED_DICT} holds no rows of a column");
+        let [codes] = children(node)[..] else { bail!("{SHARED_DICT} has not one child") };
+        let number =
+            verified::<SharedDictMetadata>(metadata(node), SHARED_DICT, self.limits)?.dictionary();
+        let found = self.dictionaries.get(number as usize).filter(|(it, _)| it.dtype == *dtype);
+        let Some((values, code)) = found.cloned() else {
+            bail!("{SHARED_DICT} follows no dictionary {number} of {dtype}");
+        };
+        let codes = self.parse_rows(codes, node.rows(), &code, place.with_role(Role::Codes))?;
+        Ok(Kind::Dict { values, codes })
     }
 }
 

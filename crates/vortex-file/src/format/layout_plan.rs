@@ -3,11 +3,16 @@
 use std::sync::Arc;
 
 use flatbuffers::{FlatBufferBuilder, WIPOffset};
+use prost::Message;
+use vortex_array_core::PType;
 use vortex_predicted::Relation;
 
-use super::file_generated::{LayoutNode, LayoutNodeArgs};
+use super::file_generated::{
+    LayoutNode, LayoutNodeArgs, SharedDictMetadata, SharedDictMetadataArgs,
+};
 use super::finished;
-use super::layout_ids::{CHUNKED, FLAT, INDEXED, PREDICTED, STRUCT};
+use super::layout::DictMetadata;
+use super::layout_ids::{CHUNKED, DICT, FLAT, INDEXED, SHARED_DICT, STRUCT};
 use super::zone_map::ZoneMap;
 use crate::index::Index;
 
@@ -36,8 +41,32 @@ impl LayoutPlan {
         }
     }
 
-    pub(crate) fn predicted(relation: &Relation, rows: usize, children: Vec<Self>) -> Self {
-        Self { metadata: relation.to_metadata(), ..Self::new(PREDICTED, rows as u64, children) }
+    pub(crate) fn predicted(
+        id: &'static str,
+        relation: &Relation,
+        rows: usize,
+        children: Vec<Self>,
+    ) -> Self {
+        Self { metadata: relation.to_metadata(), ..Self::new(id, rows as u64, children) }
+    }
+
+    /// The codes are as nullable as the values, which is the only form that the oldest readers know.
+    pub(crate) fn dict(values: Self, codes: Self, code_type: PType) -> Self {
+        let metadata = DictMetadata { codes_ptype: code_type as u32, codes_are_nullable: None };
+        Self {
+            metadata: metadata.encode_to_vec(),
+            ..Self::new(DICT, codes.rows, vec![values, codes])
+        }
+    }
+
+    /// Codes into the values of an earlier [`dict`](Self::dict), by its place among those of the file.
+    pub(crate) fn shared_dict(dictionary: u32, codes: Self) -> Self {
+        let mut builder = FlatBufferBuilder::new();
+        let root = SharedDictMetadata::create(&mut builder, &SharedDictMetadataArgs { dictionary });
+        Self {
+            metadata: finished(builder, root),
+            ..Self::new(SHARED_DICT, codes.rows, vec![codes])
+        }
     }
 
     pub(crate) fn table(rows: u64, columns: Vec<Self>) -> Self {

@@ -34,12 +34,13 @@ fn link(root: &Arc<Layout>, chunk: &Arc<Layout>, above: &mut Vec<usize>) -> Resu
     if above.len() >= MAX_CHAIN {
         return Err(too_long());
     }
-    let is_chunk = chunk_of(root, column, rows).is_some_and(|found| Arc::ptr_eq(found, chunk));
+    let chunk_of = |column| chunk_of(root, column, rows, predicted.uses_codes);
+    let is_chunk = chunk_of(column).is_some_and(|found| Arc::ptr_eq(found, chunk));
     ensure!(is_chunk, "{PREDICTED} is no chunk of a column");
     above.push(chunk.key);
     let (mut sources, mut chain) = (Vec::new(), 1);
     for source in predicted.relation.sources() {
-        let Some(found) = chunk_of(root, source, rows) else {
+        let Some(found) = chunk_of(source) else {
             bail!(
                 "column {column} is predicted from {source}, which has no chunk of rows {rows:?}"
             );
@@ -54,16 +55,19 @@ fn link(root: &Arc<Layout>, chunk: &Arc<Layout>, above: &mut Vec<usize>) -> Resu
     Ok(predicted.links.get_or_init(|| (sources, chain)).1)
 }
 
-/// The flat or predicted layout that holds exactly these rows of a column of a table.
+/// The flat or predicted layout that holds exactly these rows of a column of a table, or with
+/// `or_codes` their dictionary codes.
 fn chunk_of<'a>(
     root: &'a Arc<Layout>,
     column: usize,
     rows: &Range<u64>,
+    or_codes: bool,
 ) -> Option<&'a Arc<Layout>> {
     let (mut layout, mut column) = (root, Some(column));
     loop {
         layout = match (&layout.kind, column) {
             (Kind::Zoned { data, .. }, _) => data,
+            (Kind::Dict { codes, .. }, None) if or_codes => codes,
             (Kind::Chunked(chunks), _) => {
                 let before = chunks.partition_point(|(_, it)| it.place.rows.end <= rows.start);
                 &chunks.get(before)?.1

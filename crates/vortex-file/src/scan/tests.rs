@@ -55,7 +55,12 @@ impl Builder {
         let table = builder.end_table(table);
         builder.finish_minimal(table);
         let relation = Relation::from_metadata(builder.finished_data()).unwrap();
-        LayoutPlan::predicted(&relation, 3, vec![self.numbers(&values)])
+        LayoutPlan::predicted(
+            vortex_predicted::LAYOUT_ID,
+            &relation,
+            3,
+            vec![self.numbers(&values)],
+        )
     }
 
     /// Opens a table of three rows, whose columns are named by their positions.

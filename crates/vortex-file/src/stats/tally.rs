@@ -53,6 +53,11 @@ impl Tally {
         Ok(Self { extremes, nulls: nulls as u64, nans })
     }
 
+    /// The tally of rows that have these values, and so many nulls.
+    pub(crate) fn with_nulls(self, nulls: usize) -> Self {
+        Self { nulls: nulls as u64, ..self }
+    }
+
     /// The smallest and the largest integer or unscaled decimal.
     pub(crate) fn interval(&self) -> Option<Interval> {
         let Extremes::Integers(interval) = self.extremes else { return None };

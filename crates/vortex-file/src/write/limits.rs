@@ -15,6 +15,11 @@ pub(super) fn chunk_bytes(limits: &Limits) -> usize {
     CHUNK_BYTES.min(limits.max_decoded_bytes / MARGIN)
 }
 
+/// The most memory of the dictionaries that stay open from one chunk to the next.
+pub(super) fn dictionary_bytes(limits: &Limits) -> usize {
+    2 * chunk_bytes(limits)
+}
+
 /// Fails if a chunk, which is then a single row, is too large to be read. It names the largest column.
 pub(super) fn check_chunk(chunk: &Chunk, limits: &Limits) -> Result<()> {
     let (bytes, limit) = (chunk.bytes, limits.max_decoded_bytes);

@@ -1,12 +1,18 @@
 //! Writing a file as a stream.
 
 mod chunker;
-mod column;
+mod dict_layout;
 pub(crate) mod dictionaries;
 mod encoder;
+mod indexes;
 mod limits;
 mod options;
+mod plan;
+mod profile;
 mod sink;
+mod sketch;
+mod stages;
+mod table;
 mod warnings;
 
 use std::io::{self, Write};
@@ -17,17 +23,20 @@ use vortex_array_core::edition::{Member, PREVIEW_2026_11_0};
 use vortex_array_core::{DType, Error, Nullability, Plain, Result, ensure};
 
 use self::chunker::Chunker;
-use self::column::ColumnState;
 use self::dictionaries::{Dictionaries, Settled};
-use self::encoder::{EncodedColumn, Encoder};
+use self::encoder::Encoder;
+use self::indexes::Indexes;
 pub use self::options::{TableType, WriteOptions};
 use self::sink::Sink;
-use crate::format::layout_ids::PREDICTED;
+use self::stages::Stages;
+use self::table::{ColumnState, TableState};
+use crate::format::layout_ids::{INDEXED, PREDICTED, PREDICTED_V2, SHARED_DICT};
 use crate::format::layout_plan::LayoutPlan;
 use crate::format::tail::Parts;
 use crate::format::{dtype, file_stats, narrow, orders, schema};
-use crate::pipeline::{CHUNK_BYTES, Pipeline, Workers, rows_that_fit};
+use crate::pipeline::{CHUNK_BYTES, Workers, rows_that_fit};
 use crate::requirement::require;
+use crate::sort::RowSorter;
 use crate::{Caveat, Requirement};
 
 /// What a [`Writer`] wrote.
@@ -61,13 +70,12 @@ pub struct Writer<W: Write> {
     /// Those of the Arrow schema, if that says more than the stored dtype.
     dictionaries: Option<Dictionaries>,
     encoder: Arc<Encoder>,
-    zone_rows: u32,
+    sorter: Option<RowSorter>,
+    indexes: Indexes,
     chunker: Chunker,
-    pipeline: Pipeline<Result<(usize, Vec<EncodedColumn>)>>,
-    sink: Sink<W>,
+    stages: Stages,
+    table: TableState<W>,
     close: fn(W) -> io::Result<()>,
-    columns: Vec<ColumnState>,
-    rows: u64,
     failure: Option<Error>,
 }
 
@@ -81,13 +89,14 @@ impl<W: Write> Writer<W> {
         ensure!(options.chunk_rows > 0, "a chunk needs at least one row");
         let edition = options.edition.unwrap_or(&PREVIEW_2026_11_0);
         if !options.index.is_empty() {
-            require(edition, Member::Layout, "vxc.indexed", "an index")?;
-        }
-        if !options.sort_by.is_empty() || !options.index.is_empty() {
-            return Err(Error::unsupported("files cannot be sorted or indexed yet"));
+            require(edition, Member::Layout, INDEXED, "an index")?;
         }
         let (dtype, arrow) = match table {
             TableType::DType(dtype) => (dtype, None),
+            TableType::Arrow(arrow) if !options.sort_by.is_empty() => {
+                let arrow = vortex_arrow::pandas::without_row_labels(Arc::unwrap_or_clone(arrow));
+                (vortex_arrow::dtype_from_schema(&arrow)?, Some(arrow.into()))
+            }
             TableType::Arrow(arrow) => (vortex_arrow::dtype_from_schema(&arrow)?, Some(arrow)),
         };
         let stored = schema::with_distinct_names(&dtype);
@@ -106,7 +115,7 @@ impl<W: Write> Writer<W> {
         let chunk_bytes = limits::chunk_bytes(session.limits());
         let is_table = matches!(dtype, DType::Struct(_, Nullability::NonNullable));
         let permitted = edition.permitted();
-        let encoder = Encoder {
+        let encoder = Arc::new(Encoder {
             edition,
             compressor: options.compressor.retain_allowed_encodings(&permitted).build()?,
             permitted,
@@ -121,23 +130,30 @@ impl<W: Write> Writer<W> {
             },
             is_table,
             predicts: options.prediction && edition.contains(Member::Layout, PREDICTED),
-        };
+            predicts_codes: edition.contains(Member::Layout, PREDICTED_V2),
+            shares_dictionaries: edition.contains(Member::Layout, SHARED_DICT),
+        });
         encoder.check_dtypes()?;
         let zone_rows = rows_that_fit(&dtype, options.chunk_rows);
+        let sorter =
+            (!options.sort_by.is_empty()).then(|| RowSorter::new(dtype.clone(), &options.sort_by));
         Ok(Self {
+            sorter: sorter.transpose()?,
+            indexes: Indexes::new(&encoder, &options.index, narrow(zone_rows, "rows in a chunk")?)?,
             dtype,
             dictionaries: arrow.map(|arrow| match options.unused_categories {
                 true => Dictionaries::new(arrow),
                 false => Dictionaries::new(arrow).dropping_unused(),
             }),
-            zone_rows: narrow(zone_rows, "rows in a chunk")?,
             chunker: Chunker::new(zone_rows, chunk_bytes),
-            pipeline: Pipeline::new(encoder.workers.clone()),
-            sink: Sink::new(out, options.checksums)?,
+            stages: Stages::new(encoder.clone()),
+            table: TableState::new(
+                encoder.clone(),
+                narrow(zone_rows, "rows in a chunk")?,
+                Sink::new(out, options.checksums)?,
+            ),
             close,
-            columns: encoder.columns.iter().map(|_| ColumnState::default()).collect(),
-            encoder: encoder.into(),
-            rows: 0,
+            encoder,
             failure: None,
         })
     }
@@ -177,8 +193,7 @@ impl<W: Write> Writer<W> {
     ///
     /// As [`write`](Self::write), or if any earlier call failed.
     pub fn finish(mut self) -> Result<WriteSummary> {
-        self.unless_failed(|writer| writer.start_chunks(true))?;
-        while self.store_chunk()? {}
+        self.unless_failed(Self::store_all_rows)?;
         let stored = schema::with_distinct_names(&self.dtype);
         let mut parts = self.tail_parts(&stored)?;
         let mut unordered_dictionaries = Vec::new();
@@ -196,17 +211,17 @@ impl<W: Write> Writer<W> {
             self.encoder.columns.clone()
         };
         let named = |flag: fn(&ColumnState) -> bool| {
-            let flagged = self.columns.iter().zip(&fields).filter(|(state, _)| flag(state));
+            let flagged = self.table.columns.iter().zip(&fields).filter(|(state, _)| flag(state));
             flagged.map(|(_, field)| field.name.to_string()).collect()
         };
         let beyond_precision = named(|column| column.beyond_precision);
         let plain_wide_decimals = named(|column| column.wide_and_plain);
-        let caveats = self.sink.needs.caveats(&fields, self.encoder.edition);
-        let requirement = self.sink.needs.clone().requirement(&fields);
-        let (out, bytes) = self.sink.finish(&parts)?;
+        let caveats = self.table.sink.needs.caveats(&fields, self.encoder.edition);
+        let requirement = self.table.sink.needs.clone().requirement(&fields);
+        let (out, bytes) = self.table.sink.finish(&parts)?;
         (self.close)(out)?;
         Ok(WriteSummary {
-            rows: self.rows,
+            rows: self.table.rows,
             bytes,
             requirement,
             beyond_precision,
@@ -241,6 +256,14 @@ impl<W: Write> Writer<W> {
             self.dtype
         );
         self.dictionaries.iter_mut().try_for_each(|dictionaries| dictionaries.mark_used(&rows))?;
+        match &mut self.sorter {
+            Some(sorter) => sorter.push(rows),
+            None => self.add_in_order(rows),
+        }
+    }
+
+    fn add_in_order(&mut self, rows: Plain) -> Result<()> {
+        self.indexes.push(&self.encoder, &rows)?;
         self.chunker.push(rows);
         self.start_chunks(false)
     }
@@ -248,56 +271,32 @@ impl<W: Write> Writer<W> {
     fn start_chunks(&mut self, at_end: bool) -> Result<()> {
         while let Some(chunk) = self.chunker.pop(at_end)? {
             limits::check_chunk(&chunk, self.encoder.session.limits())?;
-            let encoder = self.encoder.clone();
-            self.pipeline.push(chunk.bytes, move || {
-                Ok((
-                    chunk.pieces.iter().map(Plain::len).sum(),
-                    encoder.encode_chunk(&chunk.pieces)?,
-                ))
-            });
-            while self.pipeline.is_full() {
-                self.store_chunk()?;
-            }
+            self.stages.push(chunk, at_end, &mut |output| self.table.store(output))?;
         }
         Ok(())
     }
 
-    /// Waits for the oldest chunk and writes it. Returns whether there was one.
-    fn store_chunk(&mut self) -> Result<bool> {
-        let Some((rows, encoded)) = self.pipeline.pop().transpose()? else { return Ok(false) };
-        let starts_zone = self.rows.is_multiple_of(self.zone_rows.into());
-        for (index, chunk) in encoded.into_iter().enumerate() {
-            let layout = self.sink.append_chunk(&chunk.stored, index)?;
-            self.columns[index].add(chunk, layout, starts_zone);
+    fn store_all_rows(&mut self) -> Result<()> {
+        if let Some(sorter) = self.sorter.take() {
+            sorter.finish()?.try_for_each(|rows| self.add_in_order(rows?))?;
         }
-        self.rows += rows as u64;
-        Ok(true)
-    }
-
-    /// Writes the zone maps, and returns the layout of the whole file.
-    fn store_zone_maps(&mut self) -> Result<LayoutPlan> {
-        let (encoder, states, zone_rows) = (&*self.encoder, &self.columns, self.zone_rows);
-        let zone_maps = encoder.workers.map(states.len(), |index| {
-            states[index].zone_map(&encoder.columns[index].dtype, zone_rows, encoder)
-        })?;
-        let mut layouts = Vec::new();
-        for (index, zone_map) in zone_maps.into_iter().enumerate() {
-            let mut layout = LayoutPlan::chunked(std::mem::take(&mut self.columns[index].chunks));
-            if let Some((map, table)) = zone_map {
-                self.sink.needs.note(Member::Layout, map.layout_id, Some(index));
-                layout = layout.zoned(&map, self.sink.append(&table, index)?);
-            }
-            layouts.push(layout);
-        }
-        Ok(if encoder.is_table { LayoutPlan::table(self.rows, layouts) } else { layouts.remove(0) })
+        self.start_chunks(true)?;
+        self.stages.finish(&mut |output| self.table.store(output))
     }
 
     fn tail_parts(&mut self, stored: &DType) -> Result<Parts<Vec<u8>>> {
-        let layout = self.store_zone_maps()?;
-        self.sink.needs.layout_count = layout.count();
-        let layout = layout.encode(&mut self.sink.footer.layout_ids);
+        let indexes =
+            std::mem::take(&mut self.indexes).store(&self.encoder, &mut self.table.sink)?;
+        let mut columns = self.table.finish_columns(indexes)?;
+        let layout = match self.encoder.is_table {
+            true => LayoutPlan::table(self.table.rows, columns),
+            false => columns.remove(0),
+        };
+        self.table.sink.needs.layout_count = layout.count();
+        let layout = layout.encode(&mut self.table.sink.footer.layout_ids);
         let fields = &self.encoder.columns;
-        let stats = self.columns.iter().zip(fields).map(|(state, field)| state.stats(&field.dtype));
+        let stats =
+            self.table.columns.iter().zip(fields).map(|(state, field)| state.stats(&field.dtype));
         let statistics = file_stats::encode(fields, &stats.collect::<Vec<_>>())?;
         // Readers expect statistics for each field of a struct, and a nullable one was not split.
         let per_column = self.encoder.is_table || !matches!(self.dtype, DType::Struct(..));
@@ -305,7 +304,7 @@ impl<W: Write> Writer<W> {
             dtype: dtype::encode(stored)?,
             layout,
             statistics: per_column.then_some(statistics),
-            footer: self.sink.footer.encode(),
+            footer: self.table.sink.footer.encode(),
             arrow_schema: None,
             orders: None,
             edition: Some(self.encoder.edition.name().into()),

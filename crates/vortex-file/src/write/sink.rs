@@ -7,7 +7,6 @@ use vortex_array_core::edition::Member;
 
 use super::encoder::{Encoded, Stored};
 use crate::format::footer::{Footer, Span};
-use crate::format::layout_ids::PREDICTED;
 use crate::format::layout_plan::LayoutPlan;
 use crate::format::narrow;
 use crate::format::tail::{self, MAGIC, Parts};
@@ -35,10 +34,15 @@ impl<W: Write> Sink<W> {
     pub(super) fn append_chunk(&mut self, chunk: &Stored, column: usize) -> Result<LayoutPlan> {
         match chunk {
             Stored::Alone(array) => self.append(array, column),
-            Stored::Predicted { relation, children, rows } => {
-                self.needs.note(Member::Layout, PREDICTED, Some(column));
+            Stored::Predicted { layout_id, relation, children, rows } => {
+                self.needs.note(Member::Layout, layout_id, Some(column));
                 let children = children.iter().map(|child| self.append(child, column));
-                Ok(LayoutPlan::predicted(relation, *rows, children.collect::<Result<_>>()?))
+                Ok(LayoutPlan::predicted(
+                    layout_id,
+                    relation,
+                    *rows,
+                    children.collect::<Result<_>>()?,
+                ))
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod atomic;
 mod damage;
+mod dict_layouts;
 mod dictionaries;
 mod predicates;
 mod predicted;

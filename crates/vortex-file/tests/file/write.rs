@@ -215,3 +215,20 @@ fn a_writer_that_failed_cannot_finish() {
     let error = writer.write(&Plain::primitive(vec![1_u8])).unwrap_err();
     assert_eq!(writer.finish().unwrap_err().to_string(), error.to_string());
 }
+
+#[test]
+fn rows_are_sorted_stably_before_they_are_indexed() {
+    let keys = Int64Array::from_iter((0..300).map(|row| Some(row % 3).filter(|&key| key != 1)));
+    let rows = Int64Array::from_iter_values(0..300);
+    let batch = table([("key", Arc::new(keys)), ("row", Arc::new(rows))]);
+    let options = chunks_of(64).with_sort_by(["key"]).with_index(["row"]);
+    let refusal = try_write(options.clone(), &batch).unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::NotPermitted);
+    assert!(refusal.to_string().ends_with("vxc2027.01.0"), "{refusal}");
+
+    let file = open(write(options.with_edition(Edition::named("vxc2027.01.0").unwrap()), &batch));
+    let sorted = [0, 2, 1].into_iter().flat_map(|first| (first..300).step_by(3));
+    assert_eq!(*read(&file.scan()).unwrap()["row"], Int64Array::from_iter_values(sorted));
+    assert_eq!(file.scan().with_predicate("row = 4".parse().unwrap()).count().unwrap(), 1);
+    assert!(file.verify().unwrap().faults.is_empty());
+}

@@ -3,14 +3,16 @@
 use std::borrow::Cow;
 
 use itertools::Itertools;
-use vortex_array_core::{Plain, Result};
+use vortex_array_core::{Bitmap, Result};
 
 use super::series::{Number, SAMPLE, Series};
+use crate::Chunk;
+use crate::formula::is_exact_number;
 use crate::keys::{Keys, NO_ROW};
 
-/// The sample is so many stretches of neighbouring rows, long enough for keys to recur in.
-const STRETCHES: usize = 4;
-const STRETCH_ROWS: usize = 1024;
+/// The sample is so many windows of neighbouring rows, long enough for keys to recur in.
+const WINDOWS: usize = 4;
+const WINDOW_ROWS: usize = 1024;
 
 /// Fewer rows that repeat a key say nothing about it.
 const MIN_REPEATS: usize = 32;
@@ -21,53 +23,111 @@ struct KeyColumn {
     keys: Keys,
     /// Each place in the sample whose key came before, and the last place where it did.
     repeats: Vec<(usize, usize)>,
+    /// For each column of the sample, the repeats at which that column repeats too.
+    agreements: Vec<Bitmap>,
     /// The share of all rows that are the first of their key.
     new_share: f64,
+    /// The bits that the range of its values spans, if those are integers.
+    span_bits: Option<u32>,
 }
 
 pub(super) struct KeySample {
     rows: Vec<usize>,
+    chunk_rows: usize,
     columns: Vec<KeyColumn>,
 }
 
+/// The key columns of a look-up, and what it is expected to take.
+pub(super) struct LookupEstimate {
+    pub(super) keys: Vec<usize>,
+    /// For each row.
+    pub(super) bits: f64,
+    /// The further bits for each row if the keys are stored. `None` if they cannot be.
+    pub(super) key_bits: Option<f64>,
+}
+
 impl KeySample {
-    pub(super) fn new(columns: &[&Plain], group: &[usize]) -> Result<Self> {
-        let len = columns[0].len();
-        let stretch = |index: usize| {
-            let (start, end) = (index * len / STRETCHES, (index + 1) * len / STRETCHES);
-            start..end.min(start + STRETCH_ROWS)
+    pub(super) fn new(chunk: &Chunk, group: &[usize]) -> Result<Self> {
+        let len = chunk.rows();
+        let window = |index: usize| {
+            let (start, end) = (index * len / WINDOWS, (index + 1) * len / WINDOWS);
+            start..end.min(start + WINDOW_ROWS)
         };
-        let rows = (0..STRETCHES).flat_map(stretch).collect_vec();
-        let column = |&index: &usize| {
-            let keys = Keys::of_rows(&columns[index].take(&rows)?)?;
-            Ok(KeyColumn { index, repeats: repeats(&keys), new_share: new_share(&keys, len), keys })
-        };
-        let columns = group.iter().map(column).collect::<Result<_>>()?;
-        Ok(Self { rows, columns })
+        let rows = (0..WINDOWS).flat_map(window).collect_vec();
+        let samples = group.iter().map(|&index| chunk.columns()[index].rows.take(&rows));
+        let samples: Vec<_> = samples.try_collect()?;
+        let all_keys: Vec<_> = samples.iter().map(Keys::of_rows).try_collect()?;
+        let mut columns = Vec::new();
+        for ((&index, sample), keys) in group.iter().zip(samples).zip(&all_keys) {
+            let repeats = repeats(keys);
+            let agreement = |other: &Keys| {
+                Bitmap::from_values(&repeats, |(row, last)| other.codes[row] == other.codes[last])
+            };
+            let range = is_exact_number(sample.dtype())
+                .then(|| sample.clone().into_array()?.min_max_of(sample.validity().bitmap()));
+            columns.push(KeyColumn {
+                index,
+                keys: keys.clone(),
+                agreements: all_keys.iter().map(agreement).collect(),
+                repeats,
+                new_share: new_share(keys, len),
+                span_bits: range.transpose()?.flatten().map(|range| range.span_bits()),
+            });
+        }
+        Ok(Self { rows, chunk_rows: len, columns })
     }
 
-    fn keys(&self) -> impl Iterator<Item = &KeyColumn> {
-        self.columns.iter().filter(|key| key.keys.count > 1 && key.repeats.len() >= MIN_REPEATS)
+    fn keys(&self) -> impl Iterator<Item = &KeyColumn> + Clone {
+        self.columns.iter().filter(|key| key.keys.count() > 1 && key.repeats.len() >= MIN_REPEATS)
     }
 
-    /// The best keys for a look-up of a column that takes `bits` a row, and the bits that each saves.
-    pub(super) fn lookups(&self, target: usize, bits: f64) -> impl Iterator<Item = (usize, f64)> {
-        /// A value that differs from the last of its key is often in the list already.
-        const SHARE_OF_A_MISS: f64 = 0.85;
-        const BEST: usize = 3;
-        let column = self.columns.iter().find(|column| column.index == target);
-        let values = column.map_or(&[][..], |column| &column.keys.codes);
-        // The column alone spends its bits on where it changes, and on the value after each change.
-        let changes = values.array_windows().filter(|[a, b]| a != b).count().max(1);
-        let change_share = changes as f64 / values.len() as f64;
-        let bits_per_value = (bits - entropy(change_share)).max(bits / 4.0) / change_share;
-        let gains = self.keys().filter(|key| key.index != target).map(|key| {
-            let misses = key.repeats.iter().filter(|&&(row, last)| values[row] != values[last]);
-            let miss_share = misses.count() as f64 / key.repeats.len() as f64;
-            let of_repeats = entropy(miss_share) + SHARE_OF_A_MISS * miss_share * bits_per_value;
-            (key.index, bits - key.new_share * bits_per_value - (1.0 - key.new_share) * of_repeats)
+    fn position(&self, index: usize) -> usize {
+        self.columns.partition_point(|column| column.index < index)
+    }
+
+    /// The best look-ups, by one key column or by two, of a column that takes `bits` a row.
+    pub(super) fn lookups(&self, target: usize, bits: f64) -> Result<Vec<LookupEstimate>> {
+        const BEST_SINGLES: usize = 3;
+        const BEST_PAIRS: usize = 3;
+        let at = self.position(target);
+        let model = Target::new(&self.columns[at].keys.codes, bits);
+        let keys = self.keys().filter(|key| key.index != target);
+        let singles = keys.clone().map(|key| {
+            let hit_share = key.agreements[at].count_ones() as f64 / key.repeats.len() as f64;
+            self.estimate(&[key], key.new_share, model.bits_by_key(hit_share, key.new_share))
         });
-        gains.sorted_by(|a, b| b.1.total_cmp(&a.1)).take(BEST)
+        let mut found =
+            singles.k_smallest_by(BEST_SINGLES, |a, b| a.bits.total_cmp(&b.bits)).collect_vec();
+
+        // Where a second column repeats with the first, so does their pair. That ranks all pairs
+        // without numbering any.
+        let pairs = keys.clone().cartesian_product(keys).filter_map(|(first, second)| {
+            let both = &first.agreements[self.position(second.index)];
+            let repeats = both.count_ones();
+            (first.new_share > second.new_share && repeats >= MIN_REPEATS).then(|| {
+                let hit_share = (both & &first.agreements[at]).count_ones() as f64 / repeats as f64;
+                let variety = first.repeats.len() as f64 / repeats as f64;
+                let new_share = (first.new_share * variety).min(1.0);
+                (model.bits_by_key(hit_share, new_share), hit_share, [first, second])
+            })
+        });
+        let to_beat = found.first().map_or(bits, |best| best.bits);
+        let pairs = pairs.filter(|(bits, ..)| *bits < to_beat);
+        for (_, hit_share, pair) in pairs.k_smallest_by(BEST_PAIRS, |a, b| a.0.total_cmp(&b.0)) {
+            let new_share = new_share(&pair[0].keys.and(&pair[1].keys)?, self.chunk_rows);
+            found.push(self.estimate(&pair, new_share, model.bits_by_key(hit_share, new_share)));
+        }
+        Ok(found)
+    }
+
+    fn estimate(&self, keys: &[&KeyColumn], new_share: f64, bits: f64) -> LookupEstimate {
+        let span_bits: Option<u32> = keys.iter().map(|key| key.span_bits).sum();
+        // Ascending keys take about the bits of the steps between them.
+        let count_bits = (new_share * self.chunk_rows as f64).log2();
+        let key_bits = span_bits
+            .filter(|&bits| bits < i64::BITS)
+            .map(|bits| new_share * (f64::from(bits) - count_bits + 1.0).max(1.0));
+        LookupEstimate { keys: keys.iter().map(|key| key.index).collect(), bits, key_bits }
     }
 
     /// The columns whose rows interleave: a key mostly recurs later than in the very next row.
@@ -77,24 +137,23 @@ impl KeySample {
             let apart = key.repeats.iter().filter(|(row, last)| row - last > 1).count();
             key.new_share < 0.5 && 8 * apart > key.repeats.len()
         };
-        let keys = self.keys().filter(interleaves).sorted_by_key(|key| key.keys.count);
+        let keys = self.keys().filter(interleaves).sorted_by_key(|key| key.keys.count());
         keys.rev().take(MAX_KEYS).map(|key| key.index)
     }
 
     /// Rows beside their previous ones of the same key.
-    pub(super) fn series<'a>(&self, numbers: &'a [Number<'a>], key: usize) -> Series<'a> {
-        self.series_by(numbers, vec![key])
-    }
-
-    fn series_by<'a>(&self, numbers: &'a [Number<'a>], keys: Vec<usize>) -> Series<'a> {
-        let columns = self.columns.iter().filter(|column| keys.contains(&column.index));
-        let both = columns.map(|column| Cow::Borrowed(&column.keys));
-        let both = both.reduce(|all, next| Cow::Owned(all.and(&next)));
-        // Between two stretches, a key may have had rows that the sample lacks.
-        let mut pairs = both.map_or(Vec::new(), |keys| repeats(&keys));
+    pub(super) fn series<'a>(
+        &self,
+        numbers: &'a [Number<'a>],
+        keys: Vec<usize>,
+    ) -> Result<Series<'a>> {
+        let columns =
+            keys.iter().map(|&key| Ok(self.columns[self.position(key)].keys.clone().into()));
+        let mut pairs = repeats(&*Keys::combine(columns)?);
+        // Between two windows, a key may have had rows that the sample lacks.
         pairs.retain(|&(row, last)| self.rows[row] - self.rows[last] == row - last);
         let spread = pairs.iter().step_by(pairs.len() / SAMPLE + 1);
-        Series::new(numbers, keys, spread.map(|&(row, last)| (self.rows[row], self.rows[last])))
+        Ok(Series::new(numbers, keys, spread.map(|&(row, last)| (self.rows[row], self.rows[last]))))
     }
 
     /// The series, by one key or by two, in which a number takes the smallest steps, if those take
@@ -122,9 +181,41 @@ impl KeySample {
             return Ok(None);
         };
         let seconds = others.map(|series| series.keys[0]).filter(|&key| key != first.keys[0]);
-        let mut by_two =
-            seconds.map(|key| Cow::Owned(self.series_by(numbers, vec![first.keys[0], key])));
+        let by_two: Vec<_> =
+            seconds.map(|key| self.series(numbers, vec![first.keys[0], key])).try_collect()?;
+        let mut by_two = by_two.into_iter().map(Cow::Owned);
         Ok(Some(smallest(&mut by_two, bits)?.map_or(first.clone(), |(series, _)| series)))
+    }
+}
+
+/// The column that a look-up is to give.
+struct Target {
+    /// What one value takes, where the column changes.
+    bits_per_value: f64,
+}
+
+impl Target {
+    /// From the sampled values, and the bits that a row takes alone. Those go to where the column
+    /// changes, and to the value after each change.
+    fn new(values: &[u32], bits: f64) -> Self {
+        let changes = values.array_windows().filter(|[a, b]| a != b).count().max(1);
+        let change_share = changes as f64 / values.len() as f64;
+        Self { bits_per_value: (bits - entropy(change_share)).max(bits / 4.0) / change_share }
+    }
+
+    /// The bits that a row takes in a look-up, from the share of rows that have the value which
+    /// their key had last, and the share that are the first of their key.
+    fn bits_by_key(&self, hit_share: f64, new_share: f64) -> f64 {
+        /// A value that differs from the last of its key is often in the list already.
+        const SHARE_OF_A_MISS: f64 = 0.85;
+        let miss_share = 1.0 - hit_share;
+        let of_repeats = entropy(miss_share) + SHARE_OF_A_MISS * miss_share * self.bits_per_value;
+        let with_one_usual_value = new_share * self.bits_per_value + (1.0 - new_share) * of_repeats;
+        // Two draws from n equally likely values agree once in n times. Rare values add to the list.
+        let likely_values = 1.0 / hit_share;
+        let listed_share = (new_share * (2.0 * likely_values - 1.0)).min(1.0);
+        let with_even_lists = 1.15 * likely_values.log2() + listed_share * self.bits_per_value;
+        with_one_usual_value.min(with_even_lists)
     }
 }
 
@@ -138,8 +229,9 @@ fn repeats(keys: &Keys) -> Vec<(usize, usize)> {
 fn new_share(sample: &Keys, len: usize) -> f64 {
     let half = &sample.codes[..sample.codes.len() / 2];
     let in_half = half.iter().max().map_or(1.0, |&last| f64::from(last + 1));
-    let growth = (sample.count as f64 / in_half).min(2.0);
-    sample.count as f64 * growth.powf((len as f64 / sample.codes.len() as f64).log2()) / len as f64
+    let growth = (sample.count() as f64 / in_half).min(2.0);
+    sample.count() as f64 * growth.powf((len as f64 / sample.codes.len() as f64).log2())
+        / len as f64
 }
 
 /// The bits that tell whether something with this probability happened.

@@ -52,58 +52,61 @@ fn best_shapes(
     effort: Effort,
 ) -> Result<Vec<Term>> {
     const MIN_BITS_SAVED: f32 = 2.0;
-    /// A further column has to be worth reading.
-    const BITS_PER_FACTOR: f32 = 1.0;
-    let sizes = &residual.rough;
-    let rows = (0..series.len()).filter(|&row| sizes[row] != 0.0);
-    let pairs =
-        rows.tuple_windows().filter(|&(a, b)| sizes[a].abs() != sizes[b].abs()).collect_vec();
-    if pairs.len() < PAIRS {
-        return Ok(Vec::new());
-    }
-    let log_ratios = |operand: &Operand| -> LogRatios {
-        std::array::from_fn(|at| {
-            let (a, b) = pairs[at * pairs.len() / PAIRS];
-            ((operand.rough[a] / operand.rough[b]).abs() as f32).log2()
-        })
-    };
-    let (wanted, none) = (log_ratios(residual), [0.0; PAIRS]);
-    let (mut operands, mut factors) = (Vec::new(), vec![(None, none)]);
+    const ONE: LogRatios = [0.0; PAIRS];
+    let Some(pairs) = telling_pairs(residual) else { return Ok(Vec::new()) };
+    let wanted = log_ratios(residual, &pairs);
+    let (mut operands, mut factors) = (Vec::new(), vec![(None, ONE)]);
     for number in
         (0..series.numbers.len()).filter(|&at| at != target && series.numbers[at].unit != 0)
     {
-        let [values, steps] = [Form::Value, Form::Step].map(|form| series.operand(number, form));
-        let (values, steps) = (log_ratios(values?), log_ratios(steps?));
+        let values = log_ratios(series.operand(number, Form::Value)?, &pairs);
+        let steps = log_ratios(series.operand(number, Form::Step)?, &pairs);
         operands.extend([(number, Form::Value, values), (number, Form::Step, steps)]);
         factors.push((Some(number), values));
     }
-    let divisors = if effort == Effort::Fast { &factors[..1] } else { &factors[..] };
-    let (to_beat, mut shapes) = (mismatch(&wanted, &none) - MIN_BITS_SAVED, Vec::new());
-    vectorized!(
-        for (&(column, form, operand), &(over, divisor)) in iproduct!(&operands, divisors) {
-            let left: LogRatios = std::array::from_fn(|at| wanted[at] - operand[at] + divisor[at]);
-            // Of two values that are multiplied, either can come first.
-            let is_first = |times: usize| form == Form::Step || column <= times;
-            for &(times, ref factor) in
-                factors.iter().filter(|(times, _)| times.is_none_or(is_first))
-            {
-                let extra = u8::from(times.is_some()) + u8::from(over.is_some());
-                let bits = mismatch(&left, factor) + BITS_PER_FACTOR * f32::from(extra);
-                if bits < to_beat {
-                    shapes.push((
-                        bits,
-                        Term { times, over, ..Term::multiple(column, form, i256::ONE) },
-                    ));
-                }
-            }
-        }
-    );
-    let count = if effort == Effort::Fast { 2 } else { 4 };
-    Ok(shapes
-        .into_iter()
-        .k_smallest_by(count, |a, b| a.0.total_cmp(&b.0))
-        .map(|(_, shape)| shape)
-        .collect())
+    let (divisors, count) =
+        if effort == Effort::Fast { (&factors[..1], 2) } else { (&factors[..], 4) };
+    let (to_beat, mut shapes) = (mismatch(&wanted, &ONE) - MIN_BITS_SAVED, Vec::new());
+    for (&(column, form, operand), &(over, divisor)) in iproduct!(&operands, divisors) {
+        let left = std::array::from_fn(|at| wanted[at] - operand[at] + divisor[at]);
+        let shape = Term { over, ..Term::multiple(column, form, i256::ONE) };
+        vectorized!(
+            shapes.extend(with_factors(shape, &left, &factors).filter(|it| it.0 < to_beat))
+        );
+    }
+    let best = shapes.into_iter().k_smallest_by(count, |a, b| a.0.total_cmp(&b.0));
+    Ok(best.map(|(_, shape)| shape).collect())
+}
+
+/// A shape times each factor, with the bits by which it misses the ratios that are `left` to explain.
+#[inline(always)]
+fn with_factors(
+    shape: Term,
+    left: &LogRatios,
+    factors: &[(Option<usize>, LogRatios)],
+) -> impl Iterator<Item = (f32, Term)> {
+    /// A further column has to be worth reading.
+    const BITS_PER_COLUMN: f32 = 1.0;
+    // Two values give the same product in either order, so only one order is tried.
+    let is_in_order = move |times: usize| shape.form == Form::Step || shape.column <= times;
+    let factors = factors.iter().filter(move |(times, _)| times.is_none_or(is_in_order));
+    factors.map(move |&(times, ref factor)| {
+        let further = u8::from(times.is_some()) + u8::from(shape.over.is_some());
+        (mismatch(left, factor) + BITS_PER_COLUMN * f32::from(further), Term { times, ..shape })
+    })
+}
+
+/// Pairs of rows, from all over the sample, whose residuals differ in size and are not zero.
+fn telling_pairs(residual: &Operand) -> Option<[(usize, usize); PAIRS]> {
+    let sizes = &residual.approximate;
+    let rows = (0..sizes.len()).filter(|&row| sizes[row] != 0.0);
+    let pairs =
+        rows.tuple_windows().filter(|&(a, b)| sizes[a].abs() != sizes[b].abs()).collect_vec();
+    (pairs.len() >= PAIRS).then(|| std::array::from_fn(|at| pairs[at * pairs.len() / PAIRS]))
+}
+
+fn log_ratios(operand: &Operand, pairs: &[(usize, usize); PAIRS]) -> LogRatios {
+    pairs.map(|(a, b)| ((operand.approximate[a] / operand.approximate[b]).abs() as f32).log2())
 }
 
 /// The mean logarithm of the distance between two sets of ratios, give or take a constant.
@@ -132,11 +135,11 @@ impl Fit<'_> {
     /// Adds the multiplier that saves most on the rows that earlier ones serve badly, while it pays.
     fn product(&self, max_terms: usize) -> Option<Product> {
         const MIN_BITS_SAVED: f64 = 1.5;
-        let (rows, unit) = (0..self.residual.rough.len(), self.unit.as_f64());
+        let (rows, unit) = (0..self.residual.approximate.len(), self.unit.as_f64());
         let factor =
-            |operand: Option<&Operand>, row: usize| operand.map_or(1.0, |it| it.rough[row]);
+            |operand: Option<&Operand>, row: usize| operand.map_or(1.0, |it| it.approximate[row]);
         let shape =
-            |row| self.operand.rough[row] * factor(self.times, row) / factor(self.over, row);
+            |row| self.operand.approximate[row] * factor(self.times, row) / factor(self.over, row);
         let shapes =
             rows.clone().map(|row| Some(shape(row)).filter(|x| x.is_finite()).unwrap_or(0.0));
         let shapes = shapes.collect_vec();
@@ -145,12 +148,12 @@ impl Fit<'_> {
             let sizes = left.iter().map(|left| left.as_f64().abs()).collect_vec();
             let saved = |ratio: f64| {
                 let log = |size: f64| ((size + unit).to_bits() >> 36) as i64;
-                let rows = self.residual.rough.iter().zip(&shapes).zip(&sizes);
+                let rows = self.residual.approximate.iter().zip(&shapes).zip(&sizes);
                 let saved =
                     rows.map(|((all, x), &now)| (log(now) - log((all - ratio * x).abs())).max(0));
                 vectorized!(saved.sum::<i64>()) as f64 / f64::from(1 << 16) / sizes.len() as f64
             };
-            let ratio = |row: usize| self.residual.rough[row] / shapes[row];
+            let ratio = |row: usize| self.residual.approximate[row] / shapes[row];
             let usable = rows.clone().filter(|&row| ratio(row).is_normal()).collect_vec();
             let guesses = usable.iter().step_by(usable.len() / PAIRS + 1);
             let guesses = guesses.map(|&row| (saved(ratio(row)), ratio(row)));

@@ -57,7 +57,7 @@ fn exact(rows: &Plain, indices: &[usize]) -> Result<Vec<i256>> {
 #[derive(Clone)]
 pub(super) struct Operand {
     pub(super) exact: Vec<i256>,
-    pub(super) rough: Vec<f64>,
+    pub(super) approximate: Vec<f64>,
     /// The distance of each row from one far away, in which a constant offset cancels out.
     pub(super) contrasts: Vec<f64>,
 }
@@ -67,7 +67,7 @@ impl Operand {
         let far = exact.iter().cycle().skip(exact.len() / 2 + 1);
         let contrasts = exact.iter().zip(far).map(|(near, &far)| to_float(near.wrapping_sub(far)));
         Self {
-            rough: exact.iter().copied().map(to_float).collect(),
+            approximate: exact.iter().copied().map(to_float).collect(),
             contrasts: contrasts.collect(),
             exact,
         }
