@@ -1,6 +1,5 @@
 //! Folders named `key=value`, as Hive and Spark write them.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StringArray};
@@ -8,9 +7,9 @@ use arrow_schema::{DataType, Field, Schema, TimeUnit};
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 use vortex_array_core::Result;
-use vortex_arrow::UInt256;
+use vortex_arrow::{UInt256, type_name};
 
-use crate::cast;
+use crate::{cast, schema};
 
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 /// What DuckDB writes for a null. In a column of text it is text.
@@ -46,6 +45,15 @@ pub(crate) fn parse(folder: &str) -> Option<Pair> {
     Some((unescape(key), (value != NULL).then(|| unescape(value))))
 }
 
+/// The pairs among the folders of a file's path.
+pub(crate) fn pairs_of(path: &str) -> impl Iterator<Item = Pair> {
+    path.split('/').dropping_back(1).filter_map(parse)
+}
+
+pub(crate) fn keys_of(path: &str) -> Vec<String> {
+    pairs_of(path).map(|(key, _)| key).collect()
+}
+
 /// The name of a folder. It has an `=` and no separator, so it cannot lead anywhere else.
 pub(crate) fn folder_name(key: &str, value: Option<&str>) -> String {
     let key = escape(key, key.starts_with('.'));
@@ -79,25 +87,62 @@ pub(crate) fn typed(values: &[Option<&str>], field: &Field) -> Result<ArrayRef> 
     cast::column(&text, &Field::new(field.name(), DataType::Utf8, true), field, 0)
 }
 
-/// The type that holds these values and loses nothing of their text, or else text.
+/// The type that holds these values and tells them all apart, or else text.
 pub(crate) fn infer(name: &str, values: &[Option<&str>]) -> Field {
+    use DataType::*;
+    use TimeUnit::{Microsecond, Nanosecond};
+
     let known = values.iter().flatten().copied().filter(|value| *value != OTHER_NULL);
     let known = known.unique().collect_vec();
     let all = |test: fn(&str) -> bool| known.iter().copied().all(test);
-    let candidates = match known.iter().map(|value| places(value)).all_equal_value() {
+    let timestamps = |zone: Option<&str>| {
+        [Microsecond, Nanosecond].map(|unit| Timestamp(unit, zone.map(Into::into))).to_vec()
+    };
+    let scales: Option<Vec<_>> = known.iter().map(|value| places(value)).collect();
+    // Floats have no zeros to spare, unlike the versions `1.9` and `1.10`.
+    let scales = scales.filter(|scales| scales.iter().all_equal() || all(is_float));
+    let candidates = match scales.and_then(|scales| scales.into_iter().max()) {
         _ if known.is_empty() => Vec::new(),
-        Ok(Some(0)) => vec![DataType::Int64, DataType::Decimal128(38, 0)],
-        Ok(Some(scale)) => vec![DataType::Decimal128(38, scale)],
+        Some(0) => vec![Int64, Decimal128(38, 0), Decimal256(76, 0)],
+        Some(scale) => vec![Decimal128(38, scale), Decimal256(76, scale)],
         // Months, days and hours, but not codes such as `007`.
-        _ if all(|value| has_shape(value, "99")) => vec![DataType::Int64],
-        _ if all(|value| has_shape(value, "9999-99-99")) => vec![DataType::Date32],
-        _ if all(is_timestamp) => vec![DataType::Timestamp(TimeUnit::Microsecond, None)],
-        _ if all(|value| ["true", "false"].contains(&value)) => vec![DataType::Boolean],
+        _ if all(|value| has_shape(value, "99")) => vec![Int64],
+        _ if all(is_float)
+            && known.iter().any(|value| value.contains(|c| ('1'..='9').contains(&c))) =>
+        {
+            vec![Float64]
+        }
+        _ if all(|value| has_shape(value, "9999-99-99")) => vec![Date32],
+        _ if all(|value| after_timestamp(value) == Some("")) => timestamps(None),
+        _ if all(|value| {
+            after_timestamp(value).is_some_and(|zone| zone.starts_with(['Z', '+', '-']))
+        }) =>
+        {
+            timestamps(Some("UTC"))
+        }
+        _ if all(|value| after_time(value) == Some("")) => {
+            vec![Time64(Microsecond), Time64(Nanosecond)]
+        }
+        _ if all(|value| ["true", "false"].contains(&value))
+            || all(|value| ["True", "False"].contains(&value)) =>
+        {
+            vec![Boolean]
+        }
         _ => Vec::new(),
     };
-    let mut fields = candidates.into_iter().map(|data_type| Field::new(name, data_type, true));
-    let found = fields.find(|field| typed(values, field).is_ok());
-    found.unwrap_or_else(|| Field::new(name, DataType::Utf8, true))
+    let uint256 = candidates.contains(&Decimal256(76, 0)).then(|| UInt256::field(name, true));
+    let fields = candidates.into_iter().map(|data_type| Field::new(name, data_type, true));
+    let found = fields.chain(uint256).find(|field| typed(values, field).is_ok());
+    found.unwrap_or_else(|| Field::new(name, Utf8, true))
+}
+
+/// The type in which the names of folders mean what they do in either of two.
+pub(crate) fn common_type(left: &Field, right: &Field) -> Option<Field> {
+    // The same digits are another value in a float of another width.
+    let is_float = |field: &Field| field.data_type().is_floating();
+    let is_float32 = |field: &Field| is_float(field) && *field.data_type() != DataType::Float64;
+    let is_alike = schema::same_type(left, right) || !is_float32(left) && !is_float32(right);
+    schema::widen(left, right).filter(|_| is_alike)
 }
 
 /// The decimal places of a number that is written in the one usual way.
@@ -113,8 +158,28 @@ fn places(text: &str) -> Option<i8> {
     i8::try_from(fraction.map_or(0, str::len)).ok().filter(|&places| is_usual && places <= 38)
 }
 
-fn is_timestamp(text: &str) -> bool {
-    has_shape(text.split_once('.').map_or(text, |(whole, _)| whole), "9999-99-99 99:99:99")
+/// Whether text is a float as Arrow, DuckDB or Spark prints one: `2.5`, `2.0`, `1e+20`, `1.0E-5`.
+fn is_float(text: &str) -> bool {
+    let unsigned = text.strip_prefix('-').unwrap_or(text);
+    let (digits, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "+0"));
+    let is_shortest = |places| places < 2 || !digits.ends_with('0');
+    // `12E3` is a code.
+    let is_marked = exponent.starts_with(['+', '-']) || digits.contains('.');
+    ["nan", "NaN", "inf", "Infinity"].contains(&unsigned)
+        || places(digits).is_some_and(is_shortest) && is_marked && exponent.parse::<i16>().is_ok()
+}
+
+/// What follows a date and a time of day, if text starts with those.
+fn after_timestamp(text: &str) -> Option<&str> {
+    let (date, time) = text.split_once([' ', 'T'])?;
+    after_time(time).filter(|_| has_shape(date, "9999-99-99"))
+}
+
+fn after_time(text: &str) -> Option<&str> {
+    let (time, rest) = text.split_at_checked("99:99:99".len())?;
+    let after_fraction =
+        rest.strip_prefix('.').map(|it| it.trim_start_matches(|c: char| c.is_ascii_digit()));
+    has_shape(time, "99:99:99").then_some(after_fraction.unwrap_or(rest))
 }
 
 /// Whether text is like a pattern in which `9` stands for any digit.
@@ -125,19 +190,17 @@ fn has_shape(text: &str, shape: &str) -> bool {
 /// Notes the type of a partition column in the schema of the files, as no folder's name tells it.
 pub(crate) fn declare(schema: &mut Schema, field: &Field) {
     let name = match UInt256::marks(field) {
-        true => cast::type_name(field),
+        true => type_name(field),
         false => field.data_type().to_string(),
     };
     schema.metadata.insert(format!("{TYPE_KEY}{}", field.name()), name);
 }
 
-/// The type that a file gives a partition column: by [`declare`], or by holding the column too.
+/// The type that [`declare`] has noted for a partition column.
 pub(crate) fn declared(schema: &Schema, name: &str) -> Option<Field> {
-    let Some(noted) = schema.metadata().get(&format!("{TYPE_KEY}{name}")) else {
-        return schema.field_with_name(name).ok().cloned();
-    };
+    let noted = schema.metadata().get(&format!("{TYPE_KEY}{name}"))?;
     let uint256 = UInt256::field(name, true);
-    match *noted == cast::type_name(&uint256) {
+    match *noted == type_name(&uint256) {
         true => Some(uint256),
         false => Some(Field::new(name, noted.parse().ok()?, true)),
     }
@@ -145,14 +208,6 @@ pub(crate) fn declared(schema: &Schema, name: &str) -> Option<Field> {
 
 pub(crate) fn is_declaration(metadata_key: &str) -> bool {
     metadata_key.starts_with(TYPE_KEY)
-}
-
-/// Two folders that a file system which ignores letter case would take for one.
-pub(crate) fn alike_but_for_case<'a>(
-    mut folders: impl Iterator<Item = &'a str>,
-) -> Option<&'a str> {
-    let mut seen = HashSet::new();
-    folders.find(|folder| !seen.insert(folder.to_lowercase()))
 }
 
 #[cfg(test)]
@@ -177,6 +232,7 @@ mod tests {
 
     #[test]
     fn a_type_is_inferred_only_where_no_text_is_lost() {
+        let utc = DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()));
         let cases = [
             ("7|-12|NULL", DataType::Int64),
             ("01|12", DataType::Int64),
@@ -185,8 +241,26 @@ mod tests {
             ("2024-02-29", DataType::Date32),
             ("2024-02-29 09:30:00.5", DataType::Timestamp(TimeUnit::Microsecond, None)),
             ("true|false", DataType::Boolean),
+            ("9.5|10.25|100", DataType::Decimal128(38, 2)),
+            ("1.0E-5|100.0|1e+20|-inf|NaN|-0", DataType::Float64),
+            ("2024-02-29 09:30:00.000000001", DataType::Timestamp(TimeUnit::Nanosecond, None)),
+            ("2024-02-29 09:30:00.000Z|2024-02-29 09:30:00+0100|2024-02-29 09:30:00-05", utc),
+            ("09:30:00.000000|10:00:00", DataType::Time64(TimeUnit::Microsecond)),
+            (&"9".repeat(39), DataType::Decimal256(76, 0)),
+            (&"9".repeat(77), DataType::FixedSizeBinary(32)),
         ];
-        let text = ["007|123", "01|1", "1.1|1.10", "2023-02-29", "0x1f", "1e3", "-0", "NULL", "1|"];
+        let text = [
+            "007|123",
+            "01|1",
+            "1.1|1.10",
+            "2023-02-29",
+            "0x1f",
+            "1e3",
+            "-0",
+            "NULL",
+            "1|",
+            "inf|nan",
+        ];
         for (values, want) in cases.into_iter().chain(text.map(|text| (text, DataType::Utf8))) {
             let found = infer("k", &values.split('|').map(Some).collect_vec());
             assert_eq!(*found.data_type(), want, "{values}");

@@ -3,6 +3,7 @@
 mod compare;
 mod dataset;
 mod fields;
+mod folder;
 mod hive;
 mod listing;
 mod parallel;
@@ -17,6 +18,7 @@ pub use vortex_totals::{GroupSums, TooManyGroups, Total, Totals, TotalsQuery};
 
 pub use crate::compare::{Cell, Difference, Place};
 pub use crate::dataset::{ColumnStatistics, Dataset, DatasetOptions};
+pub use crate::folder::{FolderJob, TreeOptions, TreeWriter, check_output};
 pub use crate::listing::{ListedFile, Listing};
 pub use crate::scan::{DatasetScan, FileScan};
 pub use crate::schema::CommonSchema;

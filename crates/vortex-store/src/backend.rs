@@ -32,6 +32,7 @@ pub(crate) trait Backend: Display + Send + Sync {
     fn file(&self) -> Result<Stat>;
     /// The file here, as someone has seen it already. It does no I/O.
     fn known_file(&self, size: u64, version: Option<&str>) -> Arc<dyn FileVersion>;
+    /// `keep` is given relative paths.
     fn list(&self, keep: &dyn Fn(&str) -> bool) -> Result<Vec<Listed>>;
     fn list_after(&self, name: &str) -> Result<Vec<Listed>>;
     fn names(&self) -> Result<Vec<String>>;
@@ -72,7 +73,7 @@ pub(crate) trait FileVersion: Any + Debug + Send + Sync {
 }
 
 /// A file being written. [`Output`](crate::Output) documents the methods.
-pub(crate) trait Sink: Write + Debug + Send + Sync {
+pub(crate) trait Sink: Write + Send + Sync {
     fn needs_cleanup(&self) -> bool;
     fn sync(&self) -> Result<()>;
     fn commit(self: Box<Self>) -> Result<()>;

@@ -230,6 +230,15 @@ impl Location {
     ///
     /// If any part of the folder cannot be listed.
     pub fn list(&self, keep: impl Fn(&str) -> bool) -> Result<Vec<Entry>> {
+        self.list_paths(|path| keep(path.rsplit('/').next().unwrap_or(path)))
+    }
+
+    /// [`list`](Self::list), where `keep` is given the relative path of each file and folder.
+    ///
+    /// # Errors
+    ///
+    /// As [`list`](Self::list).
+    pub fn list_paths(&self, keep: impl Fn(&str) -> bool) -> Result<Vec<Entry>> {
         self.entries(self.call(Call::List, || self.backend.list(&keep))?)
     }
 
@@ -325,7 +334,7 @@ impl Location {
 
     fn start(&self, with_folders: bool) -> Result<Output> {
         let sink = self.call(Call::Create, || self.backend.create(with_folders))?;
-        Ok(Output { location: self.clone(), sink })
+        Ok(Output::new(self.clone(), sink))
     }
 
     /// Writes a file whole and durably, with any missing folders, unless there is one. Of several

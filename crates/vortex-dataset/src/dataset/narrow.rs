@@ -62,7 +62,7 @@ impl Dataset {
         let asked = self.allowed(&inferred, predicate).unwrap_or_default().first().copied();
         let shape = self.shape_if_readable(asked.unwrap_or(0))?;
         let schemas = shape.iter().map(|shape| &*shape.schema);
-        Ok(Partitions::as_declared(&self.0.keys, &self.0.files, schemas))
+        Partitions::as_declared(&self.0.keys, schemas)
     }
 
     fn allowed(&self, partitions: &Partitions, predicate: &Predicate) -> Result<Vec<usize>> {

@@ -15,7 +15,8 @@ use vortex_array_core::{Error, Result, ensure};
 
 pub(crate) use self::partitions::Partitions;
 pub(crate) use self::shape::Shape;
-pub(crate) use self::widen::same_type;
+pub(crate) use self::unify::unify;
+pub(crate) use self::widen::{same_type, widen};
 use crate::{ListedFile, Location, cast};
 
 /// The schema that holds the rows of several files exactly, with their partition columns last.
@@ -45,12 +46,26 @@ impl CommonSchema {
     ///
     /// If no type holds a column of two files, which the message names.
     pub fn new(files: &[ListedFile], schemas: &[SchemaRef]) -> Result<Self> {
+        Self::with_key_types(files, schemas, &[])
+    }
+
+    /// [`new`](Self::new), with the types of some partition columns. Other fields are ignored.
+    ///
+    /// # Errors
+    ///
+    /// As [`new`](Self::new), or if the name of a folder is no value of its type.
+    pub fn with_key_types(
+        files: &[ListedFile],
+        schemas: &[SchemaRef],
+        types: &[Field],
+    ) -> Result<Self> {
         ensure!(files.len() == schemas.len(), "each file needs a schema");
         let distinct = schemas.iter().zip(files).unique_by(|(schema, _)| *schema);
         let shapes = distinct.map(|(schema, file)| (Shape::of_schema(schema.clone()), file));
         let shapes = shapes.collect_vec();
         let shapes = shapes.iter().map(|(shape, file)| (shape, file.entry.location()));
-        Self::of_shapes(files.into(), &Partitions::infer(files), &shapes.collect_vec())
+        let keys = Partitions::with_types(Partitions::infer(files), types);
+        Self::of_shapes(files.into(), &keys, &shapes.collect_vec())
     }
 
     /// Takes the keys of the partitions, and each distinct shape with a file that has it.
@@ -62,9 +77,9 @@ impl CommonSchema {
         if let ([(only, _)], []) = (shapes, keys) {
             return Self::of_shape(Shape::clone(only).into(), Vec::new(), files);
         }
-        let mut shape = unify::unify(shapes)?;
+        let mut shape = unify(shapes)?;
         let schemas = shapes.iter().map(|(shape, _)| &*shape.schema);
-        let mut keys = Partitions::as_declared(keys, &files, schemas);
+        let mut keys = Partitions::as_declared(keys, schemas)?;
         let mut fields = shape.schema.fields().to_vec();
         for key in &mut keys {
             if let Some(stored) = shape.names.iter().position(|name| name == key.name()) {

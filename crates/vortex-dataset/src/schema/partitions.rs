@@ -6,11 +6,14 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::{Field, Schema};
 use itertools::Itertools;
 use vortex_array_core::{Error, Result};
+use vortex_arrow::fields::without_dictionary;
+use vortex_arrow::type_name;
 use vortex_file::Predicate;
 
-use super::widen::widen;
-use crate::fields::without_dictionary;
-use crate::{ListedFile, cast, hive};
+use crate::{ListedFile, hive};
+
+/// In the metadata of a key, it marks a type that the caller chose.
+const CHOSEN: &str = "vxc.chosen";
 
 /// A row for each file, and a column for each key of any of them.
 #[derive(Clone, Debug)]
@@ -23,21 +26,47 @@ impl Partitions {
         keys.map(|key| hive::infer(key, &texts(files, key))).collect()
     }
 
-    /// The same keys with the types that some schemas declare, wherever those suit every file.
+    /// The same keys with the types that a caller chose, which no file overrides.
+    pub(crate) fn with_types(mut keys: Vec<Field>, types: &[Field]) -> Vec<Field> {
+        for key in &mut keys {
+            if let Some(chosen) = types.iter().find(|chosen| chosen.name() == key.name()) {
+                *key = without_dictionary(chosen).with_nullable(true);
+                key.metadata_mut().insert(CHOSEN.to_owned(), String::new());
+            }
+        }
+        keys
+    }
+
+    /// The same keys with the types that some schemas declare.
+    ///
+    /// # Errors
+    ///
+    /// If no type gives a key's folders the values that they have in each of these.
     pub(crate) fn as_declared<'a>(
         keys: &[Field],
-        files: &[ListedFile],
         schemas: impl Iterator<Item = &'a Schema> + Clone,
-    ) -> Vec<Field> {
+    ) -> Result<Vec<Field>> {
         let declared = |key: &Field| {
+            let mut key = key.clone();
             let mut fields =
                 schemas.clone().filter_map(|schema| hive::declared(schema, key.name()));
-            let first = fields.next()?;
-            let common = fields.try_fold(first, |common, field| widen(&common, &field))?;
-            let field = without_dictionary(&common).with_nullable(true);
-            hive::typed(&texts(files, key.name()), &field).ok().map(|_| field)
+            let Some(first) = fields.next().filter(|_| !key.metadata().contains_key(CHOSEN)) else {
+                key.metadata_mut().remove(CHOSEN);
+                return Ok(key);
+            };
+            let common = fields.try_fold(first, |common, field| {
+                hive::common_type(&common, &field).ok_or_else(|| {
+                    Error::invalid(format_args!(
+                        "the partition column {:?} is {} in some files but {} in others",
+                        field.name(),
+                        type_name(&common),
+                        type_name(&field)
+                    ))
+                })
+            })?;
+            Ok(without_dictionary(&common).with_nullable(true))
         };
-        keys.iter().map(|key| declared(key).unwrap_or_else(|| key.clone())).collect()
+        keys.iter().map(declared).collect()
     }
 
     pub(crate) fn new(keys: Vec<Field>, files: &[ListedFile]) -> Result<Self> {
@@ -49,10 +78,10 @@ impl Partitions {
                     return error;
                 };
                 Error::invalid(format_args!(
-                    "{}: the folder's value of {:?} is no {}, as that column is in the files",
+                    "{}: the folder's value of {:?} is no {}, as that column is",
                     file.entry.location(),
                     key.name(),
-                    cast::type_name(key)
+                    type_name(key)
                 ))
             })
         };

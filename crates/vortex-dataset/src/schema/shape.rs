@@ -15,7 +15,7 @@ pub(crate) struct Shape {
     /// The names that select the columns. They differ from the schema's only where those repeat.
     pub(crate) names: Vec<String>,
     /// Whether each column is known to hold nothing but nulls, so that its type says little.
-    pub(super) is_void: Vec<bool>,
+    pub(crate) is_void: Vec<bool>,
 }
 
 impl Shape {

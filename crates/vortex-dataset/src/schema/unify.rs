@@ -6,10 +6,11 @@ use std::sync::Arc;
 use arrow_schema::{Field, FieldRef, Schema};
 use itertools::Itertools;
 use vortex_array_core::{Result, bail};
+use vortex_arrow::{pandas, type_name};
 
 use super::shape::Shape;
 use super::widen::{same_type, widen};
-use crate::{Location, cast, hive};
+use crate::{Location, hive};
 
 /// What some files say of one column.
 #[derive(Default)]
@@ -21,7 +22,7 @@ struct Column<'a> {
 }
 
 /// Every column of any file, in the order of their first appearance.
-pub(super) fn unify(shapes: &[(&Shape, &Location)]) -> Result<Shape> {
+pub(crate) fn unify(shapes: &[(&Shape, &Location)]) -> Result<Shape> {
     let (mut columns, mut positions) = (Vec::<Column<'_>>::new(), HashMap::new());
     for &(shape, location) in shapes {
         for ((key, field), is_void) in shape.keys().zip(shape.schema.fields()).zip(&shape.is_void) {
@@ -42,8 +43,9 @@ pub(super) fn unify(shapes: &[(&Shape, &Location)]) -> Result<Shape> {
     metadata.retain(|key, value| {
         !hive::is_declaration(key) && schemas.clone().all(|other| other.get(key) == Some(value))
     });
+    let parts = shapes.iter().map(|(shape, _)| &*shape.schema).collect_vec();
     Ok(Shape {
-        schema: Arc::new(Schema::new_with_metadata(fields, metadata)),
+        schema: Arc::new(pandas::after_union(&parts, Schema::new_with_metadata(fields, metadata))),
         names: columns.iter().map(|column| column.name.to_owned()).collect(),
         is_void: vec![false; columns.len()],
     })
@@ -65,8 +67,8 @@ impl Column<'_> {
                     "column {:?} is {} in {elsewhere} but {} in {location}, and no type holds both \
                      exactly",
                     self.name,
-                    cast::type_name(other),
-                    cast::type_name(field)
+                    type_name(other),
+                    type_name(field)
                 );
             };
             common = wider;

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Fields, TimeUnit};
 use vortex_arrow::UInt256;
+use vortex_arrow::fields::without_dictionary;
 
 use crate::cast;
-use crate::fields::without_dictionary;
 
 const MAX_DIGITS: [i16; 2] = [38, 76];
 
 /// `left` with a type and a nullability that suit the values of `right` too, if there is one.
-pub(super) fn widen(left: &Field, right: &Field) -> Option<Field> {
+pub(crate) fn widen(left: &Field, right: &Field) -> Option<Field> {
     let like = match (left.data_type(), right.data_type()) {
         _ if same_type(left, right) => left.clone(),
         _ if is_microseconds_as(left, right) => right.clone(),

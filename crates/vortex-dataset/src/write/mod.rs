@@ -3,19 +3,23 @@
 mod partitioner;
 mod spill;
 
+use std::collections::{BTreeMap, HashSet};
 use std::io;
-use std::sync::{Mutex, PoisonError};
 
 use arrow_array::RecordBatch;
-use arrow_schema::SchemaRef;
+use arrow_schema::{Field, SchemaRef};
 use itertools::Itertools;
-use vortex_array_core::{DType, Error, Result, ensure};
+use parking_lot::Mutex;
+use vortex_array_core::{DType, Edition, Error, Result, edition, ensure};
+use vortex_arrow::fields::without_dictionary;
+use vortex_arrow::{ColumnIndex, pandas};
 use vortex_file::{WriteOptions, WriteSummary};
 
 use self::partitioner::{Partition, Partitioned, Partitioner};
-use crate::fields::{column_named, without_dictionary};
+use crate::folder::{FolderWrite, Request, WriteSource, random_id};
+use crate::schema::Shape;
 use crate::stop::Stop;
-use crate::{DatasetOptions, Found, Location, hive, parallel};
+use crate::{Dataset, DatasetOptions, Entry, FolderJob, Listing, Location, Output, hive, parallel};
 
 const DEFAULT_BUFFER_BYTES: usize = 128 << 20;
 
@@ -25,6 +29,8 @@ const DEFAULT_BUFFER_BYTES: usize = 128 << 20;
 pub struct WrittenFile {
     /// Where it is.
     pub location: Location,
+    /// Its names below the folder, separated by `/`.
+    pub path: String,
     /// What it holds.
     pub summary: WriteSummary,
 }
@@ -33,9 +39,16 @@ pub struct WrittenFile {
 ///
 /// Rows wait in memory and then in a temporary file, so any number of partitions takes one buffer
 /// and a few file descriptors. No file appears before [`finish`](Self::finish).
+///
+/// A folder that has files takes the rows only if it can tell a rerun from new rows: by
+/// [`with_source`](Self::with_source), [`with_file_name`](Self::with_file_name) or
+/// [`adding`](Self::adding). It keeps its edition unless the options choose one.
 pub struct DatasetWriter {
-    folder: Location,
-    file_name: String,
+    request: Request,
+    /// Whether a [`FolderJob`] checks and records the files.
+    is_task: bool,
+    /// The write, and the name of its files, once the folder has been checked.
+    plan: Option<(FolderWrite, String)>,
     options: Box<dyn Fn() -> WriteOptions + Send + Sync>,
     threads: usize,
     stop: Stop,
@@ -43,7 +56,9 @@ pub struct DatasetWriter {
     /// The positions of the partition columns, and of the others.
     keys: Vec<usize>,
     stored: Vec<usize>,
-    file_schema: SchemaRef,
+    key_fields: Vec<Field>,
+    /// The schema of the files, and which of their columns have had no value so far.
+    shape: Shape,
     dtype: DType,
     /// After a failure it is that error, as some rows are missing.
     partitioner: Result<Partitioner>,
@@ -62,39 +77,94 @@ impl DatasetWriter {
         partition_by: &[String],
         options: impl Fn() -> WriteOptions + Send + Sync + 'static,
     ) -> Result<Self> {
-        let keys = partition_by.iter().unique().map(|name| column_named(&schema, name));
-        let keys: Vec<_> = keys.try_collect()?;
+        let columns = ColumnIndex::of(&schema);
+        let keys: Vec<_> =
+            partition_by.iter().unique().map(|name| columns.position(name)).try_collect()?;
         let stored = (0..schema.fields().len()).filter(|at| !keys.contains(at)).collect_vec();
         ensure!(keys.is_empty() || !stored.is_empty(), "no column would be left for the files");
         let mut file_schema = schema.project(&stored).map_err(Error::invalid)?;
         file_schema.metadata.retain(|key, _| !hive::is_declaration(key));
-        for &key in &keys {
-            hive::declare(&mut file_schema, &without_dictionary(schema.field(key)));
-        }
-        let file_schema = SchemaRef::new(file_schema);
-        let dtype = options().writer(io::sink(), file_schema.clone())?.dtype().clone();
-        let key_fields = keys.iter().map(|&key| schema.fields()[key].clone()).collect();
+        let key_fields =
+            keys.iter().map(|&key| without_dictionary(schema.field(key))).collect_vec();
+        key_fields.iter().for_each(|key| hive::declare(&mut file_schema, key));
+        let file_schema =
+            if keys.is_empty() { file_schema } else { pandas::without_row_labels(file_schema) };
+        let shape =
+            Shape { is_void: vec![true; stored.len()], ..Shape::of_schema(file_schema.into()) };
+        // Without a choice, the folder may turn out to be in any edition.
+        let edition = options().edition();
+        let newest = *Edition::all().last().expect("there are editions");
+        let trial = options().with_edition(edition.unwrap_or(newest));
+        let dtype = trial.writer(io::sink(), shape.schema.clone())?.dtype().clone();
+        let fields = keys.iter().map(|&key| schema.fields()[key].clone()).collect();
+        let (source, inputs) = (WriteSource::Unnamed, Vec::new());
         Ok(Self {
-            partitioner: Ok(Partitioner::new(key_fields, dtype.clone())?),
-            file_name: "part-0.vortex".to_owned(),
+            partitioner: Ok(Partitioner::new(fields, dtype.clone())?),
+            request: Request { folder, source, inputs, overwrite: false, edition },
+            is_task: false,
+            plan: None,
             options: Box::new(options),
             threads: DatasetOptions::new().threads(),
             stop: Stop::default(),
             buffer_bytes: DEFAULT_BUFFER_BYTES,
-            folder,
             keys,
             stored,
-            file_schema,
+            key_fields,
+            shape,
             dtype,
         })
     }
 
-    /// The name of the file in each partition, by default `part-0.vortex`. It replaces a file of
-    /// that name and leaves all others. So a task that is run again adds no rows, and tasks with
-    /// other names can write to the same folder at once.
+    /// Names the source of the rows, and its file in each partition. The write replaces all files
+    /// of an earlier one with that name, and leaves all others. So a task that is run again adds no
+    /// rows, and tasks with other names can write to the same folder at once.
     #[must_use]
-    pub fn with_file_name(self, file_name: impl Into<String>) -> Self {
-        Self { file_name: file_name.into(), ..self }
+    pub fn with_file_name(mut self, file_name: impl Into<String>) -> Self {
+        self.request.source = WriteSource::Named(file_name.into());
+        self
+    }
+
+    /// Says which file, folder or glob the rows come from. The write replaces the earlier output of
+    /// that location. Its files get `file_name`, with a suffix if another source has that name.
+    ///
+    /// A pipe is no location, and counts as none.
+    #[must_use]
+    pub fn with_source(mut self, source: &Location, file_name: impl Into<String>) -> Self {
+        let is_pipe = source.as_path().is_some_and(|path| path == "-" || source.find().is_err());
+        if !is_pipe {
+            self.request.source = WriteSource::Located(source.clone(), file_name.into());
+        }
+        self
+    }
+
+    /// The files that the rows are read from. None may be a part of the folder, and with
+    /// [`with_source`](Self::with_source) none may have its rows there from another source.
+    #[must_use]
+    pub fn with_inputs(mut self, inputs: impl IntoIterator<Item = Entry>) -> Self {
+        self.request.inputs = inputs.into_iter().collect();
+        self
+    }
+
+    /// Adds the rows as new ones. Readers see all of its files or none, even after a kill.
+    #[must_use]
+    pub fn adding(mut self) -> Self {
+        self.request.source = WriteSource::Job(random_id(), "0".into());
+        self
+    }
+
+    /// Writes the files of one task of a job, which replace those of an earlier attempt. The
+    /// options must have the edition that [`FolderJob::begin`] gave.
+    #[must_use]
+    pub fn with_job(mut self, job: &FolderJob, task: &str) -> Self {
+        self.request.source = WriteSource::Job(job.id.clone(), task.into());
+        Self { is_task: true, ..self }
+    }
+
+    /// Whether all Vortex files of the folder are replaced, whatever their source.
+    #[must_use]
+    pub fn with_overwrite(mut self, overwrite: bool) -> Self {
+        self.request.overwrite = overwrite;
+        self
     }
 
     /// The files that are written at once. Zero, the default, is one for each core.
@@ -115,65 +185,141 @@ impl DatasetWriter {
         Self { stop: Stop::new(stop), ..self }
     }
 
+    /// Checks the folder, as the first batch otherwise does, and returns the edition of the files.
+    ///
+    /// # Errors
+    ///
+    /// If the write would replace or double what is not its own, which is of the I/O kind
+    /// `AlreadyExists`. If the folder is a table, has other keys, or is in an older edition.
+    pub fn begin(&mut self) -> Result<&'static Edition> {
+        let name = self.request.source.file_name();
+        ensure!(
+            Dataset::is_vortex(&name) && Listing::is_visible(&name) && !name.contains(['/', '\\']),
+            "a dataset would not find a file called {name:?}"
+        );
+        if self.plan.is_none() && !self.is_task {
+            self.plan = Some(self.plan().map_err(|error| error.context(&self.request.folder))?);
+        }
+        Ok(self.edition())
+    }
+
+    fn plan(&self) -> Result<(FolderWrite, String)> {
+        let mut write = FolderWrite::claim(self.request.clone())?;
+        let name = write.choose_file_name()?;
+        write.survey(&HashSet::new())?;
+        write.check_keys(&self.key_names())?;
+        (self.options)()
+            .with_edition(write.edition())
+            .writer(io::sink(), self.shape.schema.clone())?;
+        Ok((write, name))
+    }
+
+    fn edition(&self) -> &'static Edition {
+        let planned = self.plan.as_ref().map(|(write, _)| write.edition());
+        planned.or(self.request.edition).unwrap_or(&edition::PREVIEW_2026_11_0)
+    }
+
+    fn key_names(&self) -> Vec<String> {
+        self.key_fields.iter().map(|key| key.name().clone()).collect()
+    }
+
     /// Adds rows of the writer's schema.
     ///
     /// # Errors
     ///
-    /// If they have other columns, a value is too long for a folder's name, or the disk fails.
+    /// As [`begin`](Self::begin). If they have other columns, a value cannot name a folder, or the
+    /// disk fails.
     pub fn write_batch(&mut self, batch: &RecordBatch) -> Result<()> {
         self.add(batch).inspect_err(|error| self.partitioner = Err(error.clone()))
     }
 
     fn add(&mut self, batch: &RecordBatch) -> Result<()> {
+        self.begin()?;
         let partitioner = self.partitioner.as_mut().map_err(|error| error.clone())?;
         let (have, want) = (batch.num_columns(), self.keys.len() + self.stored.len());
         ensure!(have == want, "a batch has {have} columns, not {want}");
         let columns = |positions| batch.project(positions).map_err(Error::invalid);
-        let rows = vortex_arrow::from_record_batch(&columns(&self.stored)?, &self.dtype)?;
-        partitioner.add(&columns(&self.keys)?, rows)?;
+        let stored = columns(&self.stored)?;
+        for (is_void, values) in self.shape.is_void.iter_mut().zip(stored.columns()) {
+            *is_void &= values.logical_null_count() == values.len();
+        }
+        partitioner
+            .add(&columns(&self.keys)?, vortex_arrow::from_record_batch(&stored, &self.dtype)?)?;
         if partitioner.pending_bytes() > self.buffer_bytes {
-            partitioner.spill(&self.folder, self.threads)?;
+            partitioner.spill(&self.request.folder, self.threads)?;
         }
         Ok(())
     }
 
-    /// Writes the files, and lists them in the order of their paths. No rows give no file.
+    /// Writes the files, and lists them in the order of their paths. No rows give one file with
+    /// the schema, unless the folder has others.
     ///
     /// # Errors
     ///
-    /// If writing fails, or an earlier call did. New files are then removed again. Those that
-    /// replaced a file stay, and are whole.
+    /// As [`begin`](Self::begin), if the types do not suit the folder's other files, or if writing
+    /// or an earlier call failed. The folder is then as it was, unless a file has been replaced:
+    /// readers refuse it in that case, until the write is run again.
     pub fn finish(mut self) -> Result<Vec<WrittenFile>> {
+        self.begin()?;
         let finished = Err(Error::invalid("the writer has finished"));
-        let rows = std::mem::replace(&mut self.partitioner, finished)?.finish()?;
-        if cfg!(any(target_os = "macos", windows))
-            && self.folder.as_path().is_some()
-            && let Some(path) =
-                hive::alike_but_for_case(rows.partitions.iter().map(|own| &*own.path))
-        {
-            return Err(Error::invalid(format_args!(
-                "{path} differs from another only in letter case"
-            )));
+        let mut rows = std::mem::replace(&mut self.partitioner, finished)?.finish()?;
+        let Some((write, name)) = &self.plan else {
+            return self
+                .write_files(&rows, &self.request.source.file_name(), |_, output| output.commit());
+        };
+        if rows.partitions.is_empty() && write.is_alone() {
+            rows.add_empty(&self.key_names());
         }
-        let created = Mutex::new(Vec::new());
-        let written = parallel::try_map(self.threads, rows.partitions.len(), |index| {
-            let partition = &rows.partitions[index];
-            let location = self.folder.join(&format!("{}{}", partition.path, self.file_name))?;
-            let written = location.find().and_then(|before| {
-                let summary = self.write_file(&rows, partition, &location)?;
-                if matches!(before, Found::Nothing) {
-                    created.lock().unwrap_or_else(PoisonError::into_inner).push(location.clone());
-                }
-                Ok(summary)
-            });
-            let summary = written.map_err(|error| error.context(&location))?;
-            Ok(WrittenFile { location, summary })
+        let in_folder = |error: Error| error.context(&self.request.folder);
+        let paths = rows.partitions.iter().map(|own| format!("{}{name}", own.path)).collect_vec();
+        write
+            .check_paths(&paths.iter().map(String::as_str).collect_vec(), &self.key_fields)
+            .map_err(in_folder)?;
+        if let Some(path) = paths.first() {
+            write
+                .check_columns(&self.shape, &self.request.folder.join(path)?)
+                .map_err(in_folder)?;
+        }
+        let unfinished = write.describe(None)?;
+        let planned: BTreeMap<_, _> =
+            paths.into_iter().map(|path| (path, unfinished.clone())).collect();
+        write.start(&planned).map_err(in_folder)?;
+
+        let records = Mutex::new(BTreeMap::new());
+        let written = self.write_files(&rows, name, |path, output| {
+            let record = write.describe(Some(&output))?;
+            records.lock().insert(path.to_owned(), record);
+            output.commit()
         });
-        written.inspect_err(|_| {
-            for location in created.into_inner().unwrap_or_else(PoisonError::into_inner) {
-                // The first error says more than any that follows from it.
-                let _ = location.remove();
+        let records = records.into_inner();
+        let outcome = match written {
+            Ok(written) if write.replaces_files() => {
+                return write.finish(&records).map(|_| written).map_err(in_folder);
             }
+            written => written
+                .and_then(|written| write.finish(&records).map(|_| written).map_err(in_folder)),
+        };
+        outcome.inspect_err(|_| {
+            // The first error says more than any that follows from it.
+            let _ = write.roll_back(&planned, &records.keys().map(String::as_str).collect_vec());
+        })
+    }
+
+    fn write_files(
+        &self,
+        rows: &Partitioned,
+        name: &str,
+        commit: impl Fn(&str, Output) -> Result<()> + Sync,
+    ) -> Result<Vec<WrittenFile>> {
+        parallel::try_map(self.threads, rows.partitions.len(), |index| {
+            let partition = &rows.partitions[index];
+            let path = format!("{}{name}", partition.path);
+            let location = self.request.folder.join(&path)?;
+            let written = self.write_file(rows, partition, &location);
+            let committed =
+                written.and_then(|(output, summary)| commit(&path, output).map(|()| summary));
+            let summary = committed.map_err(|error| error.context(&location))?;
+            Ok(WrittenFile { location, path, summary })
         })
     }
 
@@ -182,17 +328,21 @@ impl DatasetWriter {
         rows: &Partitioned,
         partition: &Partition,
         location: &Location,
-    ) -> Result<WriteSummary> {
+    ) -> Result<(Output, WriteSummary)> {
         self.stop.check()?;
-        let options = (self.options)();
-        // With enough files to go round, threads within each would only be in the way.
-        let is_busy = rows.partitions.len() >= 4 * self.threads;
-        let options = if is_busy { options.with_threads(1) } else { options };
-        let mut out = location.create_with_folders()?;
-        let mut writer = options.writer(&mut out, self.file_schema.clone())?;
+        let mut options = (self.options)().with_edition(self.edition());
+        if !self.keys.is_empty() {
+            // A partition may be handed on by itself, so it holds no value of another.
+            options = options.with_unused_categories(false);
+        }
+        if rows.partitions.len() >= 4 * self.threads {
+            // With enough files to go round, threads within each would only be in the way.
+            options = options.with_threads(1);
+        }
+        let mut output = FolderWrite::create(location)?;
+        let mut writer = options.writer(&mut output, self.shape.schema.clone())?;
         rows.read(partition, |rows| self.stop.check().and_then(|()| writer.write(rows)))?;
         let summary = writer.finish()?;
-        self.stop.check()?;
-        out.commit().map(|()| summary)
+        self.stop.check().map(|()| (output, summary))
     }
 }

@@ -2,19 +2,25 @@
 
 use std::ops::Range;
 
-use arrow_array::RecordBatch;
-use arrow_schema::{DataType, FieldRef};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::{DataType, Field, FieldRef};
 use itertools::Itertools;
-use vortex_array_core::{DType, Plain, Result, ensure};
+use vortex_array_core::{DType, Error, Plain, Result, ensure};
+use vortex_arrow::fields::{value_type, without_dictionary};
+use vortex_arrow::text::ValueFormatter;
+use vortex_arrow::{UInt256, in_column, type_name};
 use vortex_totals::Groups;
 
 use super::spill::Spill;
-use crate::cast::Speller;
-use crate::fields::{import, in_column, without_dictionary};
+use crate::fields::import;
 use crate::{Location, hive, parallel};
 
 /// The longest name that common file systems take.
 const MAX_NAME_BYTES: usize = 255;
+/// Polars keeps the order of an `Enum` under keys that start like this.
+const POLARS_ENUM: &str = "_PL_ENUM";
 
 pub(super) struct Partitioner {
     keys: Vec<FieldRef>,
@@ -46,16 +52,7 @@ impl Partition {
 impl Partitioner {
     /// Takes the fields of the keys, and the dtype of the other columns.
     pub(super) fn new(keys: Vec<FieldRef>, dtype: DType) -> Result<Self> {
-        for key in &keys {
-            let (name, data_type) = (key.name(), without_dictionary(key).data_type().clone());
-            ensure!(!name.is_empty(), "a column without a name cannot name folders");
-            let reads_back = hive::typed(&[None], &without_dictionary(key)).is_ok()
-                && !data_type.is_nested()
-                && (!data_type.is_binary() && !matches!(data_type, DataType::FixedSizeBinary(_))
-                    || vortex_arrow::UInt256::marks(key));
-            let type_name = crate::cast::type_name(key);
-            ensure!(reads_back, "column {name:?} is {type_name}, which cannot name folders");
-        }
+        keys.iter().try_for_each(|key| check_key(key))?;
         Ok(Self {
             groups: Groups::new(keys.iter().map(|key| &**key))?,
             partitions: Vec::new(),
@@ -75,19 +72,20 @@ impl Partitioner {
     /// Adds rows, given their keys and their other columns.
     pub(super) fn add(&mut self, keys: &RecordBatch, rows: Plain) -> Result<()> {
         let columns = keys.columns().iter().zip(&self.keys);
+        columns.clone().try_for_each(|(values, key)| check_zeros(values, key))?;
         let arrays: Vec<_> =
             columns.clone().map(|(values, key)| import(values, key)).try_collect()?;
-        let spellers: Vec<_> =
-            columns.map(|(values, key)| Speller::new(values, key)).try_collect()?;
+        let formatters: Vec<_> =
+            columns.map(|(values, key)| ValueFormatter::new(values, key)).try_collect()?;
         let nulls = keys.columns().iter().map(|values| values.logical_nulls()).collect_vec();
         let groups = self.groups.intern(arrays.iter(), rows.len())?;
         self.partitions.resize_with(self.groups.len(), Partition::default);
         for row in 0..rows.len() {
             let partition = &mut self.partitions[groups.get(row) as usize];
             if partition.is_empty() {
-                for ((key, speller), nulls) in self.keys.iter().zip(&spellers).zip(&nulls) {
+                for ((key, formatter), nulls) in self.keys.iter().zip(&formatters).zip(&nulls) {
                     let is_valid = nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
-                    let name = folder_name(key.name(), is_valid.then_some(speller), row);
+                    let name = folder_name(key.name(), is_valid.then_some(formatter), row);
                     partition.path += &(name.map_err(in_column(key.name()))? + "/");
                 }
             }
@@ -131,9 +129,44 @@ impl Partitioner {
     }
 }
 
-fn folder_name(key: &str, speller: Option<&Speller<'_>>, row: usize) -> Result<String> {
+/// Checks that the names of folders give a key's values back, in their type and their order.
+fn check_key(key: &Field) -> Result<()> {
+    let (name, data_type) = (key.name(), value_type(key));
+    ensure!(!name.is_empty(), "a column without a name cannot name folders");
+    let is_ordered = key.dict_is_ordered() == Some(true)
+        || key.metadata().keys().any(|key| key.starts_with(POLARS_ENUM));
+    ensure!(
+        !is_ordered,
+        "column {name:?} has ordered categories, and the names of folders would lose their order; \
+         cast it to its plain values first"
+    );
+    let is_plain = !data_type.is_nested()
+        && !data_type.is_binary()
+        && !matches!(data_type, DataType::FixedSizeBinary(_))
+        && key.extension_type_name().is_none();
+    let reads_back = hive::typed(&[None], &without_dictionary(key)).is_ok();
+    ensure!(
+        reads_back && (is_plain || UInt256::marks(key)),
+        "column {name:?} is {}, which cannot name folders",
+        type_name(key)
+    );
+    Ok(())
+}
+
+/// Rows are grouped by equality, so -0.0 would come back as 0.0.
+fn check_zeros(values: &ArrayRef, key: &Field) -> Result<()> {
+    if value_type(key).is_floating() {
+        let floats = arrow_cast::cast(values, &DataType::Float64).map_err(Error::invalid)?;
+        let mut floats = floats.as_primitive::<Float64Type>().iter().flatten();
+        let has_negative_zero = floats.any(|float| float == 0.0 && float.is_sign_negative());
+        ensure!(!has_negative_zero, "column {:?} has -0.0, which cannot name a folder", key.name());
+    }
+    Ok(())
+}
+
+fn folder_name(key: &str, formatter: Option<&ValueFormatter<'_>>, row: usize) -> Result<String> {
     let mut text = String::new();
-    let value = speller.map(|speller| speller.push(row, &mut text)).transpose()?;
+    let value = formatter.map(|formatter| formatter.push(row, &mut text)).transpose()?;
     let name = hive::folder_name(key, value.map(|()| text.as_str()));
     let start: String = text.chars().take(20).collect();
     ensure!(
@@ -151,6 +184,12 @@ pub(super) struct Partitioned {
 }
 
 impl Partitioned {
+    /// Adds a partition of no rows, whose keys are null.
+    pub(super) fn add_empty(&mut self, keys: &[String]) {
+        let path = keys.iter().map(|key| hive::folder_name(key, None) + "/").collect();
+        self.partitions.push(Partition { path, ..Partition::default() });
+    }
+
     /// Hands the rows of a partition to `write`, in the order in which they came.
     pub(super) fn read(
         &self,

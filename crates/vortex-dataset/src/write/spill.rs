@@ -3,8 +3,8 @@
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use vortex_array_core::{Plain, Result, edition};
 use vortex_btrblocks::BtrBlocksCompressorBuilder;
 use vortex_file::{ReadOptions, WriteOptions};
@@ -20,7 +20,7 @@ pub(super) struct Spill(Mutex<File>);
 impl Spill {
     /// It lies in the output folder if that is on disk, as `/tmp` is often small or in memory.
     pub(super) fn new(folder: &Location) -> Result<Self> {
-        let file = match folder.as_path() {
+        let file = match folder.absolute()?.as_path() {
             Some(path) => fs::create_dir_all(path).and_then(|()| tempfile::tempfile_in(path)),
             None => tempfile::tempfile(),
         };
@@ -39,7 +39,7 @@ impl Spill {
         writer.write(rows)?;
         writer.finish()?;
 
-        let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = self.0.lock();
         let start = file.seek(SeekFrom::End(0))?;
         file.write_all(&bytes)?;
         Ok(start..start + bytes.len() as u64)
@@ -47,7 +47,7 @@ impl Spill {
 
     pub(super) fn read(&self, run: &Range<u64>) -> Result<impl Iterator<Item = Result<Plain>>> {
         let mut bytes = vec![0; (run.end - run.start) as usize];
-        let mut file = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut file = self.0.lock();
         file.seek(SeekFrom::Start(run.start))?;
         file.read_exact(&mut bytes)?;
         drop(file);

@@ -2,7 +2,10 @@
 
 mod compare;
 mod drift;
+mod folder;
 mod listing;
+#[cfg(feature = "object-store")]
+mod minio;
 mod scan;
 mod support;
 mod totals;

@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, BinaryArray, Int8Array, RecordBatch, TimestampMillisecondArray};
+use arrow_array::types::Int8Type;
+use arrow_array::{
+    ArrayRef, BinaryArray, DictionaryArray, Float64Array, Int8Array, RecordBatch,
+    TimestampMillisecondArray,
+};
+use arrow_schema::Schema;
 use itertools::Itertools;
 use vortex_array_core::Result;
 use vortex_dataset::DatasetWriter;
@@ -23,7 +28,8 @@ fn write(lake: &Lake, rows: &RecordBatch, keys: &[&str], name: &str) -> Result<(
 
 fn paths(lake: &Lake) -> Vec<String> {
     let entries = lake.at("").list(|_| true).unwrap();
-    entries.iter().map(|entry| entry.relative_path().to_owned()).collect()
+    let paths = entries.iter().map(|entry| entry.relative_path().to_owned());
+    paths.filter(|path| !path.ends_with("_vxc_sources.json")).collect()
 }
 
 #[test]
@@ -110,4 +116,30 @@ fn keys_that_cannot_name_folders_are_refused_at_once() {
     let (lake, rows) = (Lake::new(), table([("x", ints([1])), ("k", bytes)]));
     assert!(lake.message(writer(&lake, &rows, &["k"])).ends_with("which cannot name folders"));
     assert!(lake.message(writer(&lake, &rows, &["x", "k"])).starts_with("no column would be left"));
+}
+
+#[test]
+fn keys_that_would_come_back_otherwise_are_refused() {
+    let lake = Lake::new();
+    let zeros = table([("x", ints([1, 2])), ("k", Arc::new(Float64Array::from(vec![0.0, -0.0])))]);
+    assert!(lake.message(write(&lake, &zeros, &["k"], "a.vortex")).contains("-0.0"));
+
+    let sizes = Arc::new(DictionaryArray::<Int8Type>::from_iter(["small", "large"]));
+    let schema = table([("x", ints([1, 2])), ("k", sizes)]).schema();
+    let ordered = vec![schema.field(0).clone(), schema.field(1).clone().with_dict_is_ordered(true)];
+    let rows = RecordBatch::new_empty(Arc::new(Schema::new(ordered)));
+    assert!(lake.message(writer(&lake, &rows, &["k"])).contains("ordered categories"));
+}
+
+#[test]
+fn no_rows_give_the_schema() {
+    let rows = table([("x", ints([])), ("k", text([""; 0].map(Some)))]);
+    for keys in [&[][..], &["k"]] {
+        let lake = Lake::new();
+        write(&lake, &rows, keys, "a.vortex").unwrap();
+        assert_eq!(
+            (all_rows(&lake.dataset()), types(&lake.dataset())),
+            ("x,k".into(), "int64 text".into())
+        );
+    }
 }

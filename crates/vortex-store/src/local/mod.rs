@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::{env, fmt};
 
 use bytes::Bytes;
+use itertools::Itertools;
 use vortex_array_core::{Error, Result};
 use vortex_file::AtomicFile;
 use walkdir::WalkDir;
@@ -122,7 +123,10 @@ impl Backend for Local {
 
     fn list(&self, keep: &dyn Fn(&str) -> bool) -> Result<Vec<Listed>> {
         let folder = self.full();
-        let is_kept = |path: &Path| keep(&path.file_name().unwrap_or_default().to_string_lossy());
+        let is_kept = |path: &Path| {
+            let names = path.strip_prefix(&folder).unwrap_or(path).iter();
+            keep(&names.map(OsStr::to_string_lossy).join("/"))
+        };
         // Unlike a broken link, what was removed during the listing is no longer in the folder.
         let counts = |path: &Path| {
             is_kept(path) && !matches!(unless_missing(path.symlink_metadata()), Ok(None))

@@ -148,7 +148,9 @@ impl Backend for Remote {
     }
 
     fn list(&self, keep: &dyn Fn(&str) -> bool) -> Result<Vec<Listed>> {
-        self.list_objects(None, |path| path.split('/').all(keep))
+        self.list_objects(None, |path| {
+            path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]).all(keep)
+        })
     }
 
     fn list_after(&self, name: &str) -> Result<Vec<Listed>> {

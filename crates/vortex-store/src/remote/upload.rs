@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Write};
+use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, mem};
 
 use futures::future::RemoteHandle;
 use futures::lock::Mutex;
@@ -135,12 +135,6 @@ impl Drop for Upload {
             // If this fails too, the parts stay invisible until the bucket's rules expire them.
             let _ = pollster::block_on(self.connection.process.spawn(abort));
         }
-    }
-}
-
-impl fmt::Debug for Upload {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Upload").field("parts", &self.parts).finish_non_exhaustive()
     }
 }
 
