@@ -6,10 +6,14 @@ use std::{panic, thread};
 use vortex_array_core::Result;
 
 /// Calls `job` with each index below `count`, on so many threads with the caller's. No job starts
-/// once one has failed, and the error is that of the first index that did.
+/// once one has failed.
 ///
 /// The jobs wait for disks, stores and rayon's workers, so they do not run on those workers.
-pub(crate) fn try_map<T: Send>(
+///
+/// # Errors
+///
+/// That of the first index whose job failed.
+pub fn try_map<T: Send>(
     threads: usize,
     count: usize,
     job: impl Fn(usize) -> Result<T> + Sync,

@@ -1,6 +1,8 @@
 //! Proof that a dataset holds the rows of another table.
 
 mod route;
+mod row_hash;
+mod unordered;
 mod values;
 
 use std::collections::HashMap;
@@ -11,6 +13,7 @@ use itertools::Itertools;
 use vortex_array_core::{Error, Result};
 
 use self::route::Router;
+pub(crate) use self::row_hash::RowHasher;
 use self::values::{BatchRow, first_difference, gather};
 use crate::Dataset;
 use crate::schema::Shape;
@@ -101,9 +104,9 @@ impl Dataset {
     }
 
     fn place(&self, mut row: u64) -> Result<Place> {
-        let mut pieces = self.table()?.pieces.iter().enumerate();
-        let place = pieces.find_map(|(file, piece)| match row.checked_sub(piece.len()) {
-            None => Some(Place { file, row: piece.rows.start + row }),
+        let mut slices = self.inventory()?.slices.iter().enumerate();
+        let place = slices.find_map(|(file, slice)| match row.checked_sub(slice.len()) {
+            None => Some(Place { file, row: slice.rows.start + row }),
             Some(rest) => {
                 row = rest;
                 None

@@ -3,15 +3,17 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use arrow_array::{Array, ArrayRef};
+use arrow_array::{Array, ArrayRef, new_null_array};
 use arrow_schema::Field;
 use itertools::Itertools;
 use vortex_array_core::Result;
+use vortex_arrow::text::parse_value;
 use vortex_totals::Groups;
 
 use super::values::longest;
-use crate::fields::{import, without_dictionary};
+use crate::fields::import;
 use crate::{Dataset, cast};
+use vortex_arrow::fields::without_dictionary;
 
 pub(super) struct Router {
     /// The partition columns that every file has a folder for, and their positions.
@@ -24,23 +26,33 @@ pub(super) struct Router {
 
 impl Router {
     pub(super) fn new(dataset: &Dataset) -> Result<Self> {
-        let table = dataset.table()?;
-        let (common, fields) = (&table.common, table.common.shape.schema.fields());
-        let is_key = |name: &String| common.files.iter().all(|file| file.has_partition(name));
+        let inventory = dataset.inventory()?;
+        let (common, fields) = (&inventory.common, inventory.common.shape.schema.fields());
+        let is_key = |name: &String| match dataset.table_metadata() {
+            Some(table) => table.partition_by.contains(name),
+            None => common.files.iter().all(|file| file.has_partition(name)),
+        };
         let key_columns = common.shape.names.iter().positions(is_key).collect_vec();
         let keys = key_columns.iter().map(|&at| without_dictionary(&fields[at])).collect_vec();
         let (mut groups, mut unused, mut start) = (Groups::new(keys.iter())?, Vec::new(), 0);
-        for (index, piece) in table.pieces.iter().enumerate().filter(|(_, piece)| piece.len() > 0) {
-            let values = keys.iter().filter_map(|key| {
-                Some(import(
-                    &common.partitions.value(index, &common.files[index], key.name())?,
-                    key,
-                ))
-            });
+        for (index, slice) in
+            inventory.slices.iter().enumerate().filter(|(_, slice)| slice.len() > 0)
+        {
+            let value = |key: &Field| match dataset.logged_files().get(index) {
+                Some(file) => match file.partition_value(key.name()) {
+                    Some(text) => parse_value(text, key),
+                    None => Ok(new_null_array(key.data_type(), 1)),
+                },
+                None => {
+                    let value = common.partitions.value(index, &common.files[index], key.name());
+                    Ok(value.expect("every file has this key"))
+                }
+            };
+            let values = keys.iter().map(|key| import(&value(key)?, key));
             let group = groups.intern(values.collect::<Result<Vec<_>>>()?.iter(), 1)?.get(0);
             unused.resize_with(groups.len(), VecDeque::new);
-            unused[group as usize].push_back(start..start + piece.len());
-            start += piece.len();
+            unused[group as usize].push_back(start..start + slice.len());
+            start += slice.len();
         }
         Ok(Self { keys, key_columns, groups, unused })
     }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use vortex_array_core::{Error, Result};
 
 use crate::cast;
-use crate::fields::without_dictionary;
+use vortex_arrow::fields::without_dictionary;
 
 /// The position of a batch, and a row of it.
 pub(super) type BatchRow = (usize, usize);

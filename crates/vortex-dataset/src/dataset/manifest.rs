@@ -1,14 +1,12 @@
 //! A dataset as bytes, for another process.
 
-use std::path;
-use std::sync::Arc;
-
 use itertools::Itertools;
 use prost::Message;
 use vortex_array_core::{Error, Result, edition, ensure};
 use vortex_file::{ReadOptions, WriteOptions};
 
-use super::table::Piece;
+use super::inventory::FileSlice;
+use super::logged::{Logged, LoggedTable};
 use super::{Dataset, DatasetOptions, Members};
 use crate::schema::Shape;
 use crate::{Entry, ListedFile, Location, StoreOptions};
@@ -22,6 +20,9 @@ struct Manifest {
     keys: Vec<String>,
     #[prost(message, repeated, tag = "3")]
     files: Vec<File>,
+    /// Of a table, JSON of its folder, its version, its metadata and its files' entries in the log.
+    #[prost(bytes, optional, tag = "4")]
+    logged: Option<Vec<u8>>,
 }
 
 #[derive(Message)]
@@ -39,7 +40,7 @@ struct File {
     #[prost(uint64, tag = "6")]
     end: u64,
     #[prost(string, optional, tag = "7")]
-    e_tag: Option<String>,
+    version: Option<String>,
 }
 
 impl Dataset {
@@ -50,10 +51,10 @@ impl Dataset {
     ///
     /// As [`schema`](Self::schema), or if a file has no location or a path that is not UTF-8.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let (table, mut schema) = (self.table()?, Vec::new());
+        let (inventory, mut schema) = (self.inventory()?, Vec::new());
         let options = WriteOptions::new().with_edition(&edition::VXC_2026_12_1).with_threads(1);
-        options.writer(&mut schema, table.common.schema())?.finish()?;
-        let files = self.0.files.iter().zip(&table.pieces).map(|(file, piece)| {
+        options.writer(&mut schema, inventory.common.schema())?.finish()?;
+        let files = self.0.files.iter().zip(&inventory.slices).map(|(file, slice)| {
             ensure!(
                 file.supplied.is_none(),
                 "{} has no location at which another process could open it",
@@ -63,14 +64,19 @@ impl Dataset {
                 location: absolute(file.entry.location())?,
                 path: file.path().to_owned(),
                 size: file.entry.size(),
-                rows: piece.file_rows,
-                start: piece.rows.start,
-                end: piece.rows.end,
-                e_tag: file.entry.version().map(str::to_owned),
+                rows: slice.file_rows,
+                start: slice.rows.start,
+                end: slice.rows.end,
+                version: file.entry.version().map(str::to_owned),
             })
         });
-        let keys = self.partition_columns().map(str::to_owned).collect();
-        Ok(Manifest { schema, keys, files: files.collect::<Result<_>>()? }.encode_to_vec())
+        let logged = self.logged().map(|Logged { table, files }| {
+            let parts = (absolute(&table.folder)?, table.version, &table.metadata, &files[..]);
+            serde_json::to_vec(&parts).map_err(Error::invalid)
+        });
+        let keys = self.0.keys.iter().map(|key| key.name().clone()).collect();
+        let (files, logged) = (files.collect::<Result<_>>()?, logged.transpose()?);
+        Ok(Manifest { schema, keys, files, logged }.encode_to_vec())
     }
 }
 
@@ -93,24 +99,34 @@ impl DatasetOptions {
         let key =
             |name: &String| shape.schema.field_with_name(name).cloned().map_err(Error::invalid);
         let keys = manifest.keys.iter().map(key).try_collect()?;
-        let (mut files, mut pieces) = (Vec::new(), Vec::new());
+        let (mut files, mut slices) = (Vec::new(), Vec::new());
         for file in manifest.files {
             ensure!(file.start <= file.end && file.end <= file.rows, "a file lacks its rows");
-            pieces.push(Piece { rows: file.start..file.end, file_rows: file.rows });
+            slices.push(FileSlice { rows: file.start..file.end, file_rows: file.rows });
             let location = Location::parse(file.location)?.with_options(store.clone());
             files.push(ListedFile::new(
-                Entry::new(location, file.path.clone(), file.size, file.e_tag.as_deref()),
+                Entry::new(location, file.path.clone(), file.size, file.version.as_deref()),
                 file.path,
             ));
         }
-        Dataset::with_shape(Members::new(self, files.into(), keys), &Arc::new(shape), pieces)
+        let logged = manifest.logged.map(|json| parse_logged(&json, store)).transpose()?;
+        if let Some(Logged { table, files: logged }) = &logged {
+            let columns = table.metadata.schema.fields().len();
+            let agree = (logged.len(), columns) == (files.len(), shape.names.len());
+            ensure!(agree, "the table has other files or columns");
+        }
+        Dataset::with_shape(Members::new(self, files.into(), keys, logged), &shape.into(), slices)
     }
 }
 
+fn parse_logged(json: &[u8], store: &StoreOptions) -> Result<Logged> {
+    let (folder, version, metadata, files): (String, _, _, Vec<_>) =
+        serde_json::from_slice(json).map_err(Error::invalid)?;
+    let folder = Location::parse(folder)?.with_options(store.clone());
+    Ok(Logged { table: LoggedTable { folder, version, metadata }.into(), files: files.into() })
+}
+
 fn absolute(location: &Location) -> Result<String> {
-    let text = match location.as_path() {
-        Some(path) => path::absolute(path)?.into_os_string(),
-        None => location.to_unredacted(),
-    };
+    let text = location.absolute()?.to_unredacted();
     text.into_string().map_err(|_| Error::invalid("its name is not UTF-8").context(location))
 }

@@ -1,39 +1,39 @@
 //! Many Vortex files as one table.
 
+mod inventory;
+mod logged;
 mod manifest;
-mod narrow;
+mod open;
 mod options;
 mod split;
 mod statistics;
-mod table;
+mod survey;
 
 use std::fmt;
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use arrow_schema::{Field, SchemaRef};
-use vortex_array_core::{Result, ensure};
-use vortex_file::{Source, VortexFile};
+use vortex_array_core::Result;
+use vortex_file::VortexFile;
 
+pub(crate) use self::inventory::Inventory;
+pub(crate) use self::logged::{Logged, is_constant, logged_total};
 pub use self::options::DatasetOptions;
 pub use self::statistics::ColumnStatistics;
-pub(crate) use self::table::Table;
-use crate::listing::Supplied;
-use crate::schema::Partitions;
-use crate::{Entry, ListedFile, Listing, Location, parallel};
+use crate::{Entry, ListedFile, parallel};
 
-/// The files in a store that are read at once. They spend their time waiting.
-const REMOTE_FILES_AT_ONCE: usize = 16;
 /// The files that stay open. One on disk holds a descriptor, and one in a store its last bytes.
 const KEPT_OPEN_LOCAL: usize = 8;
 const KEPT_OPEN_REMOTE: usize = 512;
 
 /// Vortex files as one table, whose rows are those of each file in turn. Clones share it.
 ///
-/// Opening only lists the files. Their tails are read when the schema is first needed.
+/// Opening a folder only lists the files, whose footers are read when the schema is first needed.
+/// Opening a [`Table`](crate::Table) reads its log, and gives one version for as long as it is open.
 #[derive(Clone)]
 pub struct Dataset(Arc<Members>);
 
+#[derive(Clone)]
 struct Members {
     options: DatasetOptions,
     files: Arc<[ListedFile]>,
@@ -41,91 +41,55 @@ struct Members {
     kept_open: Vec<OnceLock<VortexFile>>,
     /// The keys of the partitions, with the types that they have unless the files declare others.
     keys: Vec<Field>,
-    table: OnceLock<Arc<Table>>,
-}
-
-impl DatasetOptions {
-    /// Lists files, folders and globs as one dataset.
-    ///
-    /// # Errors
-    ///
-    /// As [`Listing::new`], or if there is no source.
-    pub fn open(self, sources: impl IntoIterator<Item = Location>) -> Result<Dataset> {
-        self.open_listed(Listing::new(sources, Dataset::is_vortex)?.files)
-    }
-
-    /// A dataset of one file that has no location, such as one in memory. Errors call it `name`,
-    /// and [`Dataset::to_bytes`] refuses it.
-    ///
-    /// # Errors
-    ///
-    /// If the source cannot tell its size.
-    pub fn open_source(self, name: &str, source: impl Source) -> Result<Dataset> {
-        let entry = Entry::new(Path::new(name).into(), String::new(), source.size()?, None);
-        let mut file = ListedFile::new(entry, String::new());
-        file.supplied = Some(Supplied(Arc::new(source)));
-        self.open_listed(vec![file])
-    }
-
-    /// A dataset of files that have been listed.
-    ///
-    /// # Errors
-    ///
-    /// If there are none.
-    pub fn open_listed(self, files: Vec<ListedFile>) -> Result<Dataset> {
-        ensure!(!files.is_empty(), "a dataset needs at least one file");
-        let keys = Partitions::infer(&files);
-        Ok(Dataset(Members::new(self, files.into(), keys).into()))
-    }
+    logged: Option<Logged>,
+    skipped: Arc<[Entry]>,
+    inventory: OnceLock<Arc<Inventory>>,
 }
 
 impl Members {
-    fn new(options: DatasetOptions, files: Arc<[ListedFile]>, keys: Vec<Field>) -> Self {
+    fn new(
+        options: DatasetOptions,
+        files: Arc<[ListedFile]>,
+        keys: Vec<Field>,
+        logged: Option<Logged>,
+    ) -> Self {
         let kept = files.iter().enumerate().take_while(|(index, file)| {
             *index < if is_local(file) { KEPT_OPEN_LOCAL } else { KEPT_OPEN_REMOTE }
         });
         let kept_open = kept.map(|_| OnceLock::new()).collect();
-        Self { options, files, kept_open, keys, table: OnceLock::new() }
+        Self {
+            options,
+            files,
+            kept_open,
+            keys,
+            logged,
+            skipped: Arc::default(),
+            inventory: OnceLock::new(),
+        }
     }
 }
 
 impl Dataset {
-    /// [`DatasetOptions::open`] for one source, with the defaults.
-    ///
-    /// # Errors
-    ///
-    /// As [`Listing::new`].
-    pub fn open(source: impl Into<Location>) -> Result<Self> {
-        DatasetOptions::new().open([source.into()])
-    }
-
-    /// Whether a name ends in `.vortex`, as those do that a folder gives to a dataset.
-    pub fn is_vortex(name: &str) -> bool {
-        Path::new(name)
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case("vortex"))
-    }
-
     /// The same dataset with other settings. It shares no open file and no thread with this one, so
-    /// it also serves a process that was forked.
+    /// it also serves a process that was forked. Its version and its types stay.
     #[must_use]
     pub fn with_options(&self, options: DatasetOptions) -> Self {
-        let members = Members::new(options, self.0.files.clone(), self.0.keys.clone());
-        Self(Members { table: self.0.table.clone(), ..members }.into())
+        let options = options.with_types(self.0.options.types.clone());
+        let kept_open = vec![OnceLock::new(); self.0.kept_open.len()];
+        Self(Members { options, kept_open, ..Members::clone(&self.0) }.into())
     }
 
     /// The same dataset and open files with another [`DatasetOptions::with_stop`], so that one piece
     /// of work can be ended while others go on.
     #[must_use]
     pub fn with_stop(&self, stop: impl Fn() -> bool + Send + Sync + 'static) -> Self {
-        let Members { options, files, kept_open, keys, table } = &*self.0;
-        Self(Arc::new(Members {
-            options: options.clone().with_stop(stop),
-            files: files.clone(),
-            kept_open: kept_open.clone(),
-            keys: keys.clone(),
-            table: table.clone(),
-        }))
+        let options = self.0.options.clone().with_stop(stop);
+        Self(Members { options, ..Members::clone(&self.0) }.into())
+    }
+
+    /// The files that a folder holds beside its data, such as a README.
+    pub fn skipped(&self) -> &[Entry] {
+        &self.0.skipped
     }
 
     /// The files, in the order of their rows.
@@ -133,9 +97,18 @@ impl Dataset {
         self.0.files.iter().map(ListedFile::entry)
     }
 
-    /// The names of the columns that folders give values to.
+    /// The same files, with their paths below what was listed.
+    pub fn listed(&self) -> &[ListedFile] {
+        &self.0.files
+    }
+
+    /// The names of the columns that have one value in each file, which its folders name.
     pub fn partition_columns(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.0.keys.iter().map(|key| key.name().as_str())
+        let names: Vec<_> = match self.table_metadata() {
+            Some(table) => table.partition_by.iter().collect(),
+            None => self.0.keys.iter().map(Field::name).collect(),
+        };
+        names.into_iter().map(String::as_str)
     }
 
     /// Every column of any file, in a type that holds it for all, and then the partition columns.
@@ -144,7 +117,7 @@ impl Dataset {
     ///
     /// If a file cannot be opened, or no type holds a column of two files. The message names them.
     pub fn schema(&self) -> Result<SchemaRef> {
-        Ok(self.table()?.common.schema())
+        Ok(self.inventory()?.common.schema())
     }
 
     /// The name that selects each column. It is the schema's, unless several columns have that.
@@ -153,7 +126,7 @@ impl Dataset {
     ///
     /// As [`schema`](Self::schema).
     pub fn column_names(&self) -> Result<&[String]> {
-        Ok(&self.table()?.common.shape.names)
+        Ok(&self.inventory()?.common.shape.names)
     }
 
     /// The number of rows.
@@ -162,14 +135,14 @@ impl Dataset {
     ///
     /// As [`schema`](Self::schema).
     pub fn rows(&self) -> Result<u64> {
-        Ok(self.table()?.rows())
+        Ok(self.inventory()?.rows())
     }
 
     /// The bytes of the files. Of a file that a split has a part of, that share counts.
     pub fn size(&self) -> u64 {
-        let pieces = self.0.table.get().map(|table| &table.pieces);
+        let slices = self.0.inventory.get().map(|inventory| &inventory.slices);
         let share = |(index, file): (usize, &Entry)| {
-            pieces.map_or(file.size(), |pieces| pieces[index].share_of(file.size()))
+            slices.map_or(file.size(), |slices| slices[index].share_of(file.size()))
         };
         self.files().enumerate().map(share).sum()
     }
@@ -197,8 +170,7 @@ impl Dataset {
     }
 
     pub(crate) fn files_at_once(&self) -> usize {
-        let is_local = self.0.files.first().is_none_or(is_local);
-        self.0.options.threads().max(if is_local { 1 } else { REMOTE_FILES_AT_ONCE })
+        self.0.files.first().map_or(1, |file| self.0.options.files_at_once(file.entry.location()))
     }
 
     /// Calls `job` with the file at an index, and names the file in front of any error.
@@ -222,17 +194,18 @@ impl Dataset {
     }
 
     /// A failure is not remembered, as a store may answer the next time.
-    pub(crate) fn table(&self) -> Result<&Arc<Table>> {
-        match self.0.table.get() {
-            Some(table) => Ok(table),
-            None => self.survey().map(|table| self.0.table.get_or_init(|| table.into())),
+    pub(crate) fn inventory(&self) -> Result<&Arc<Inventory>> {
+        match self.0.inventory.get() {
+            Some(inventory) => Ok(inventory),
+            None => self.survey().map(|found| self.0.inventory.get_or_init(|| found.into())),
         }
     }
 
     /// The members for some of the files, which stay open if they are.
     fn some_members(&self, indices: &[usize], keys: Vec<Field>) -> Members {
         let files = indices.iter().map(|&index| self.0.files[index].clone()).collect();
-        let mut members = Members::new(self.0.options.clone(), files, keys);
+        let logged = self.0.logged.as_ref().map(|logged| logged.some(indices));
+        let mut members = Members::new(self.0.options.clone(), files, keys, logged);
         for (kept, &index) in members.kept_open.iter_mut().zip(indices) {
             *kept = self.0.kept_open.get(index).cloned().unwrap_or_default();
         }

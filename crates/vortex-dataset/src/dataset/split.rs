@@ -3,7 +3,7 @@
 use vortex_array_core::Result;
 
 use super::Dataset;
-use super::table::Piece;
+use super::inventory::FileSlice;
 
 impl Dataset {
     /// At most `count` datasets of about equal rows, which together have this one's rows in order.
@@ -14,30 +14,32 @@ impl Dataset {
     ///
     /// As [`schema`](Self::schema).
     pub fn splits(&self, count: usize) -> Result<Vec<Self>> {
-        let table = self.table()?;
-        let target = table.rows().div_ceil(count.max(1) as u64).max(1);
-        let (mut splits, mut before) = (Vec::<(u64, Vec<(usize, Piece)>)>::new(), 0);
-        for (index, piece) in table.pieces.iter().enumerate().filter(|(_, piece)| piece.len() > 0) {
-            let mut ends = match piece.len() > target / 4 && count > 1 {
-                true => self.chunk_ends(index, piece)?,
+        let inventory = self.inventory()?;
+        let target = inventory.rows().div_ceil(count.max(1) as u64).max(1);
+        let (mut splits, mut before) = (Vec::<(u64, Vec<(usize, FileSlice)>)>::new(), 0);
+        for (index, slice) in
+            inventory.slices.iter().enumerate().filter(|(_, slice)| slice.len() > 0)
+        {
+            let mut ends = match slice.len() > target / 4 && count > 1 {
+                true => self.chunk_ends(index, slice)?,
                 false => Vec::new(),
             };
-            ends.push(piece.rows.end);
-            let mut start = piece.rows.start;
+            ends.push(slice.rows.end);
+            let mut start = slice.rows.start;
             for end in ends {
                 let number = (before + (end - start) / 2) / target;
                 if splits.last().is_none_or(|(last, _)| *last != number) {
                     splits.push((number, Vec::new()));
                 }
-                let (_, pieces) = splits.last_mut().expect("one has just been added");
-                match pieces.last_mut() {
+                let (_, slices) = splits.last_mut().expect("one has just been added");
+                match slices.last_mut() {
                     Some((file, last)) if *file == index => last.rows.end = end,
-                    _ => pieces.push((index, Piece { rows: start..end, ..*piece })),
+                    _ => slices.push((index, FileSlice { rows: start..end, ..*slice })),
                 }
                 (before, start) = (before + (end - start), end);
             }
         }
-        splits.into_iter().map(|(_, pieces)| self.part(table, pieces)).collect()
+        splits.into_iter().map(|(_, slices)| self.part(&inventory.common, slices)).collect()
     }
 
     /// A dataset for each file, with the whole schema.
@@ -46,21 +48,21 @@ impl Dataset {
     ///
     /// As [`schema`](Self::schema).
     pub fn split_by_file(&self) -> Result<Vec<Self>> {
-        let table = self.table()?;
-        table
-            .pieces
+        let inventory = self.inventory()?;
+        inventory
+            .slices
             .iter()
             .cloned()
             .enumerate()
-            .map(|piece| self.part(table, vec![piece]))
+            .map(|slice| self.part(&inventory.common, vec![slice]))
             .collect()
     }
 
-    /// The rows inside a piece at which one chunk ends and another starts.
-    fn chunk_ends(&self, index: usize, piece: &Piece) -> Result<Vec<u64>> {
+    /// The rows inside a slice at which one chunk ends and another starts.
+    fn chunk_ends(&self, index: usize, slice: &FileSlice) -> Result<Vec<u64>> {
         self.with_file(index, |file| {
-            let splits = file.scan().within(piece.rows.clone()).splits_with(|_| Ok(()))?;
-            Ok(splits.map(|split| split.rows().end).filter(|&end| end < piece.rows.end).collect())
+            let splits = file.scan().within(slice.rows.clone()).splits_with(|_| Ok(()))?;
+            Ok(splits.map(|split| split.rows().end).filter(|&end| end < slice.rows.end).collect())
         })
     }
 }

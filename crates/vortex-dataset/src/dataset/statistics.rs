@@ -1,20 +1,21 @@
 //! What the files say of each column, without reading its rows.
 
 use std::cmp::Ordering;
-use std::sync::{Mutex, PoisonError};
 
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::Field;
 use itertools::{Itertools, izip};
+use parking_lot::Mutex;
 use vortex_array_core::{Plain, Result};
 use vortex_file::Extreme;
 use vortex_totals::{Extremes, Ids};
 
-use super::Dataset;
-use super::table::Piece;
+use super::inventory::FileSlice;
+use super::{Dataset, Logged};
 use crate::cast;
-use crate::fields::{dtype_of, import, without_dictionary};
+use crate::fields::{dtype_of, import};
 use crate::schema::Origin;
+use vortex_arrow::fields::without_dictionary;
 
 /// What is known of a column. `None` says nothing.
 #[derive(Clone, Debug, Default)]
@@ -31,39 +32,69 @@ pub struct ColumnStatistics {
 }
 
 impl Dataset {
-    /// The statistics of each column of the schema, from the tails of the files.
+    /// The statistics of each column of the schema, from the files' footers or a table's log.
     ///
     /// # Errors
     ///
     /// As [`schema`](Self::schema).
     pub fn statistics(&self) -> Result<Vec<ColumnStatistics>> {
-        let table = self.table()?;
-        let fields = table.common.shape.schema.fields();
+        let inventory = self.inventory()?;
+        let fields = inventory.common.shape.schema.fields();
+        if let Some(logged) = self.logged() {
+            let of_column = |(column, field)| of_logged(logged, column, field, &inventory.slices);
+            return fields.iter().map(|field| &**field).enumerate().map(of_column).collect();
+        }
         let merged = Mutex::new(fields.iter().map(|field| Merged::new(field)).collect_vec());
         self.map_files(|index, file| {
-            let (piece, stored) = (&table.pieces[index], file.statistics());
-            let origins = table.origins(index, file)?;
-            let mut merged = merged.lock().unwrap_or_else(PoisonError::into_inner);
+            let (slice, stored) = (&inventory.slices[index], file.statistics());
+            let origins = inventory.origins(index, file)?;
+            let mut merged = merged.lock();
             for (merged, origin, field) in izip!(&mut *merged, origins, fields) {
-                merged.add(&of_piece(&origin, &stored, field, piece), piece.len())?;
+                merged.add(&of_slice(&origin, &stored, field, slice), slice.len())?;
             }
             Ok(())
         })?;
-        let merged = merged.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let merged = merged.into_inner();
         merged.into_iter().map(Merged::finish).collect()
     }
 }
 
-fn of_piece(
+fn of_logged(
+    logged: &Logged,
+    column: usize,
+    field: &Field,
+    slices: &[FileSlice],
+) -> Result<ColumnStatistics> {
+    let (bounds, mut merged) = (logged.bounds(column)?, Merged::new(field));
+    for (at, slice) in slices.iter().enumerate() {
+        let typed = |ends: &ArrayRef| {
+            let end = Some(ends.slice(at, 1)).filter(|end| end.logical_null_count() == 0)?;
+            cast_bound(&end, logged.field(column), field)
+        };
+        let (min, max) = (typed(&bounds.min), typed(&bounds.max));
+        let nulls = Some(bounds.nulls[at]).filter(|&nulls| nulls == 0 || slice.is_whole());
+        merged
+            .add(&ColumnStatistics { min, max, is_exact: slice.is_whole(), nulls }, slice.len())?;
+    }
+    merged.finish()
+}
+
+/// A bound in another type, if it has a value there and that type orders values in the same way.
+fn cast_bound(bound: &ArrayRef, own: &Field, field: &Field) -> Option<ArrayRef> {
+    let is_text = |field: &Field| vortex_arrow::fields::value_type(field).is_string();
+    (is_text(own) == is_text(field)).then(|| cast::column(bound, own, field, 0).ok())?
+}
+
+fn of_slice(
     origin: &Origin,
     stored: &[vortex_file::ColumnStatistics],
     field: &Field,
-    piece: &Piece,
+    slice: &FileSlice,
 ) -> ColumnStatistics {
     let (known, own) = match origin {
         Origin::Stored(at, own) => (&stored[*at], own),
         Origin::Constant(value) => {
-            let nulls = Some(value.logical_null_count() as u64 * piece.len());
+            let nulls = Some(value.logical_null_count() as u64 * slice.len());
             let (min, max) = (Some(value.clone()), Some(value.clone()));
             return ColumnStatistics { min, max, is_exact: true, nulls };
         }
@@ -71,14 +102,14 @@ fn of_piece(
     // A bound that was cut short may be no value of the column's type.
     let typed = |bound: &Option<Extreme>| {
         let value = Plain::from_scalars(&dtype_of(own).ok()?, &[bound.clone()?.value]).ok()?;
-        cast::column(&vortex_arrow::to_arrow(&value, own.data_type()).ok()?, own, field, 0).ok()
+        cast_bound(&vortex_arrow::to_arrow(&value, own.data_type()).ok()?, own, field)
     };
     let mut bounds = [&known.min, &known.max].into_iter().flatten();
     ColumnStatistics {
         min: typed(&known.min),
         max: typed(&known.max),
-        is_exact: piece.is_whole() && bounds.all(|bound| bound.exact),
-        nulls: known.nulls.filter(|&nulls| nulls == 0 || piece.is_whole()),
+        is_exact: slice.is_whole() && bounds.all(|bound| bound.exact),
+        nulls: known.nulls.filter(|&nulls| nulls == 0 || slice.is_whole()),
     }
 }
 

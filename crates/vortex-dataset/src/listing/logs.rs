@@ -4,7 +4,7 @@ use std::io;
 
 use vortex_array_core::{Error, ErrorKind, Result};
 
-use crate::Location;
+use crate::{Location, Table};
 
 const DELTA_LOG: &str = "_delta_log";
 const ANY_READER: &str = "vxc.write_dataset(ARROW_READER, OUT)";
@@ -102,19 +102,17 @@ pub(super) fn check(folder: &Location, name: &str) -> Result<()> {
     };
     match system {
         None => Ok(()),
-        Some(_) if name == DELTA_LOG && is_ours(folder)? => Err(Error::invalid(format_args!(
-            "{folder} is a table, whose log says which files count. Read it whole, with a filter \
+        Some(_) if name == DELTA_LOG && Table::exists(folder)? => {
+            Err(Error::invalid(format_args!(
+                "{folder} is a table, whose log says which files count. Read it whole, with a filter \
              for a part, and change it with `append` and `delete`"
-        ))),
+            )))
+        }
         Some(System { name, conversion }) => Err(Error::unsupported(format_args!(
             "{folder} belongs to a table of {name}, so its files may hold rows that were deleted \
              or replaced. Convert it through that system's own reader, in Python: {conversion}"
         ))),
     }
-}
-
-fn is_ours(_folder: &Location) -> Result<bool> {
-    Ok(false)
 }
 
 /// Refuses the folders above a location if one is a table. It returns those that hold `wanted`.

@@ -1,4 +1,4 @@
-//! Counts, sums and totals, from compressed columns and in any order.
+//! Counts, sums and totals, from a table's log or from compressed columns, in any order.
 
 use std::sync::Arc;
 
@@ -10,26 +10,23 @@ use vortex_encodings::{Constant, Dict};
 use vortex_file::Selected;
 use vortex_totals::{SharedTotals, scale_of_sum};
 
-use super::{DatasetScan, FileScan};
+use super::{DatasetScan, FileScan, from_log};
 use crate::fields::{dtype_of, import};
 use crate::schema::{Origin, same_type};
 use crate::{Total, Totals, TotalsQuery, cast, parallel};
 
 impl DatasetScan {
-    /// The number of rows. A file is read only as far as its partition leaves the predicate open.
+    /// The number of rows. A file is read only as far as its partition or the log leaves the predicate open.
     ///
     /// # Errors
     ///
     /// As [`batches`](Self::batches), or if reading fails.
     pub fn count(&self) -> Result<u64> {
         let scan = self.clone().with_columns([""; 0]);
-        if self.limit.is_some() {
-            return Ok(scan.fold(|rows| Ok(rows.len() as u64))?.into_iter().sum());
-        }
-        let (whole, open): (Vec<_>, Vec<_>) =
-            scan.plan()?.into_iter().partition(|file| file.predicate.as_constant() == Some(true));
-        let counted = scan.fold_files(&open, |rows| Ok(rows.len() as u64))?;
-        Ok(whole.iter().map(FileScan::rows).chain(counted).sum())
+        let mut plan = scan.unordered_plan()?;
+        let is_kept = |file: &mut FileScan| file.predicate.as_constant() == Some(true);
+        let known: u64 = plan.extract_if(.., is_kept).map(|file| file.rows()).sum();
+        Ok(known + scan.fold(&plan, |rows| Ok(rows.len() as u64))?.into_iter().sum::<u64>())
     }
 
     /// The exact sum of a column of integers, `uint256` or unscaled decimals. Like SQL's, it is
@@ -41,7 +38,10 @@ impl DatasetScan {
     pub fn sum(&self, column: &str) -> Result<Option<Sum>> {
         let scan = self.clone().with_columns([column]);
         scale_of_sum(scan.schema()?.field(0))?;
-        Ok(scan.fold(|rows| rows.sum(0))?.into_iter().flatten().reduce(|a, b| a + b))
+        let mut plan = scan.unordered_plan()?;
+        let known = from_log::take_total(&mut plan)?.value();
+        let read = scan.fold(&plan, |rows| rows.sum(0))?;
+        Ok(read.into_iter().chain([known]).flatten().reduce(|a, b| a + b))
     }
 
     /// The totals of the rows. The query chooses the columns.
@@ -54,35 +54,41 @@ impl DatasetScan {
     /// As [`batches`](Self::batches) and [`Totals::new`], if reading fails, or if the groups
     /// outgrow their limit.
     pub fn totals(&self, query: &TotalsQuery) -> Result<Totals> {
-        let (schema, columns) = (self.dataset.table()?.common.by_names(), query.columns());
+        let (schema, columns) = (self.dataset.inventory()?.common.by_names(), query.columns());
         let partials = Arc::new(SharedTotals::new(&schema, query, self.dataset.files_at_once())?);
         let (shared, count) = (partials.clone(), columns.len());
-        self.clone().with_columns(columns).fold(move |rows| {
+        let scan = self.clone().with_columns(columns);
+        let (mut plan, mut known) = (scan.unordered_plan()?, Totals::new(&schema, query)?);
+        from_log::take_groups(&mut plan, query, &mut known)?;
+        scan.fold(&plan, move |rows| {
             let columns: Vec<_> = (0..count).map(|index| rows.column(index)).try_collect()?;
             shared.add_arrays(&columns, rows.len())
         })?;
-        partials.finish()
+        let mut totals = partials.finish()?;
+        totals.merge(known).map(|()| totals)
     }
 
-    /// Calls `job` for each run of kept rows, on any thread.
+    /// What to read of each file, with one visit to it. A limit needs the rows in order, and then
+    /// there is no such plan.
+    fn unordered_plan(&self) -> Result<Vec<FileScan>> {
+        if self.limit.is_some() {
+            return Ok(Vec::new());
+        }
+        let request = self.request()?;
+        let mut ranges = self.ranges(&request.inventory)?;
+        ranges.sort_by_key(|(file, _)| *file);
+        FileScan::all(&request, ranges, &self.predicate, None)
+    }
+
+    /// Calls `job` for each run of the rows that a plan or the limit keeps, on any thread.
     fn fold<T: Send + 'static>(
         &self,
+        files: &[FileScan],
         job: impl Fn(&Rows<'_>) -> Result<T> + Send + Sync + 'static,
     ) -> Result<Vec<T>> {
         if self.limit.is_some() {
             return self.batches()?.map(|batch| job(&Rows::Decoded(&batch?))).collect();
         }
-        let request = self.request()?;
-        let mut stretches = self.stretches(&request.table)?;
-        stretches.sort_by_key(|(file, _)| *file);
-        self.fold_files(&FileScan::all(&request, stretches, &self.predicate, None)?, job)
-    }
-
-    fn fold_files<T: Send + 'static>(
-        &self,
-        files: &[FileScan],
-        job: impl Fn(&Rows<'_>) -> Result<T> + Send + Sync + 'static,
-    ) -> Result<Vec<T>> {
         let job = Arc::new(job);
         let results = parallel::try_map(self.dataset.files_at_once(), files.len(), |index| {
             let (part, job) = (&files[index], job.clone());

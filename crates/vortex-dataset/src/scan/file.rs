@@ -4,23 +4,22 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
-use arrow_schema::{Field, Schema, SchemaRef};
+use arrow_schema::{Schema, SchemaRef};
 use arrow_select::filter::filter_record_batch;
 use itertools::Itertools;
 use vortex_array_core::{Error, Result};
-use vortex_arrow::UInt256;
 use vortex_file::{Predicate, Scan, Splits, VortexFile};
 
-use super::Stretch;
-use crate::dataset::Table;
-use crate::fields::{names_part_of, without_dictionary};
-use crate::schema::{Origin, conform, same_type};
+use super::FileRange;
+use crate::dataset::Inventory;
+use crate::fields::{compares_alike, names_part_of};
+use crate::schema::{Origin, conform};
 use crate::{Dataset, Entry};
 
 /// What all files of a scan have in common.
 pub(super) struct Request {
     pub(super) dataset: Dataset,
-    pub(super) table: Arc<Table>,
+    pub(super) inventory: Arc<Inventory>,
     /// The dataset's schema, with the names that select its columns.
     pub(super) named: SchemaRef,
     pub(super) columns: Vec<usize>,
@@ -34,7 +33,7 @@ pub struct FileScan {
     pub(super) request: Arc<Request>,
     pub(super) index: usize,
     ranges: Vec<Range<u64>>,
-    /// What the file's partition has left of the predicate.
+    /// What the file's partition or the log has left of the predicate.
     pub(super) predicate: Predicate,
     pub(super) limit: Option<u64>,
 }
@@ -49,23 +48,28 @@ pub(super) struct Reading {
 }
 
 impl FileScan {
-    /// One for each run of stretches in the same file, unless its partition rules it out.
+    /// One for each run of ranges in the same file, unless what is known of it rules it out.
     pub(super) fn all(
         request: &Arc<Request>,
-        stretches: Vec<Stretch>,
+        ranges: Vec<FileRange>,
         predicate: &Predicate,
         limit: Option<u64>,
     ) -> Result<Vec<Self>> {
-        let (common, mut scans) = (&request.table.common, Vec::new());
-        for run in stretches.chunk_by(|a, b| a.0 == b.0) {
-            let index = run[0].0;
-            let predicate = common.partitions.settle(predicate, index, &common.files[index])?;
-            if predicate.as_constant() != Some(false) {
-                let ranges = run.iter().map(|(_, rows)| rows.clone()).collect();
-                scans.push(Self { request: request.clone(), index, ranges, predicate, limit });
-            }
-        }
-        Ok(scans)
+        let runs = ranges.chunk_by(|a, b| a.0 == b.0);
+        let files = runs.clone().map(|run| run[0].0);
+        let residuals = request.dataset.residuals(&request.inventory.common, predicate, files)?;
+        let allowed = runs.zip(residuals).filter(|(_, left)| left.as_constant() != Some(false));
+        let scan = |(run, predicate): (&[FileRange], _)| {
+            let ranges = run.iter().map(|(_, rows)| rows.clone()).collect();
+            Self { request: request.clone(), index: run[0].0, ranges, predicate, limit }
+        };
+        Ok(allowed.map(scan).collect())
+    }
+
+    /// Whether it keeps each row of the file, once.
+    pub(super) fn is_whole(&self) -> bool {
+        let all = 0..self.request.inventory.slices[self.index].file_rows;
+        self.predicate.as_constant() == Some(true) && self.limit.is_none() && self.ranges == [all]
     }
 
     /// The file.
@@ -119,14 +123,23 @@ impl FileScan {
     }
 
     pub(super) fn reading(&self, file: &VortexFile) -> Result<Reading> {
-        let Request { dataset, table, named, columns, .. } = &*self.request;
-        let all_origins = table.origins(self.index, file)?;
-        let predicate = self.without_constants(&all_origins)?;
-        let tested = tested_columns(&predicate, named);
-        let is_late = tested.iter().any(|&column| match &all_origins[column] {
-            Origin::Stored(_, own) => !compares_alike(own, named.field(column)),
-            Origin::Constant(_) => false,
+        let Request { dataset, inventory, named, columns, .. } = &*self.request;
+        let all_origins = inventory.origins(self.index, file)?;
+        // A column `a.b` beside a struct `a` is told apart only among all the tested columns.
+        let is_ambiguous = tested_columns(&self.predicate, named).into_iter().any(|column| {
+            let name = named.field(column).name();
+            name.match_indices('.').any(|(dot, _)| named.index_of(&name[..dot]).is_ok())
         });
+        let predicate = match is_ambiguous {
+            true => self.predicate.clone(),
+            false => self.without_constants(&all_origins)?,
+        };
+        let tested = tested_columns(&predicate, named);
+        let is_late = is_ambiguous
+            || tested.iter().any(|&column| match &all_origins[column] {
+                Origin::Stored(_, own) => !compares_alike(own, named.field(column)),
+                Origin::Constant(_) => false,
+            });
         let columns = [&columns[..], if is_late { &tested[..] } else { &[] }].concat();
 
         let mut stored = Vec::new();
@@ -173,16 +186,4 @@ fn tested_columns(predicate: &Predicate, named: &Schema) -> Vec<usize> {
     let names = predicate.columns().into_iter().unique().collect_vec();
     let is_tested = |column: &str| names.iter().any(|name| names_part_of(name, column));
     named.fields().iter().positions(|field| is_tested(field.name())).collect()
-}
-
-/// Whether a constant means the same to both types. It does not if it is rounded to a float's
-/// width, or read in a time zone.
-fn compares_alike(own: &Field, common: &Field) -> bool {
-    let both = [own, common].map(without_dictionary);
-    let is_exact = |field: &Field| {
-        UInt256::marks(field) || field.data_type().is_numeric() && !field.data_type().is_floating()
-    };
-    same_type(&both[0], &both[1])
-        || both.iter().all(is_exact)
-        || both.iter().all(|field| field.data_type().is_string())
 }

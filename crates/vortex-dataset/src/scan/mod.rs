@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod file;
+mod from_log;
 mod ordered;
 mod take;
 
@@ -12,19 +13,19 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use itertools::Itertools;
 use vortex_array_core::{Error, Result, ensure};
+use vortex_arrow::{ColumnIndex, pandas};
 use vortex_file::Predicate;
 
 pub use self::file::FileScan;
 use self::file::Request;
 use self::ordered::InOrder;
-use crate::dataset::Table;
-use crate::fields::column_named;
+use crate::dataset::Inventory;
 use crate::{Batches, Dataset};
 
 /// A choice of columns and rows of a [`Dataset`]. Nothing is read until it is run.
 ///
-/// A file that its partition rules out is not read. For it not to be opened for its schema either,
-/// scan the [`narrowed`](Dataset::narrowed) dataset.
+/// A file that its partition or a table's log rules out is not read. For a folder to open fewer
+/// files for its schema too, scan the [`narrowed`](Dataset::narrowed) dataset.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct DatasetScan {
@@ -36,7 +37,7 @@ pub struct DatasetScan {
 }
 
 /// Some rows of the file at an index.
-type Stretch = (usize, Range<u64>);
+type FileRange = (usize, Range<u64>);
 
 impl Dataset {
     /// A scan of all rows and columns, which can then be narrowed.
@@ -88,11 +89,11 @@ impl DatasetScan {
     /// As [`schema`](Self::schema), or if a row does not exist.
     pub fn batches(&self) -> Result<Batches> {
         let request = self.request()?;
-        let (schema, stretches) = (request.schema.clone(), self.stretches(&request.table)?);
-        if self.predicate.as_constant() == Some(true) && take::jumps_between_files(&stretches) {
-            return Ok(Batches::new(schema, take::batches(request, stretches)));
+        let (schema, ranges) = (request.schema.clone(), self.ranges(&request.inventory)?);
+        if self.predicate.as_constant() == Some(true) && take::jumps_between_files(&ranges) {
+            return Ok(Batches::new(schema, take::batches(request, ranges)));
         }
-        let files = FileScan::all(&request, stretches, &self.predicate, self.limit)?;
+        let files = FileScan::all(&request, ranges, &self.predicate, self.limit)?;
         Ok(Batches::new(schema, InOrder::new(files, self.limit)))
     }
 
@@ -104,33 +105,41 @@ impl DatasetScan {
     /// As [`batches`](Self::batches).
     pub fn plan(&self) -> Result<Vec<FileScan>> {
         let request = self.request()?;
-        FileScan::all(&request, self.stretches(&request.table)?, &self.predicate, self.limit)
+        FileScan::all(&request, self.ranges(&request.inventory)?, &self.predicate, self.limit)
     }
 
     fn request(&self) -> Result<Arc<Request>> {
-        let table = self.dataset.table()?.clone();
-        let named = Arc::new(table.common.by_names());
+        let inventory = self.dataset.inventory()?.clone();
+        let named = Arc::new(inventory.common.by_names());
         let columns = match &self.columns {
-            Some(names) => names.iter().map(|name| column_named(&named, name)).try_collect()?,
+            Some(names) => {
+                let index =
+                    ColumnIndex::new(inventory.common.shape.names.iter().map(String::as_str));
+                names.iter().map(|name| index.position(name)).try_collect()?
+            }
             None => (0..named.fields().len()).collect_vec(),
         };
         if self.predicate.as_constant().is_none() {
             self.predicate.evaluate(&RecordBatch::new_empty(named.clone()))?;
         }
-        let schema = table.common.schema().project(&columns).map_err(Error::invalid)?.into();
-        Ok(Request { dataset: self.dataset.clone(), table, named, columns, schema }.into())
+        let mut schema = inventory.common.schema().project(&columns).map_err(Error::invalid)?;
+        if self.rows.is_some() || self.predicate.as_constant() != Some(true) {
+            schema = pandas::without_row_labels(schema);
+        }
+        let schema = schema.into();
+        Ok(Request { dataset: self.dataset.clone(), inventory, named, columns, schema }.into())
     }
 
     /// The chosen rows in order, up to the limit if no predicate stands between.
-    fn stretches(&self, table: &Table) -> Result<Vec<Stretch>> {
-        let ends = table.pieces.iter().scan(0, |end, piece| {
-            *end += piece.len();
+    fn ranges(&self, inventory: &Inventory) -> Result<Vec<FileRange>> {
+        let ends = inventory.slices.iter().scan(0, |end, slice| {
+            *end += slice.len();
             Some(*end)
         });
-        let (ends, total) = (ends.collect_vec(), table.rows());
-        let holder = if table.pieces.len() == 1 { "file" } else { "dataset" };
+        let (ends, total) = (ends.collect_vec(), inventory.rows());
+        let holder = if inventory.slices.len() == 1 { "file" } else { "dataset" };
         let limit = self.limit.filter(|_| self.predicate.as_constant() == Some(true));
-        let (mut stretches, mut left) = (Vec::new(), limit.unwrap_or(u64::MAX));
+        let (mut ranges, mut left) = (Vec::new(), limit.unwrap_or(u64::MAX));
         for range in self.rows.as_deref().unwrap_or(std::slice::from_ref(&(0..total))) {
             ensure!(range.start <= range.end, "rows {range:?} end before they start");
             let missing = range.start.max(total);
@@ -141,12 +150,12 @@ impl DatasetScan {
             let mut start = range.start;
             while start < range.end && left > 0 {
                 let index = ends.partition_point(|&end| end <= start);
-                let first = table.pieces[index].rows.end - (ends[index] - start);
+                let first = inventory.slices[index].rows.end - (ends[index] - start);
                 let len = left.min(ends[index].min(range.end) - start);
-                stretches.push((index, first..first + len));
+                ranges.push((index, first..first + len));
                 (start, left) = (start + len, left - len);
             }
         }
-        Ok(stretches)
+        Ok(ranges)
     }
 }

@@ -11,20 +11,20 @@ use vortex_array_core::{Error, Result};
 use vortex_file::Predicate;
 
 use super::file::Request;
-use super::{FileScan, Stretch};
+use super::{FileRange, FileScan};
 use crate::parallel;
 
 const WINDOW_ROWS: u64 = 1 << 16;
 
-pub(super) fn jumps_between_files(stretches: &[Stretch]) -> bool {
-    !stretches.is_sorted_by_key(|(file, _)| file)
+pub(super) fn jumps_between_files(ranges: &[FileRange]) -> bool {
+    !ranges.is_sorted_by_key(|(file, _)| file)
 }
 
 pub(super) fn batches(
     request: Arc<Request>,
-    stretches: Vec<Stretch>,
+    ranges: Vec<FileRange>,
 ) -> impl Iterator<Item = Result<RecordBatch>> {
-    let mut remaining = VecDeque::from(stretches);
+    let mut remaining = VecDeque::from(ranges);
     std::iter::from_fn(move || {
         let (mut window, mut room) = (Vec::new(), WINDOW_ROWS);
         while room > 0
@@ -41,7 +41,7 @@ pub(super) fn batches(
     })
 }
 
-fn read(request: &Arc<Request>, window: &[Stretch]) -> Result<RecordBatch> {
+fn read(request: &Arc<Request>, window: &[FileRange]) -> Result<RecordBatch> {
     let by_file = window.iter().cloned().sorted_by_key(|(file, _)| *file).collect();
     let files = FileScan::all(request, by_file, &Predicate::constant(true), None)?;
     let read = parallel::try_map(request.dataset.files_at_once(), files.len(), |index| {

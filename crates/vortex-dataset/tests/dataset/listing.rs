@@ -80,7 +80,7 @@ fn a_damaged_file_is_named_unless_its_partition_rules_it_out() {
 fn a_column_that_only_other_partitions_have_is_null() {
     let lake = lake_of(&["k=1/a.vortex"]);
     lake.write("k=2/a.vortex", &table([("x", ints([5])), ("fee", ints([1]))]));
-    assert_eq!(rows_where(&lake.dataset(), "k = 1"), "x,k 0,1");
+    assert_eq!(rows_where(&lake.dataset(), "k = 1"), "x,fee,k 0,null,1");
     assert_eq!(rows_where(&lake.dataset(), "k = 1 and fee is null"), "x,fee,k 0,null,1");
     let narrowed = lake.dataset().narrowed(&"k = 1".parse().unwrap(), &["fee".into()]).unwrap();
     assert_eq!(narrowed.scan().sum("fee").unwrap(), None);

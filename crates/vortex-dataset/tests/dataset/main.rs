@@ -8,5 +8,6 @@ mod listing;
 mod minio;
 mod scan;
 mod support;
+mod table;
 mod totals;
 mod write;
