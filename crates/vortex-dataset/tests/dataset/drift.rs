@@ -2,7 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Float32Array, Float64Array, Int32Array, StructArray};
+use arrow_array::{
+    ArrayRef, Float32Array, Float64Array, Int32Array, RecordBatch, StructArray,
+    TimestampSecondArray, UInt64Array,
+};
+use arrow_schema::Schema;
+use vortex_arrow::UInt256;
 use vortex_dataset::TotalsQuery;
 
 use crate::support::{
@@ -79,4 +84,59 @@ fn a_struct_may_gain_a_field() {
     lake.write("b.vortex", &fee(vec![("tip", ints([5])), ("amount", ints([2]))]));
     assert_eq!(rows_where(&lake.dataset(), "fee.tip is null"), "fee {amount: 1, tip: }");
     assert_eq!(rows_where(&lake.dataset(), "fee.tip = 5"), "fee {amount: 2, tip: 5}");
+}
+
+#[test]
+fn a_further_condition_adds_no_row_and_changes_no_type() {
+    let lake = Lake::new();
+    // Half an hour into 2024 in UTC, and still 2023 in New York.
+    let at = |zone| Arc::new(TimestampSecondArray::from(vec![1_704_069_000]).with_timezone(zone));
+    lake.write("day=1/a.vortex", &table([("at", at("America/New_York")), ("x", ints([1]))]));
+    lake.write("day=2/a.vortex", &table([("at", at("UTC")), ("x", decimals(vec![150], 5, 2))]));
+    assert_eq!(rows_where(&lake.dataset(), "at < '2024-01-01'"), "at,x,day");
+    assert_eq!(rows_where(&lake.dataset(), "day = 1 and at < '2024-01-01'"), "at,x,day");
+    assert_eq!(rows_where(&lake.dataset(), "day = 1"), "at,x,day 2024-01-01T00:30:00Z,1.00,1");
+}
+
+#[test]
+fn a_file_that_contradicts_its_folder_is_an_error_whatever_the_filter() {
+    let others: [ArrayRef; 2] = [2.into(), None].map(|k| Arc::new(Int32Array::from(vec![k])) as _);
+    for other in others {
+        let lake = Lake::new();
+        lake.write("k=1/a.vortex", &table([("k", other), ("x", ints([1]))]));
+        lake.write("k=2/a.vortex", &table([("k", ints([2])), ("x", ints([10]))]));
+        let filtered = lake.dataset().narrowed(&"k = 2".parse().unwrap(), &[]);
+        for message in [lake.message(lake.dataset().scan().sum("x")), lake.message(filtered)] {
+            assert!(message.starts_with(r#"k=1/a.vortex: column "k" has other"#), "{message}");
+        }
+    }
+}
+
+#[test]
+fn a_name_means_the_same_column_in_every_file() {
+    let lake = Lake::new();
+    let nested = StructArray::try_from(vec![("b", ints([7])), ("c", ints([8]))]).unwrap();
+    lake.write("1.vortex", &table([("id", ints([1])), ("a.b", ints([7]))]));
+    lake.write("2.vortex", &table([("id", ints([2])), ("a", Arc::new(nested))]));
+    let ids = |filter: &str| {
+        let scan = lake.dataset().scan().with_columns(["id"]);
+        lines(scan.with_predicate(filter.parse().unwrap()).batches().unwrap()).join(" ")
+    };
+    assert_eq!(ids(r#""a.b" = 7"#), "id 1");
+    assert_eq!(ids(r#""a.b" = 7 or a.c = 8"#), "id 1 2");
+
+    let lake = Lake::new();
+    let repeated = table([("a", ints([1, 2])), ("a", ints([2, 1]))]);
+    lake.write("k=1/a.vortex", &repeated).write("k=2/a.vortex", &repeated);
+    assert_eq!(rows_where(&lake.dataset(), "a_2 = 1"), "a,a,k 2,1,1 2,1,2");
+}
+
+#[test]
+fn a_constant_means_the_same_number_in_every_file() {
+    let lake = Lake::new();
+    let wide: ArrayRef = Arc::new(UInt256::array([Some(5_u8.into())]));
+    let schema = Schema::new(vec![UInt256::field("u", true)]);
+    lake.write("1.vortex", &RecordBatch::try_new(schema.into(), vec![wide]).unwrap());
+    lake.write("2.vortex", &table([("u", Arc::new(UInt64Array::from(vec![5, 6])))]));
+    assert_eq!(rows_where(&lake.dataset(), "u = 0x05"), "u 5 5");
 }

@@ -110,3 +110,14 @@ fn the_limit_on_groups_does_not_depend_on_threads() {
         assert_eq!(within(15_000).unwrap_err().kind(), ErrorKind::Limit);
     }
 }
+
+#[test]
+fn rows_count_without_any_column() {
+    let lake = numbered();
+    let scan =
+        lake.dataset().scan().with_columns([""; 0]).with_predicate("row < 299".parse().unwrap());
+    for indices in [vec![1, 0], vec![260, 1, 299]] {
+        let batches = scan.clone().with_indices(indices).batches().unwrap();
+        assert_eq!(batches.map(|batch| batch.unwrap().num_rows()).sum::<usize>(), 2);
+    }
+}
