@@ -39,3 +39,12 @@ pub fn try_map<T: Send>(
     done.sort_unstable_by_key(|&(index, _)| index);
     done.into_iter().map(|(_, result)| result).collect()
 }
+
+/// [`try_map`] over items for which a job only waits for a disk or a store.
+pub(crate) fn map_requests<T: Sync, U: Send>(
+    items: &[T],
+    job: impl Fn(&T) -> Result<U> + Sync,
+) -> Result<Vec<U>> {
+    const REQUESTS_AT_ONCE: usize = 16;
+    try_map(REQUESTS_AT_ONCE, items.len(), |index| job(&items[index]))
+}

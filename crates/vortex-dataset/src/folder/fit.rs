@@ -8,34 +8,59 @@ use vortex_array_core::{Edition, Error, ErrorKind, Result, bail, ensure};
 use vortex_arrow::type_name;
 
 use crate::schema::{self, CommonSchema, Partitions, Shape};
-use crate::{ListedFile, Location, hive};
+use crate::{Entry, ListedFile, Location, hive};
 
 const WAYS_FORWARD: &str =
     "write to another folder, or replace all its Vortex files with --overwrite (overwrite=True)";
 
 /// The files that a write leaves in place.
 #[derive(Default)]
-pub(super) struct Remaining {
+pub(crate) struct Remaining {
     pub(super) files: Vec<ListedFile>,
     /// Each distinct shape, with a file that has it.
     pub(super) shapes: Vec<(Shape, Location)>,
 }
 
 impl Remaining {
-    pub(super) fn check_keys(&self, keys: &[String]) -> Result<()> {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    pub(crate) fn check_keys(&self, keys: &[String]) -> Result<()> {
         check_keys(self.files.iter().map(|file| hive::keys_of(file.path())), keys)
     }
 
     /// Checks that a common type holds each column of a new file and of the others.
-    pub(super) fn check_columns(&self, shape: &Shape, location: &Location) -> Result<()> {
+    pub(crate) fn check_columns(&self, shape: &Shape, location: &Location) -> Result<()> {
         let others = self.shapes.iter().map(|(shape, location)| (shape, location));
         let unified = schema::unify(&others.chain([(shape, location)]).collect_vec());
         unified.map(drop).map_err(|error| Error::invalid(format_args!("{error}; {WAYS_FORWARD}")))
     }
 
+    /// Checks the paths of new files in a folder, given the types that they declare for their keys.
+    pub(crate) fn check_paths(
+        &self,
+        folder: &Location,
+        paths: &[&str],
+        declared: &[Field],
+    ) -> Result<()> {
+        if cfg!(any(target_os = "macos", windows)) && folder.as_path().is_some() {
+            check_letter_case(
+                self.files.iter().map(ListedFile::path).chain(paths.iter().copied()),
+            )?;
+        }
+        let mut keys = paths.iter().map(|path| hive::keys_of(path)).unique();
+        keys.try_for_each(|keys| self.check_keys(&keys))?;
+        let file = |path: &&str| {
+            let entry = Entry::new(folder.join(path)?, String::new(), 0, None);
+            Ok(ListedFile::new(entry, (*path).to_owned()))
+        };
+        self.check_key_types(&paths.iter().map(file).collect::<Result<Vec<_>>>()?, declared)
+    }
+
     /// Checks that the partitions of new files, which may declare their types, change neither the
     /// value nor the type of a key.
-    pub(super) fn check_key_types(&self, new: &[ListedFile], declared: &[Field]) -> Result<()> {
+    fn check_key_types(&self, new: &[ListedFile], declared: &[Field]) -> Result<()> {
         if self.files.is_empty() || new.is_empty() {
             return Ok(());
         }
@@ -120,7 +145,7 @@ pub(super) fn check_edition(chosen: &Edition, folders: &Edition) -> Result<()> {
 }
 
 /// Refuses paths whose folders a file system that ignores letter case would take for one.
-pub(super) fn check_letter_case<'a>(paths: impl Iterator<Item = &'a str>) -> Result<()> {
+fn check_letter_case<'a>(paths: impl Iterator<Item = &'a str>) -> Result<()> {
     let mut seen = HashMap::new();
     for path in paths {
         for folder in path.match_indices('/').map(|(end, _)| &path[..end]).chain([path]) {

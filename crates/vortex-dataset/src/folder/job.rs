@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use vortex_array_core::{Edition, Error, Result, ensure};
 
+use super::plan::open;
 use super::record::{Content, FileRecord};
-use super::write::{for_each, open};
 use super::{FolderWrite, Request, WriteSource};
 use crate::schema::Shape;
-use crate::{Location, hive};
+use crate::{Location, hive, parallel};
 
 /// Adds the files of many tasks to a folder. Readers see none of them before the commit.
 ///
@@ -46,7 +46,7 @@ impl FolderJob {
     ) -> Result<&'static Edition> {
         self.with_write(edition, |write| {
             write.survey(&Default::default())?;
-            write.check_keys(&partition_by.iter().unique().cloned().collect_vec())?;
+            write.remaining.check_keys(&partition_by.iter().unique().cloned().collect_vec())?;
             write.start(&BTreeMap::new()).map(|()| write.edition())
         })
     }
@@ -60,7 +60,7 @@ impl FolderJob {
         let paths = paths.into_iter().sorted().dedup().collect_vec();
         self.with_write(None, |write| {
             write.survey(&Default::default())?;
-            let files = for_each(&paths, |path| {
+            let files = parallel::map_requests(&paths, |path| {
                 let entry = write.present.get(path).filter(|_| self.wrote(path));
                 let entry = entry
                     .ok_or_else(|| Error::invalid(format_args!("the job has no file {path}")))?;
@@ -73,12 +73,13 @@ impl FolderJob {
             for (shape, alike) in by_shape.into_iter().sorted_by_key(|(_, alike)| alike[0]) {
                 let keys = hive::keys_of(alike[0]);
                 let keys = keys.iter().filter_map(|key| hive::declared(&shape.schema, key));
-                write.check_paths(
-                    &alike.iter().map(|it| it.as_str()).collect_vec(),
-                    &keys.collect_vec(),
-                )?;
-                write.check_columns(shape, write.present[alike[0]].location())?;
-                write.keep(shape, &alike);
+                let alike = alike.into_iter().map(String::as_str).collect_vec();
+                let location = write.present[alike[0]].location().clone();
+                write.remaining.check_paths(&self.folder, &alike, &keys.collect_vec())?;
+                write.remaining.check_columns(shape, &location)?;
+                let listed = alike.iter().map(|path| write.listed(path)).collect_vec();
+                write.remaining.files.extend(listed);
+                write.remaining.shapes.push((shape.clone(), location));
             }
             let is_lost_attempt =
                 |path: &&str| paths.binary_search_by(|it| it.as_str().cmp(path)).is_err();

@@ -6,21 +6,25 @@
 //! that back once its stale files are gone. Readers go by the record, so a write that is killed in
 //! between never gives them a partial or a doubled total.
 
+mod change;
 mod claim;
 mod fit;
 mod job;
+mod plan;
 pub(crate) mod record;
 mod tree;
-mod write;
 
-use vortex_array_core::{Error, Result, ensure};
+use vortex_array_core::{Edition, Error, Result, edition, ensure};
 
 pub(crate) use self::claim::WriteSource;
 pub use self::job::FolderJob;
+pub(crate) use self::plan::{FolderWrite, Request, random_id};
 pub use self::tree::{TreeOptions, TreeWriter};
-pub(crate) use self::write::{FolderWrite, Request, random_id};
 use crate::Location;
 use crate::listing::{self, Listing};
+
+/// That of a new folder, as of a single file.
+pub(crate) static DEFAULT_EDITION: &Edition = &edition::PREVIEW_2026_11_0;
 
 /// Checks that one file may be written at a location, from the rows of some sources.
 ///

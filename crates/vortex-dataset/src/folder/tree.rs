@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_schema::{Field, SchemaRef};
 use itertools::Itertools;
 use parking_lot::Mutex;
-use vortex_array_core::{Edition, Result, bail, ensure};
+use vortex_array_core::{Edition, Error, Result, bail, ensure};
 
 use super::claim::in_the_way;
 use super::record::{self, Content, FileRecord};
@@ -45,6 +45,7 @@ pub struct TreeWriter {
 }
 
 struct Planned {
+    input: Entry,
     path: String,
     location: Location,
     /// Whether the input is the output, whose rows and source thus stay.
@@ -73,95 +74,42 @@ impl TreeWriter {
         files: Vec<(Entry, String)>,
         options: &TreeOptions,
     ) -> Result<Self> {
-        Self::plan(&folder, source, files, options).map_err(|error| error.context(&folder))
+        let file = |(input, path): (Entry, String)| {
+            ensure!(Dataset::is_vortex(&path), "readers would not find a file called {path:?}");
+            let location = folder.join(&path)?;
+            let is_in_place = input.location().canonical()? == location.canonical()?;
+            Ok(Planned { input, path, location, is_in_place, record: FileRecord::default() })
+        };
+        let tree = files.into_iter().map(file).collect::<Result<Vec<_>>>().and_then(|mut files| {
+            let write = plan(&folder, source, &mut files, options)?;
+            Self::new(write, files, options)
+        });
+        tree.map_err(|error| error.context(&folder))
     }
 
-    fn plan(
-        folder: &Location,
-        source: &Location,
-        mut files: Vec<(Entry, String)>,
-        options: &TreeOptions,
-    ) -> Result<Self> {
-        let mut inputs = HashMap::new();
-        let mut in_place = Vec::new();
-        for (input, path) in &files {
-            ensure!(Dataset::is_vortex(path), "readers would not find a file called {path:?}");
-            if let Some(other) = inputs.insert(path, input.location()) {
-                bail!("both {other} and {} would become {path}", input.location());
-            }
-            in_place.push(input.location().canonical()? == folder.join(path)?.canonical()?);
-        }
-        let read = files.iter().zip(&in_place).filter(|(_, in_place)| !**in_place);
-        let first_path = files.first().map(|(_, path)| path.clone()).unwrap_or_default();
-        let mut write = FolderWrite::claim(Request {
-            folder: folder.clone(),
-            source: WriteSource::Located(source.clone(), first_path),
-            inputs: read.map(|((input, _), _)| input.clone()).collect(),
-            overwrite: options.overwrite,
-            edition: options.edition,
-        })?;
-        write.source.inputs.clear();
-        if !options.overwrite {
-            adopt_unowned(&mut write, &files, &in_place)?;
-        }
-        if let ([(input, path)], [false]) = (&mut files[..], &in_place[..])
-            && input.location() == source
-        {
-            *path = write.choose_file_name()?;
-        }
-
-        let paths = files.iter().map(|(_, path)| path.as_str()).zip(&in_place);
-        let (rewritten, new): (Vec<_>, Vec<_>) = paths.partition(|(_, in_place)| **in_place);
-        let rewritten: HashSet<_> = rewritten.into_iter().map(|(path, _)| path).collect();
-        let new = new.into_iter().map(|(path, _)| path).collect_vec();
-        let is_taken = |path: &str| write.present.contains_key(path) || write.owner(path).is_some();
-        if let Some(path) =
-            new.iter().find(|path| is_taken(path) && !write.replaced.contains(**path))
-        {
-            return Err(write.taken(path));
-        }
-        write.replaced.retain(|path| !rewritten.contains(path.as_str()));
-        write.survey(&rewritten)?;
-        write.check_paths(&new, &options.key_types)?;
-
-        let settings =
-            format!("{} {:?} {}", write.edition().name(), options.key_types, options.settings);
-        let settings = Some(record::digest(&settings));
-        let (mut planned, mut pending, mut progress) =
-            (Vec::new(), Vec::new(), Progress::default());
-        for ((input, path), is_in_place) in files.into_iter().zip(in_place) {
-            let old = write.before.files.get(&path);
-            let mut record = write.describe(None)?;
-            if !is_in_place {
-                record.input = Some(record::location_text(input.location())?);
-                record.input_version = Some(record::version_text(&input));
-            } else if let Some(old) = old {
-                record = old.clone();
-            }
-            (record.settings, record.content) = (settings.clone(), None);
+    /// Finds the files that are up to date.
+    fn new(write: FolderWrite, mut files: Vec<Planned>, options: &TreeOptions) -> Result<Self> {
+        let TreeOptions { key_types, settings, .. } = options.clone();
+        let settings = format!("{} {key_types:?} {settings}", write.edition().name());
+        let (mut pending, mut progress) = (Vec::new(), Progress::default());
+        for (index, file) in files.iter_mut().enumerate() {
+            let old = write.before.files.get(&file.path);
+            file.record = file.describe(&write, old, &settings)?;
             let is_done = |old: &&FileRecord| {
-                write.intact.contains(&path)
-                    && (&old.settings, &old.input_version)
-                        == (&record.settings, &record.input_version)
+                write.intact.contains(&file.path)
+                    && old.settings == file.record.settings
+                    && (file.is_in_place || old.input_version == file.record.input_version)
             };
-            let content = old.filter(is_done).and_then(|old| old.content);
-            pending.extend(content.is_none().then_some(planned.len()));
-            let current = match content {
-                None if is_in_place => old.cloned(),
-                _ => Some(FileRecord { content, ..record.clone() }),
+            let current = match old.filter(is_done) {
+                Some(old) => Some(FileRecord { content: old.content, ..file.record.clone() }),
+                None => {
+                    pending.push(index);
+                    if file.is_in_place { old.cloned() } else { Some(file.record.clone()) }
+                }
             };
-            progress.records.extend(current.map(|current| (path.clone(), current)));
-            planned.push(Planned { location: folder.join(&path)?, path, is_in_place, record });
+            progress.records.extend(current.map(|current| (file.path.clone(), current)));
         }
-        let key_types = options.key_types.clone();
-        Ok(Self {
-            write,
-            files: planned,
-            pending,
-            key_types,
-            progress: progress.into(),
-            saved: 0.into(),
-        })
+        Ok(Self { write, files, pending, key_types, progress: progress.into(), saved: 0.into() })
     }
 
     /// The edition to write.
@@ -204,12 +152,12 @@ impl TreeWriter {
     ///
     /// If its types do not suit the files of other sources, or the disk or the store fails.
     pub fn commit(&self, index: usize, output: Output) -> Result<()> {
-        let Planned { path, location, is_in_place, record } = &self.files[index];
+        let Planned { path, location, is_in_place, record, .. } = &self.files[index];
         let (content, shape) =
             Content::of_output(&output).map_err(|error| error.context(location))?;
-        let in_folder = |error: vortex_array_core::Error| error.context(&self.write.request.folder);
+        let in_folder = |error: Error| error.context(&self.write.request.folder);
         if let Some(shape) = shape.filter(|_| !is_in_place) {
-            self.write.check_columns(&shape, location).map_err(in_folder)?;
+            self.write.remaining.check_columns(&shape, location).map_err(in_folder)?;
         }
         // The record comes first: a rerun can tell whether the file followed, but not the reverse.
         let described = {
@@ -247,7 +195,7 @@ impl TreeWriter {
                 .records
                 .iter()
                 .all(|(path, file)| write.before.files.get(path) == Some(file));
-        let finished = match is_recorded && self.pending.is_empty() {
+        let finished = match is_recorded && progress.described == 0 {
             true => write.remove_hidden().map(|()| 0),
             false => write.finish(&progress.records),
         };
@@ -281,31 +229,92 @@ impl Drop for TreeWriter {
     }
 }
 
+impl Planned {
+    fn describe(
+        &self,
+        write: &FolderWrite,
+        old: Option<&FileRecord>,
+        settings: &str,
+    ) -> Result<FileRecord> {
+        let mut new = write.describe(None)?;
+        if !self.is_in_place {
+            new.input = Some(record::location_text(self.input.location())?);
+            new.input_version = Some(record::version_text(&self.input));
+        } else if let Some(old) = old.filter(|old| old.owner != new.owner) {
+            new = old.clone();
+        }
+        Ok(FileRecord { settings: Some(record::digest(settings)), content: None, ..new })
+    }
+}
+
+/// Checks the folder. It renames the output of a lone file if another source has that name.
+fn plan(
+    folder: &Location,
+    source: &Location,
+    files: &mut [Planned],
+    options: &TreeOptions,
+) -> Result<FolderWrite> {
+    let mut inputs = HashMap::new();
+    for Planned { input, path, .. } in &*files {
+        if let Some(other) = inputs.insert(path, input.location()) {
+            bail!("both {other} and {} would become {path}", input.location());
+        }
+    }
+    let name = files.first().map(|file| file.path.clone()).unwrap_or_default();
+    let mut write = FolderWrite::claim(Request {
+        folder: folder.clone(),
+        source: WriteSource::Located(source.clone(), name),
+        inputs: files.iter().filter(|it| !it.is_in_place).map(|it| it.input.clone()).collect(),
+        overwrite: options.overwrite,
+        edition: options.edition,
+    })?;
+    // The record of each output names its own input.
+    write.source.inputs.clear();
+    if !options.overwrite {
+        adopt_unowned(&mut write, files)?;
+    }
+    if let [only @ Planned { is_in_place: false, .. }] = files
+        && only.input.location() == source
+    {
+        only.path = write.choose_file_name()?;
+        only.location = folder.join(&only.path)?;
+    }
+
+    let paths =
+        |in_place| files.iter().filter(move |it| it.is_in_place == in_place).map(|it| &*it.path);
+    let (rewritten, new) = (paths(true).collect::<HashSet<_>>(), paths(false).collect_vec());
+    let is_taken = |path: &str| {
+        (write.present.contains_key(path) || write.owner(path).is_some())
+            && !write.replaced.contains(path)
+    };
+    if let Some(path) = new.iter().find(|path| is_taken(path)) {
+        return Err(write.taken(path));
+    }
+    write.replaced.retain(|path| !rewritten.contains(path.as_str()));
+    write.survey(&rewritten)?;
+    write.remaining.check_paths(folder, &new, &options.key_types).map(|()| write)
+}
+
 /// The first release recorded the size and the time of each input, but not its location. Its files
 /// are this source's if one was made from an input as that is now.
-fn adopt_unowned(
-    write: &mut FolderWrite,
-    files: &[(Entry, String)],
-    in_place: &[bool],
-) -> Result<()> {
+fn adopt_unowned(write: &mut FolderWrite, files: &[Planned]) -> Result<()> {
     let unowned = write.before.files.iter().filter(|(_, file)| file.owner.is_none());
     let unowned: BTreeMap<_, _> = unowned.collect();
-    let is_made_from = |((input, path), in_place): (&(Entry, String), &bool)| {
-        !in_place && unowned.get(path).is_some_and(|file| record::was_made_from(file, input))
+    let is_known = |file: &Planned| {
+        unowned.get(&file.path).is_some_and(|old| record::was_made_from(old, &file.input))
     };
-    let is_same_source = files.iter().zip(in_place).any(is_made_from);
-    let paths: HashSet<_> = files.iter().map(|(_, path)| path).collect();
+    if !files.iter().any(|file| !file.is_in_place && is_known(file)) {
+        return Ok(());
+    }
+    let paths: HashSet<_> = files.iter().map(|file| &file.path).collect();
     for path in unowned.into_keys() {
-        match (write.present.contains_key(path), paths.contains(path)) {
-            (true, false) if is_same_source => {
-                return Err(in_the_way(format_args!(
-                    "an earlier release wrote its file {path} without recording from where, so it \
-                     may be stale; if it is, delete it"
-                )));
-            }
-            (_, true) | (false, _) if is_same_source => drop(write.replaced.insert(path.clone())),
-            _ => {}
+        if write.present.contains_key(path) && !paths.contains(path) {
+            return Err(in_the_way(format_args!(
+                "an earlier release wrote its file {path} without recording from where, so it may \
+                 be stale; if it is, delete it"
+            )));
         }
+        write.replaced.insert(path.clone());
     }
     Ok(())
 }

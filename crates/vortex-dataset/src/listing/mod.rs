@@ -1,5 +1,6 @@
 //! Finds the files that folders and globs stand for.
 
+mod inputs;
 mod kinds;
 mod logs;
 mod pattern;
@@ -243,7 +244,7 @@ fn candidates<'a>(
         walk.hidden.iter().filter_map(|file| file.relative_path().strip_suffix(record::FILE_NAME));
     let inner = [""].into_iter().chain(inner).unique().map(|inner| {
         let location = walk::within(base, inner)?;
-        Ok::<_, Error>(RecordedFolder { location, outer: String::new(), inner: inner.to_owned() })
+        Ok(RecordedFolder { location, outer: String::new(), inner: inner.to_owned() })
     });
     let files = walk.files.iter().map(|entry| (entry.relative_path().to_owned(), entry.clone()));
     let mut candidates = Candidates {
@@ -253,7 +254,7 @@ fn candidates<'a>(
         is_readable,
         schema_ids: HashMap::new(),
     };
-    outer.chain(inner).try_for_each(|folder| candidates.apply(&folder?))?;
+    candidates.apply(&outer.chain(inner).collect::<Result<Vec<_>>>()?)?;
     Ok(candidates)
 }
 

@@ -10,13 +10,13 @@ use arrow_array::RecordBatch;
 use arrow_schema::{Field, SchemaRef};
 use itertools::Itertools;
 use parking_lot::Mutex;
-use vortex_array_core::{DType, Edition, Error, Result, edition, ensure};
+use vortex_array_core::{DType, Edition, Error, Result, ensure};
 use vortex_arrow::fields::without_dictionary;
 use vortex_arrow::{ColumnIndex, pandas};
 use vortex_file::{WriteOptions, WriteSummary};
 
 use self::partitioner::{Partition, Partitioned, Partitioner};
-use crate::folder::{FolderWrite, Request, WriteSource, random_id};
+use crate::folder::{DEFAULT_EDITION, FolderWrite, Request, WriteSource, random_id};
 use crate::schema::Shape;
 use crate::stop::Stop;
 use crate::{Dataset, DatasetOptions, Entry, FolderJob, Listing, Location, Output, hive, parallel};
@@ -207,7 +207,7 @@ impl DatasetWriter {
         let mut write = FolderWrite::claim(self.request.clone())?;
         let name = write.choose_file_name()?;
         write.survey(&HashSet::new())?;
-        write.check_keys(&self.key_names())?;
+        write.remaining.check_keys(&self.key_names())?;
         (self.options)()
             .with_edition(write.edition())
             .writer(io::sink(), self.shape.schema.clone())?;
@@ -216,7 +216,7 @@ impl DatasetWriter {
 
     fn edition(&self) -> &'static Edition {
         let planned = self.plan.as_ref().map(|(write, _)| write.edition());
-        planned.or(self.request.edition).unwrap_or(&edition::PREVIEW_2026_11_0)
+        planned.or(self.request.edition).unwrap_or(DEFAULT_EDITION)
     }
 
     fn key_names(&self) -> Vec<String> {
@@ -267,42 +267,52 @@ impl DatasetWriter {
             return self
                 .write_files(&rows, &self.request.source.file_name(), |_, output| output.commit());
         };
-        if rows.partitions.is_empty() && write.is_alone() {
+        if rows.partitions.is_empty() && write.remaining.is_empty() {
             rows.add_empty(&self.key_names());
         }
-        let in_folder = |error: Error| error.context(&self.request.folder);
         let paths = rows.partitions.iter().map(|own| format!("{}{name}", own.path)).collect_vec();
-        write
-            .check_paths(&paths.iter().map(String::as_str).collect_vec(), &self.key_fields)
-            .map_err(in_folder)?;
-        if let Some(path) = paths.first() {
-            write
-                .check_columns(&self.shape, &self.request.folder.join(path)?)
-                .map_err(in_folder)?;
-        }
-        let unfinished = write.describe(None)?;
-        let planned: BTreeMap<_, _> =
-            paths.into_iter().map(|path| (path, unfinished.clone())).collect();
-        write.start(&planned).map_err(in_folder)?;
+        self.check_fit(write, &paths).map_err(|error| error.context(&self.request.folder))?;
+        self.write_on_record(write, &rows, name, paths)
+    }
 
+    fn check_fit(&self, write: &FolderWrite, paths: &[String]) -> Result<()> {
+        let (folder, paths) =
+            (&self.request.folder, paths.iter().map(String::as_str).collect_vec());
+        let Some(first) = paths.first() else { return Ok(()) };
+        write.remaining.check_paths(folder, &paths, &self.key_fields)?;
+        write.remaining.check_columns(&self.shape, &folder.join(first)?)
+    }
+
+    fn write_on_record(
+        &self,
+        write: &FolderWrite,
+        rows: &Partitioned,
+        name: &str,
+        paths: Vec<String>,
+    ) -> Result<Vec<WrittenFile>> {
+        let in_folder = |error: Error| error.context(&self.request.folder);
+        let unfinished = write.describe(None)?;
+        let planned = paths.into_iter().map(|path| (path, unfinished.clone())).collect();
         let records = Mutex::new(BTreeMap::new());
-        let written = self.write_files(&rows, name, |path, output| {
+        let roll_back = |_: &Error| {
+            // The first error says more than any that follows from it.
+            let _ =
+                write.roll_back(&planned, &records.lock().keys().map(String::as_str).collect_vec());
+        };
+        let commit = |path: &str, output| {
             let record = write.describe(Some(&output))?;
             records.lock().insert(path.to_owned(), record);
             output.commit()
-        });
-        let records = records.into_inner();
-        let outcome = match written {
-            Ok(written) if write.replaces_files() => {
-                return write.finish(&records).map(|_| written).map_err(in_folder);
-            }
-            written => written
-                .and_then(|written| write.finish(&records).map(|_| written).map_err(in_folder)),
         };
-        outcome.inspect_err(|_| {
-            // The first error says more than any that follows from it.
-            let _ = write.roll_back(&planned, &records.keys().map(String::as_str).collect_vec());
-        })
+        let started = write.start(&planned).map_err(in_folder);
+        let written =
+            started.and_then(|()| self.write_files(rows, name, commit)).inspect_err(roll_back)?;
+        let finished = write.finish(&records.lock()).map_err(in_folder);
+        match finished {
+            // Stale files may be gone by now.
+            Err(error) if write.replaces_files() => Err(error),
+            finished => finished.inspect_err(roll_back).map(|_| written),
+        }
     }
 
     fn write_files(

@@ -148,6 +148,37 @@ fn a_conversion_in_place_counts_each_row_once_wherever_the_folder_is() {
 }
 
 #[test]
+fn an_input_that_is_renamed_beside_its_output_does_not_count_twice() {
+    let lake = Lake::new();
+    lake.put("out/a.csv", "1").put("lake/a.csv", "1");
+    tree(&lake, "out", "out").and(tree(&lake, "lake", "lake/vortex")).unwrap();
+    rename(&lake, "lake/a.csv", "lake/b.csv");
+    assert_eq!(tree(&lake, "lake", "lake/vortex").unwrap(), 1);
+    assert_eq!(total(&lake.at("lake")).unwrap(), 1);
+
+    rename(&lake, "out/a.csv", "out/b.csv");
+    assert_refused(&lake, "may have moved to b.csv", || tree(&lake, "out", "out"));
+    lake.at("out/a.vortex").remove().unwrap();
+    tree(&lake, "out", "out").unwrap();
+    lake.at("out/b.csv").remove().unwrap();
+    lake.put("out/c.csv", "10");
+    tree(&lake, "out/c.csv", "out").and(tree(&lake, "out", "out")).unwrap();
+    assert_eq!(total(&lake.at("out")).unwrap(), 11);
+}
+
+#[test]
+fn a_tree_that_fails_keeps_what_it_has_done_but_is_not_read() {
+    let lake = Lake::new();
+    lake.put("lake/a.csv", "1").put("lake/b.csv", "no number");
+    tree(&lake, "lake", "failed").unwrap_err();
+    rename(&lake, "failed", "out");
+    assert!(lake.message(total(&lake.at("out"))).contains("has not finished"));
+    lake.put("lake/b.csv", "10");
+    assert_eq!(tree(&lake, "lake", "out").unwrap(), 1);
+    assert_eq!(total(&lake.at("out")).unwrap(), 11);
+}
+
+#[test]
 fn an_output_that_changed_is_never_up_to_date() {
     let lake = Lake::new();
     lake.put("lake/a.csv", "1");
