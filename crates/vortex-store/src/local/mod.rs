@@ -191,7 +191,8 @@ impl Backend for Local {
         loop {
             // Network file systems lock only what is open for writing.
             let opened = File::options().read(true).write(true).open(&path);
-            let Some(mut file) = unless_missing(opened)? else {
+            // Another user's file can still be replaced, if the folder can be written.
+            let Some(mut file) = unless_missing(opened.or_else(|_| File::open(&path)))? else {
                 match self.filled(&change(None)?)?.commit_new() {
                     Err(error) if error.kind() == ErrorKind::AlreadyExists && path.exists() => {
                         continue;
