@@ -3,9 +3,12 @@
 use std::slice;
 use std::sync::Arc;
 
-use arrow_schema::{DataType, Field, FieldRef, Schema};
+use arrow_schema::{DataType, Field, FieldRef, Schema, TimeUnit};
 
 use crate::UInt256;
+
+/// The key in a field's metadata that marks nanoseconds as whole microseconds, with the value `us`.
+pub(crate) const NEEDED_UNIT_KEY: &str = "vxc.parquet_unit";
 
 /// The type of a field's values, whether or not they are in a dictionary.
 pub fn value_type(field: &Field) -> &DataType {
@@ -32,6 +35,19 @@ pub fn exact_scale(field: &Field) -> Option<i8> {
         Decimal32(_, s) | Decimal64(_, s) | Decimal128(_, s) | Decimal256(_, s) => Some(*s),
         other => (other.is_integer() || UInt256::marks(field)).then_some(0),
     }
+}
+
+/// The type in microseconds of a timestamp in nanoseconds that is [marked](marked_as_microseconds).
+pub fn needed_type(field: &Field) -> Option<DataType> {
+    let DataType::Timestamp(TimeUnit::Nanosecond, zone) = field.data_type() else { return None };
+    let is_marked = field.metadata().get(NEEDED_UNIT_KEY).is_some_and(|unit| unit == "us");
+    is_marked.then(|| DataType::Timestamp(TimeUnit::Microsecond, zone.clone()))
+}
+
+/// Marks a timestamp in nanoseconds as holding only whole microseconds, as Spark's INT96 does.
+pub fn marked_as_microseconds(mut field: Field) -> Field {
+    field.metadata_mut().insert(NEEDED_UNIT_KEY, "us");
+    field
 }
 
 /// The fields one level down in a list, a map or a struct. A dictionary has none.

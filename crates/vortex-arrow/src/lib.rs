@@ -26,6 +26,7 @@ pub use crate::columns::{ColumnIndex, distinct_names};
 pub use crate::decode::decode_to_arrow;
 pub use crate::export::{to_arrow, to_record_batch};
 pub use crate::import::{from_arrow, from_record_batch};
+pub use crate::nulls::{clear_under_null_parents, without_hidden_values};
 pub use crate::schema::{dtype_from_schema, dtype_of, field_of, schema_from_dtype};
 pub use crate::size::decoded_size;
 pub use crate::type_names::{TYPE_NAMES, decimal_type, exact_type_name, parse_type, type_name};

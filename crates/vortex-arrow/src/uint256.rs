@@ -4,6 +4,7 @@ use arrow_array::{Array, FixedSizeBinaryArray};
 use arrow_schema::extension::ExtensionType;
 use arrow_schema::{ArrowError, DataType, Field};
 use ethnum::u256;
+use vortex_array_core::{Error, Plain, Sum, bail};
 
 /// `vxc.uint256`: an integer from 0 to 2^256 - 1 as 32 big-endian bytes, whose order is thus that
 /// of the numbers. It has 78 digits, which no Arrow decimal holds.
@@ -40,6 +41,32 @@ impl UInt256 {
     pub fn values(array: &FixedSizeBinaryArray) -> impl Iterator<Item = Option<u256>> {
         assert_eq!(*array.data_type(), Self::STORAGE);
         array.iter().map(|bytes| bytes?.first_chunk().copied().map(u256::from_be_bytes))
+    }
+
+    /// The number in 32 stored bytes, as a term of a sum.
+    ///
+    /// # Errors
+    ///
+    /// If there are more or fewer.
+    #[inline]
+    pub fn term(bytes: &[u8]) -> Result<Sum, Error> {
+        let (&[d, c, b, a], []) = bytes.as_chunks() else {
+            bail!("a uint256 has {} bytes, not 32", bytes.len());
+        };
+        Ok(Sum::from_limbs([a, b, c, d, [0; 8], [0; 8]].map(u64::from_be_bytes)))
+    }
+
+    /// The exact sum of the valid rows of a stored column, unless it has none.
+    ///
+    /// # Errors
+    ///
+    /// If they are not of 32 bytes each.
+    pub fn sum(rows: &Plain) -> Result<Option<Sum>, Error> {
+        let mut valid =
+            rows.strings()?.iter().enumerate().filter(|(row, _)| rows.validity().is_valid(*row));
+        valid.try_fold(None, |sum: Option<Sum>, (_, bytes)| {
+            Ok(Some(sum.unwrap_or_default() + Self::term(bytes)?))
+        })
     }
 
     /// The array of some numbers.

@@ -35,18 +35,16 @@
 mod leaf;
 mod nested;
 mod numbers;
-mod numeral;
 mod temporal;
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::extension::{EXTENSION_TYPE_METADATA_KEY, EXTENSION_TYPE_NAME_KEY};
 use arrow_schema::{ArrowError, DECIMAL128_MAX_PRECISION, DataType, Field, Schema, SchemaRef};
-use vortex_array_core::{Error, Result, ensure};
+use vortex_array_core::{Error, ErrorKind, Result, ensure};
 
-pub use self::numeral::Numeral;
-use crate::fields::{map_leaf_fields, value_type};
+use crate::fields::{NEEDED_UNIT_KEY, map_leaf_fields, needed_type, value_type};
 use crate::text::Notation;
-pub use crate::text::{ValueFormatter as Speller, parse_boolean};
+pub use crate::text::ValueFormatter as Speller;
 pub use crate::type_name;
 use crate::{UInt256, in_column};
 
@@ -77,7 +75,9 @@ impl CastError {
 
 impl From<ArrowError> for CastError {
     fn from(error: ArrowError) -> Self {
-        Error::invalid(error).into()
+        // Fewer rows at a time may have few enough values for the keys.
+        let is_limit = matches!(error, ArrowError::DictionaryKeyOverflowError);
+        Error::new(if is_limit { ErrorKind::Limit } else { ErrorKind::Invalid }, error).into()
     }
 }
 
@@ -146,6 +146,9 @@ pub fn retyped(field: &Field, like: &Field) -> Field {
             Some(value) => field.metadata_mut().insert(key.to_owned(), value.clone()),
             None => field.metadata_mut().remove(key),
         };
+    }
+    if needed_type(like).is_none() {
+        field.metadata_mut().remove(NEEDED_UNIT_KEY);
     }
     field
 }

@@ -29,6 +29,9 @@ pub(super) fn cast(
         |field: &Field, data_type: &DataType| field.clone().with_data_type(data_type.clone());
     match (array.data_type(), to.data_type()) {
         (Null, target) => Ok(new_null_array(target, array.len())),
+        (_, Null) if array.logical_null_count() == array.len() => {
+            Ok(new_null_array(&Null, array.len()))
+        }
         (Dictionary(_, values), target) => {
             // Other keys for the same values keep their order, unless the keys are too narrow.
             if matches!(target, Dictionary(_, same) if same == values)

@@ -3,17 +3,8 @@
 //! CSV, JSON, casts, the names of partitions and the constants of predicates are all read here, so
 //! a spelling means the same value in each. What [`ValueFormatter`] prints reads back as it was.
 //!
-//! | Type | Spellings |
-//! |---|---|
-//! | Numbers | `-12.5`, `1e18`, `0x1f`, `1,234.50`, `1 234`, `(0.25)`; for floats also `NaN` and `inf` |
-//! | Booleans | `true`, `t`, `yes`, `y`, `on`, `1` and their opposites, in any letter case |
-//! | Bytes | `0x1f2e`, `\x1f2e`, a UUID; for a fixed size also the digits alone |
-//! | Dates | `2024-01-31`, `31.01.2024`, `1/31/24`, `31 Jan 2024`, `20240131`, `infinity` |
-//! | Timestamps | A date and a time, then `Z`, `UTC`, `+01:00`, or nothing for the type's own zone. Also 10, 13, 16 or 19 digits that count from 1970. |
-//! | Times, durations | `09:30:00.5`, `9:30 PM`; `PT1.5S`, `P1DT2H` |
-//!
-//! Text with two ordinary readings, such as `1,234` or `01/02/2024`, is refused unless a
-//! [`Notation`] says which is meant.
+//! The [crate's page](crate#values-as-text) lists the spellings. Text with two ordinary readings,
+//! such as `1,234` or `01/02/2024`, is refused unless a [`Notation`] says which is meant.
 //!
 //! ```
 //! use vortex_arrow::{parse_type, text};

@@ -1,6 +1,9 @@
 //! Dates, times and durations as people write them.
 
+use std::str::FromStr;
+
 use jiff::civil::Date;
+use vortex_array_core::{Error, Result, bail};
 
 use super::split_digits;
 
@@ -16,7 +19,7 @@ const MONTHS: [&str; 12] = [
 ];
 
 /// The order of the parts of a date that does not start with a four-digit year.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DateOrder {
     /// `31/01/2024`
     Dmy,
@@ -29,6 +32,19 @@ pub enum DateOrder {
 impl DateOrder {
     /// The orders that the dates of a column can show by themselves.
     pub const BOTH: [Self; 2] = [Self::Dmy, Self::Mdy];
+}
+
+impl FromStr for DateOrder {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "dmy" => Ok(Self::Dmy),
+            "mdy" => Ok(Self::Mdy),
+            "ymd" => Ok(Self::Ymd),
+            _ => bail!("expected dmy, mdy or ymd"),
+        }
+    }
 }
 
 /// A date, perhaps with a time of day and an offset from UTC.

@@ -1,13 +1,15 @@
 //! Numbers in text, read without a float.
 
 use std::fmt;
+use std::str::FromStr;
 
 use ethnum::u256;
+use vortex_array_core::{Error, Result, bail};
 
 use super::split_digits;
 
 /// The character before a fraction. The other of the two may group thousands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DecimalMark {
     /// `1,234.5`
     Point,
@@ -18,6 +20,18 @@ pub enum DecimalMark {
 impl DecimalMark {
     /// Both marks, in the order of their discriminants.
     pub const BOTH: [Self; 2] = [Self::Point, Self::Comma];
+}
+
+impl FromStr for DecimalMark {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "point" => Ok(Self::Point),
+            "comma" => Ok(Self::Comma),
+            _ => bail!("expected point or comma"),
+        }
+    }
 }
 
 /// How the sign of a number is written.

@@ -28,7 +28,10 @@ impl Converter {
         options: &ConvertOptions,
     ) -> Result<Conversion> {
         let types = &options.input.types;
-        let options = ConvertOptions { input: options.input.for_one_of_many(), ..options.clone() };
+        let options = ConvertOptions {
+            input: options.input.for_files(files, self.threads)?,
+            ..options.clone()
+        };
         let jobs = jobs(files, folder, &options)?;
         let inputs = jobs.iter().map(|job| job.input).collect_vec();
         let bytes = inputs.iter().map(|input| input.size()).sum();

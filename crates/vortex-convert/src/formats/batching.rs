@@ -6,12 +6,11 @@ use arrow_array::{RecordBatch, StructArray};
 use arrow_schema::{DataType, Schema};
 use arrow_select::concat::concat_batches;
 use itertools::Itertools;
-use vortex_array_core::Limits;
-use vortex_arrow::decoded_size;
+use vortex_array_core::{ErrorKind, Limits};
+use vortex_arrow::{decoded_size, in_column};
 
-use super::in_column;
 use super::source::Batches;
-use crate::error::{Context, Result, ensure, foreign};
+use crate::error::{Result, ensure, foreign};
 
 /// The size past which a batch of long values ends early.
 pub(super) const BATCH_BYTES: usize = 64 << 20;
@@ -39,7 +38,7 @@ pub(super) fn resized(schema: &Schema, batches: Batches) -> Batches {
     bounded(joined.map_ok(move |batch| slices(batch, rows)).flatten_ok(), |batch| Ok(batch.clone()))
 }
 
-/// Passes each batch through `finish`, in halves wherever it is too large or `finish` fails.
+/// Passes each batch through `finish`, in halves wherever it is too large or meets a limit there.
 ///
 /// Dictionaries and views let a small batch stand for any number of bytes.
 pub(super) fn bounded(
@@ -57,10 +56,11 @@ pub(super) fn bounded(
             if rows <= 1 {
                 return Some(check_row(&batch).and_then(|()| finish(&batch)));
             }
-            if decoded_bytes(&batch) <= BATCH_BYTES
-                && let Ok(finished) = finish(&batch)
-            {
-                return Some(Ok(finished));
+            if decoded_bytes(&batch) <= BATCH_BYTES {
+                match finish(&batch) {
+                    Err(error) if error.kind() == ErrorKind::Limit => {}
+                    finished => return Some(finished),
+                }
             }
             halves.extend([batch.slice(rows / 2, rows - rows / 2), batch.slice(0, rows / 2)]);
         }
@@ -70,7 +70,7 @@ pub(super) fn bounded(
 fn check_row(row: &RecordBatch) -> Result<()> {
     let mut columns = row.schema_ref().fields().iter().zip(row.columns());
     columns.try_for_each(|(field, column)| {
-        check_value_size(decoded_size(column)).with_context(|| in_column(field.name()))
+        check_value_size(decoded_size(column)).map_err(in_column(field.name()))
     })
 }
 

@@ -31,7 +31,7 @@ pub enum Format {
     Csv,
     /// Values between tabs.
     Tsv,
-    /// A JSON object on each line.
+    /// A JSON object on each line. A reader also takes one array of objects.
     JsonLines,
     /// A Vortex file.
     Vortex,
@@ -55,7 +55,7 @@ impl Format {
             "arrows" => Self::ArrowStream,
             "csv" => Self::Csv,
             "tsv" => Self::Tsv,
-            "jsonl" | "ndjson" => Self::JsonLines,
+            "jsonl" | "ndjson" | "json" => Self::JsonLines,
             "vortex" => Self::Vortex,
             _ => return None,
         })
@@ -185,7 +185,7 @@ impl FromStr for FileType {
     fn from_str(name: &str) -> Result<Self> {
         let name = name.to_ascii_lowercase();
         let (name, compression) = Compression::split(&name);
-        Self::new(if name == "json" { "jsonl" } else { name }, compression)
+        Self::new(name, compression)
             .with_context(|| format!("expected {NAMES}; the text formats may end in .gz or .zst"))
     }
 }

@@ -52,7 +52,7 @@ impl Input {
     }
 }
 
-/// An open file that is not empty, and whose changes are noticed.
+/// An open file whose changes are noticed.
 #[derive(Clone)]
 pub(super) struct InputFile {
     pub(super) file: Arc<File>,
@@ -63,7 +63,6 @@ pub(super) struct InputFile {
 impl InputFile {
     fn new(file: File) -> Result<Self> {
         let metadata = file.metadata()?;
-        ensure!(metadata.len() > 0, "the file is empty");
         Ok(Self { size: metadata.len(), modified: metadata.modified()?, file: Arc::new(file) })
     }
 

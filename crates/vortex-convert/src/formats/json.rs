@@ -1,4 +1,4 @@
-//! Spells values as JSON, which loses nothing: numbers keep all their digits.
+//! Prints values as JSON, which loses nothing: numbers keep all their digits.
 
 use std::ops::Range;
 
@@ -7,8 +7,8 @@ use arrow_array::{Array, ArrayRef};
 use arrow_buffer::ArrowNativeType;
 use arrow_schema::{DataType, Field, FieldRef, Fields};
 use itertools::Itertools;
-use vortex_arrow::UInt256;
-use vortex_dataset::cast::Speller;
+use vortex_arrow::fields::{is_number, value_type};
+use vortex_arrow::text::ValueFormatter;
 
 use crate::error::{Result, foreign};
 
@@ -18,19 +18,10 @@ const LONG_NUMBER: &str = "vxc.number";
 /// Appends the text of the value in a row.
 pub(super) type Encoder<'a> = Box<dyn Fn(usize, &mut String) -> Result<()> + 'a>;
 
-/// The type of a field's values, whether or not they are in a dictionary.
-pub(super) fn value_type(field: &Field) -> &DataType {
-    match field.data_type() {
-        DataType::Dictionary(_, values) => values,
-        other => other,
-    }
-}
-
 /// Whether a field holds numbers or booleans, which need no quotes.
 pub fn is_literal(field: &Field) -> bool {
-    value_type(field).is_numeric()
+    is_number(field)
         || *value_type(field) == DataType::Boolean
-        || UInt256::marks(field)
         || field.extension_type_name() == Some(LONG_NUMBER)
 }
 
@@ -100,10 +91,10 @@ pub(super) fn objects<'a>(fields: &Fields, columns: &'a [ArrayRef]) -> Result<En
 }
 
 fn scalars<'a>(array: &'a dyn Array, field: &Field) -> Result<Encoder<'a>> {
-    let (speller, is_literal) = (Speller::new(array, field)?, is_literal(field));
+    let (formatter, is_literal) = (ValueFormatter::new(array, field)?, is_literal(field));
     Ok(Box::new(move |row, out| {
         let start = out.len();
-        speller.push(row, out)?;
+        formatter.push(row, out)?;
         let text = &out[start..];
         if !is_literal || matches!(text, "NaN" | "inf" | "-inf") {
             let quoted = serde_json::to_string(text).map_err(foreign)?;

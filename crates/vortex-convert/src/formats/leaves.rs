@@ -6,6 +6,8 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, make_array};
 use arrow_cast::CastOptions;
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field, FieldRef, Schema};
+use vortex_arrow::fields::map_child_fields;
+use vortex_arrow::in_column;
 
 use crate::error::{Result, foreign};
 
@@ -16,8 +18,7 @@ pub(super) fn map_columns(
 ) -> Result<RecordBatch> {
     let (mut fields, mut columns) = (Vec::new(), Vec::new());
     for (field, column) in batch.schema_ref().fields().iter().zip(batch.columns()) {
-        let column =
-            rewrite(column).map_err(|error| error.context(super::in_column(field.name())))?;
+        let column = rewrite(column).map_err(in_column(field.name()))?;
         fields.push(retyped(field, column.data_type()));
         columns.push(column);
     }
@@ -58,56 +59,16 @@ pub(super) fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     arrow_cast::cast_with_options(array, to, &options).map_err(foreign)
 }
 
-/// `schema` with what `rewrite` makes of each field that has no children, depth first. It is also
-/// given the name of the field's column.
-pub fn map_leaf_fields(schema: &Schema, mut rewrite: impl FnMut(&str, &Field) -> Field) -> Schema {
-    fn visit(field: &FieldRef, rewrite: &mut dyn FnMut(&Field) -> Field) -> FieldRef {
-        match map_children(field.data_type(), |child| visit(child, rewrite)) {
-            Some(data_type) => retyped(field, &data_type),
-            None => Arc::new(rewrite(field)),
-        }
-    }
-    let columns = schema.fields().iter();
-    let columns = columns.map(|column| visit(column, &mut |leaf| rewrite(column.name(), leaf)));
-    Schema::new_with_metadata(columns.collect::<Vec<_>>(), schema.metadata().clone())
-}
-
-/// The fields that [`map_leaf_fields`] visits.
-pub(super) fn leaf_fields(schema: &Schema) -> Vec<Field> {
-    let mut leaves = Vec::new();
-    map_leaf_fields(schema, |_, leaf| {
-        leaves.push(leaf.clone());
-        leaf.clone()
-    });
-    leaves
-}
-
-/// `None` for a type that has no fields of its own.
-fn map_children(
-    parent: &DataType,
-    mut child: impl FnMut(&FieldRef) -> FieldRef,
-) -> Option<DataType> {
-    use DataType::*;
-    Some(match parent {
-        List(item) => List(child(item)),
-        LargeList(item) => LargeList(child(item)),
-        ListView(item) => ListView(child(item)),
-        LargeListView(item) => LargeListView(child(item)),
-        FixedSizeList(item, size) => FixedSizeList(child(item), *size),
-        Map(entries, sorted) => Map(child(entries), *sorted),
-        Struct(fields) => Struct(fields.iter().map(child).collect()),
-        RunEndEncoded(ends, values) => RunEndEncoded(child(ends), child(values)),
-        _ => return None,
-    })
-}
-
 fn with_child_types(parent: &DataType, children: &[ArrayData]) -> DataType {
     if let DataType::Dictionary(key, _) = parent {
         return DataType::Dictionary(key.clone(), children[0].data_type().clone().into());
     }
     let mut types = children.iter().map(ArrayData::data_type);
+    if let DataType::RunEndEncoded(..) = parent {
+        types.next();
+    }
     let child = |field: &FieldRef| retyped(field, types.next().unwrap_or(field.data_type()));
-    map_children(parent, child).unwrap_or_else(|| parent.clone())
+    map_child_fields(parent, child)
 }
 
 fn retyped(field: &Field, data_type: &DataType) -> FieldRef {

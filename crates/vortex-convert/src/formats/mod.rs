@@ -6,6 +6,7 @@ mod batching;
 mod csv;
 mod escape;
 mod format;
+mod inference;
 mod input;
 mod ipc;
 mod json;
@@ -16,9 +17,6 @@ mod panics;
 mod parquet;
 mod sink;
 mod source;
-mod spelling;
-#[cfg(test)]
-mod tests;
 mod tree;
 mod types;
 
@@ -26,17 +24,16 @@ use std::io::Write;
 
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::{Field, SchemaRef};
+pub use vortex_arrow::text::{DateOrder, DecimalMark};
 
 pub use self::csv::{CsvInput, CsvOutput};
 pub use self::escape::{escaped, escaped_json, steers_terminal};
 pub use self::format::{Compression, FileType, Format, is_standard_stream};
 pub use self::json::is_literal;
-pub use self::leaves::map_leaf_fields;
 pub use self::open::{InputOptions, Opened, TextEncoding};
 use self::sink::Output;
 pub use self::sink::Sink;
 pub use self::source::{Batches, Source, Warnings};
-pub use self::spelling::{DateOrder, DecimalMark};
 pub use self::tree::RowCounts;
 pub use self::types::{ColumnTypes, without_foreign_schemas};
 use crate::error::{Result, bail};
@@ -64,15 +61,11 @@ pub fn create_sink<'a>(
 
 /// The exact text of each value as CSV has it before any quotes, and `None` for a null.
 pub fn cells(values: &ArrayRef, field: &Field) -> Result<Vec<Option<String>>> {
-    let (spell, nulls) = (csv::speller(values, field)?, values.logical_nulls());
+    let (encode, nulls) = (csv::cell_encoder(values, field)?, values.logical_nulls());
     let cell = |row| {
         let mut text = String::new();
         let is_valid = nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row));
-        is_valid.then(|| spell(row, &mut text).map(|()| text)).transpose()
+        is_valid.then(|| encode(row, &mut text).map(|()| text)).transpose()
     };
     (0..values.len()).map(cell).collect()
-}
-
-fn in_column(name: &str) -> String {
-    format!("column {name:?}")
 }

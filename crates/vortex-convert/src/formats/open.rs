@@ -4,17 +4,19 @@ use std::iter;
 use std::str::FromStr;
 
 use encoding_rs::{Encoding, UTF_8};
+use itertools::Itertools;
 use vortex_array_core::Error;
-use vortex_dataset::Location;
+use vortex_dataset::{Entry, ListedFile, Location};
 use vortex_file::{ReadOptions, VortexFile};
 
 use super::csv::CsvInput;
-use super::format::{FileType, Format, is_standard_stream};
+use super::format::{Compression, FileType, Format, is_standard_stream};
 use super::input::{Input, InputFile, TextFile};
 use super::source::Source;
 use super::types::ColumnTypes;
-use super::{csv, ipc, jsonl, panics, parquet};
-use crate::error::{Context, Result};
+use super::{csv, ipc, jsonl, parquet};
+use crate::Converter;
+use crate::error::{Context, Result, ensure};
 
 /// How to read a table.
 #[derive(Clone, Debug, Default)]
@@ -62,9 +64,40 @@ impl InputOptions {
         FileType::declared_or_of(self.format, location)
     }
 
-    /// The options for one of several files, which need not have every column that `--type` names.
-    pub fn for_one_of_many(&self) -> Self {
-        Self { types: self.types.clone().where_present(), ..self.clone() }
+    /// The options for each of some files that make one table. A file need not have every column
+    /// that `--type` names, and one that leaves its decimal mark or date order open takes the others'.
+    ///
+    /// # Errors
+    ///
+    /// If the files do not agree on what one of them leaves open, or on a column's currency.
+    pub fn for_files(&self, files: &[ListedFile], threads: usize) -> Result<Self> {
+        let options = Self { types: self.types.clone().for_many_files(), ..self.clone() };
+        let is_csv = |file: &&Entry| {
+            let format = self.file_type(file.location()).map(|file_type| file_type.format);
+            matches!(format, Ok(Format::Csv | Format::Tsv))
+        };
+        let files = files.iter().map(ListedFile::entry).filter(is_csv).collect_vec();
+        if files.len() < 2 {
+            return Ok(options);
+        }
+        let evidence = Converter::new().with_threads(threads).map_files(&files, |index, _| {
+            // A file that cannot be read fails when its turn comes, and must not stop the others.
+            let location = files[index].location();
+            Ok((location, options.csv_evidence(location).unwrap_or_default()))
+        })?;
+        Ok(Self { csv: csv::for_folder(&self.csv, &evidence)?, ..options })
+    }
+
+    fn csv_evidence(&self, location: &Location) -> Result<csv::Evidence> {
+        let FileType { format, compression } = self.file_type(location)?;
+        let text = self.text_file(Input::open(location)?.into_file()?, compression);
+        csv::Evidence::of(&text, usual_separator(format), &self.csv, &self.types)
+    }
+
+    fn text_file(&self, file: InputFile, compression: Compression) -> TextFile {
+        // Declared UTF-8 is checked like any other, where a decoder would patch it up.
+        let encoding = self.encoding.map(|encoding| encoding.0).filter(|&it| it != UTF_8);
+        TextFile { file, compression, encoding }
     }
 
     /// Opens a file, a URL, a pipe or `-`. Errors, those of the batches too, name it.
@@ -97,14 +130,13 @@ impl InputOptions {
                 return self.types.apply(guarded(None, || ipc::open_stream(stream))?);
             }
         };
-        // Declared UTF-8 is checked like any other, where a decoder would patch it up.
-        let encoding =
-            self.encoding.map(|encoding| encoding.0).filter(|&encoding| encoding != UTF_8);
-        let text = TextFile { file: file.clone(), compression, encoding };
+        ensure!(file.size > 0 || format.is_text(), "the file is empty");
+        let text = self.text_file(file.clone(), compression);
         guarded(Some(file.clone()), || match format {
-            Format::Csv => csv::open(text, b',', &self.csv, &self.types),
-            Format::Tsv => csv::open(text, b'\t', &self.csv, &self.types),
-            Format::JsonLines => jsonl::open(text, &self.types),
+            Format::Csv | Format::Tsv => {
+                csv::open(text, usual_separator(format), &self.csv, &self.types)
+            }
+            Format::JsonLines => jsonl::open(text, self),
             Format::Parquet => self.types.apply(parquet::open(file)?),
             _ => self.types.apply(ipc::open(&file)?),
         })
@@ -137,12 +169,17 @@ impl Source {
     }
 }
 
+fn usual_separator(format: Format) -> u8 {
+    if format == Format::Tsv { b'\t' } else { b',' }
+}
+
 fn open_vortex(location: &Location, threads: usize) -> Result<(VortexFile, Option<u64>)> {
     let options = ReadOptions::new().with_threads(threads);
     if location.as_path().is_none() {
         return Ok((location.open(&options)?, None));
     }
     let input = Input::open(location)?.into_file()?;
+    ensure!(input.size > 0, "the file is empty");
     Ok((options.open_source(input.file)?, Some(input.size)))
 }
 
@@ -152,18 +189,17 @@ fn scan(file: &VortexFile, bytes: Option<u64>) -> Result<Source> {
     Ok(Source { bytes, ..Source::new(schema, Some(file.rows()), batches) })
 }
 
-/// Opens a source that ends at its first error. A panic is one, and so is a change to `file`,
-/// which also explains any other.
+/// Opens a source that ends at its first error. A change to `file` is one, and explains any other.
 fn guarded(file: Option<InputFile>, open: impl FnOnce() -> Result<Source>) -> Result<Source> {
     let bytes = file.as_ref().map(|file| file.size);
     let check_unchanged = move || file.as_ref().map_or(Ok(()), InputFile::check_unchanged);
-    let source = panics::catch(open);
+    let source = open();
     let source = check_unchanged().and(source)?;
 
     let mut remaining = Some(source.batches);
     let batches = iter::from_fn(move || {
         let batches = remaining.as_mut()?;
-        let batch = panics::catch(|| batches.next().transpose());
+        let batch = batches.next().transpose();
         let batch = check_unchanged().and(batch);
         if !matches!(batch, Ok(Some(_))) {
             remaining = None;

@@ -1,11 +1,11 @@
 //! Files of any formats as one table.
 
 use std::iter;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use arrow_array::{Array, RecordBatch};
-use arrow_schema::{DataType, Field, FieldRef, Schema, SchemaRef};
+use arrow_schema::SchemaRef;
 use itertools::Itertools;
+use parking_lot::Mutex;
 use vortex_dataset::{CommonSchema, ListedFile, Location};
 
 use super::open::InputOptions;
@@ -19,7 +19,7 @@ pub struct RowCounts(Arc<Mutex<Vec<u64>>>);
 impl RowCounts {
     /// The position of the file that a row of the table came from, and the row in that file.
     pub fn locate(&self, mut row: u64) -> (usize, u64) {
-        let counts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let counts = self.0.lock();
         let before =
             counts.iter().map_while(|&count| row.checked_sub(count).map(|rest| row = rest));
         (before.count(), row)
@@ -27,7 +27,7 @@ impl RowCounts {
 
     /// Returns the rows of that file before these.
     fn add(&self, file: usize, rows: usize) -> u64 {
-        let mut counts = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut counts = self.0.lock();
         counts.resize(file + 1, 0);
         counts[file] += rows as u64;
         counts[file] - rows as u64
@@ -42,8 +42,9 @@ impl Source {
         options: &InputOptions,
         threads: usize,
     ) -> Result<(Self, RowCounts)> {
-        let lenient = options.for_one_of_many();
-        let open = move |location: &Location| Self::open(location, &lenient, threads);
+        let key_types = options.types.fields().to_vec();
+        let options = options.for_files(files, threads)?;
+        let open = move |location: &Location| Self::open(location, &options, threads);
         let locations = files.iter().map(|file| file.entry().location().clone()).collect_vec();
         let (mut schemas, mut rows, mut first) = (Vec::<SchemaRef>::new(), Some(0), None);
         for location in &locations {
@@ -53,10 +54,7 @@ impl Source {
             rows = rows.zip(source.rows).map(|(before, more)| more.saturating_add(before));
             first.get_or_insert(source);
         }
-        let common = CommonSchema::new(files, &schemas).or_else(|_| {
-            let schemas = locations.iter().map(|location| without_guessed_types(open(location)?));
-            CommonSchema::new(files, &schemas.collect::<Result<Vec<_>>>()?)
-        })?;
+        let common = CommonSchema::with_key_types(files, &schemas, &key_types)?;
 
         let (schema, common) = (common.schema(), Arc::new(common));
         let (counts, warnings) = (RowCounts::default(), Warnings::default());
@@ -83,25 +81,4 @@ impl Source {
         let bytes = Some(files.iter().map(|file| file.entry().size()).sum());
         Ok((Self { bytes, warnings, ..Self::new(schema, rows, batches) }, counts))
     }
-}
-
-/// The schema, with the null type for each column without values. What type a text file gives such
-/// a column is a guess, which must not stand against another file's.
-fn without_guessed_types(source: Source) -> Result<SchemaRef> {
-    let mut has_values = vec![false; source.schema.fields().len()];
-    for batch in source.batches {
-        let batch: RecordBatch = batch?;
-        for (has_values, column) in has_values.iter_mut().zip(batch.columns()) {
-            *has_values |= column.logical_null_count() < column.len();
-        }
-        if !has_values.contains(&false) {
-            break;
-        }
-    }
-    let field = |(field, has_values): (&FieldRef, bool)| match has_values {
-        true => field.clone(),
-        false => Field::new(field.name(), DataType::Null, true).into(),
-    };
-    let fields = source.schema.fields().iter().zip(has_values).map(field).collect_vec();
-    Ok(Schema::new_with_metadata(fields, source.schema.metadata().clone()).into())
 }

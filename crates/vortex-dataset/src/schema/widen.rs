@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use arrow_schema::{DataType, Field, FieldRef, Fields, TimeUnit};
+use arrow_schema::{DataType, Field, FieldRef, Fields};
 use vortex_arrow::UInt256;
 use vortex_arrow::fields::without_dictionary;
 
@@ -35,10 +35,7 @@ pub(crate) fn widen(left: &Field, right: &Field) -> Option<Field> {
 /// Whether nanoseconds are marked as whole microseconds, as those of Spark's Parquet files are, and
 /// the other field has that unit. Its far dates would not fit nanoseconds.
 fn is_microseconds_as(marked: &Field, other: &Field) -> bool {
-    use DataType::Timestamp;
-    marked.metadata().get("vxc.parquet_unit").is_some_and(|unit| unit == "us")
-        && matches!((marked.data_type(), other.data_type()),
-            (Timestamp(TimeUnit::Nanosecond, a), Timestamp(TimeUnit::Microsecond, b)) if a == b)
+    vortex_arrow::fields::needed_type(marked).as_ref() == Some(other.data_type())
 }
 
 pub(crate) fn same_type(left: &Field, right: &Field) -> bool {

@@ -32,7 +32,7 @@ impl InputFlags {
 #[derive(Args)]
 pub(crate) struct TypeFlags {
     /// Set a column's type, exactly or not at all: decimal(P,S), int8..int64, uint8..uint64,
-    /// uint256, float32, float64, bool, date, timestamp(s|ms|us|ns[,UTC]), text or bytes
+    /// uint256, float32, float64, bool, date, timestamp(s|ms|us|ns[,ZONE]), text, bytes, or any that inspect shows
     #[allow(rustdoc::broken_intra_doc_links, reason = "this is help text, not Markdown")]
     #[arg(long = "type", value_name = "COLUMN=TYPE", value_parser = ColumnTypes::parse_one)]
     types: Vec<Field>,
@@ -65,12 +65,24 @@ struct CsvInputFlags {
     /// The number of rows to leave out at the end, such as totals
     #[arg(long, value_name = "N")]
     skip_footer: Option<u64>,
+    /// Leave out the rows on these lines, such as subtotals
+    #[arg(long, value_name = "N,N", value_delimiter = ',')]
+    drop_lines: Vec<u64>,
+    /// Rows that add up the rows above them are data
+    #[arg(long)]
+    keep_totals: bool,
+    /// The first row names the columns, even if it looks like data
+    #[arg(long, conflicts_with = "no_header")]
+    header: bool,
     /// The first row is data; name the columns column_1, column_2, ...
     #[arg(long)]
     no_header: bool,
     /// Drop the spaces around text that is not quoted
     #[arg(long)]
     trim: bool,
+    /// Quotes enclose cells, even where they join what look like whole rows
+    #[arg(long, conflicts_with = "no_quotes")]
+    quotes: bool,
     /// Treat double quotes as ordinary characters
     #[arg(long)]
     no_quotes: bool,
@@ -94,6 +106,10 @@ impl CsvInputFlags {
             nulls: self.nulls.clone(),
             skip_lines: self.skip_lines,
             skip_footer: self.skip_footer,
+            drop_lines: self.drop_lines.clone(),
+            keep_totals: self.keep_totals,
+            header: self.header,
+            quotes: self.quotes,
             no_header: self.no_header,
             trim: self.trim,
             no_quotes: self.no_quotes,

@@ -74,20 +74,6 @@ fn an_ignored_signal_stays_ignored() {
 }
 
 #[test]
-fn an_arrow_file_that_is_cut_while_mapped_is_an_error() {
-    let folder = Folder::new();
-    folder.write_arrow("in.arrow", &wide_table(2_000_000));
-    let mut command = folder.command("compress in.arrow out.vortex --threads 1 --compact");
-    let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
-    wait_for(&mut child, "maps", |maps| maps.contains("in.arrow"));
-    File::create(folder.path("in.arrow")).unwrap();
-    let done = child.wait_with_output().unwrap();
-    assert_eq!(done.status.code(), Some(1));
-    assert!(String::from_utf8(done.stderr).unwrap().contains("input changed"));
-    assert_eq!(folder.names(), ["in.arrow"]);
-}
-
-#[test]
 fn a_terminal_is_asked_before_one_vortex_file_replaces_another() {
     let folder = Folder::with_ledger();
     for (verb, answer) in [("compress", "\n"), ("decompress", "n\n"), ("compress", "y\n")] {

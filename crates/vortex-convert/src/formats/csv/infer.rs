@@ -2,19 +2,19 @@
 
 use arrow_schema::{DataType, Field};
 use itertools::Itertools;
+use vortex_arrow::fields::{is_number, value_type};
+use vortex_arrow::text::{DateOrder, DecimalMark, Notation};
+use vortex_arrow::type_name;
 
 use super::options::CsvInput;
 use super::profile::{Numbers, Profile};
-use super::text::holds_numbers;
 use crate::error::{Result, bail, ensure};
-use crate::formats::spelling::{DateOrder, DecimalMark, Tally, Verdict};
+use crate::formats::inference::{Inferred, Tally};
 
 /// How the cells of one column become values.
 pub(super) struct Reading {
     pub(super) field: Field,
-    pub(super) is_declared: bool,
-    pub(super) mark: DecimalMark,
-    pub(super) order: DateOrder,
+    pub(super) notation: Notation,
 }
 
 /// What the flags and the file as a whole say about spellings that one column leaves open.
@@ -28,12 +28,10 @@ pub(super) struct Conventions<'a> {
 
 impl<'a> Conventions<'a> {
     pub(super) fn new(profiles: &[&Profile], separator: u8, options: &'a CsvInput) -> Self {
-        let marks = shown(DecimalMark::BOTH, profiles, number_misfits);
-        let orders = shown(DateOrder::BOTH, profiles, moment_misfits);
-        Self { options, separator, marks, orders }
+        Self { options, separator, marks: shown_marks(profiles), orders: shown_orders(profiles) }
     }
 
-    /// How to read a column, with a warning if the user may expect another reading.
+    /// How to read a column, and why it stays text if the user may expect another type.
     pub(super) fn reading(
         &self,
         name: &str,
@@ -44,28 +42,22 @@ impl<'a> Conventions<'a> {
         let (mark, order) = (self.mark(profile), self.order(profile));
         let likely_mark = mark.unwrap_or(DecimalMark::Point);
         let likely_order = order.unwrap_or(DateOrder::Dmy);
-        let verdict = match self.infer(name, profile, likely_mark, likely_order) {
+        let inferred_type = match self.infer(name, profile, likely_mark, likely_order) {
             Ok(inferred) if is_quoted_text && inferred != DataType::Utf8 => {
                 Err("the file quotes its values as text; --type reads them otherwise".into())
             }
-            verdict => verdict,
+            inferred_type => inferred_type,
         };
-        let warning = match (&verdict, &profile.codes.first) {
-            _ if declared.is_some() => None,
-            (Err(reason), _) => Some(format!("stays text: {reason}")),
-            (Ok(inferred), Some(cell)) if inferred.is_numeric() => Some(format!(
-                "holds numbers, but {cell} may be a code; --type {name}=text keeps it as it is"
-            )),
-            (Ok(_), _) => None,
-        };
-        let inferred = || Field::new(name, verdict.unwrap_or(DataType::Utf8), true);
+        let warning = inferred_type.clone().err().filter(|_| declared.is_none());
+        let inferred = || Field::new(name, inferred_type.unwrap_or(DataType::Utf8), true);
         let field = declared.cloned().unwrap_or_else(inferred);
 
-        if let [Some(one), Some(other)] = profile.currencies.each_ref().map(|cells| &cells.first) {
-            bail!("{one} and {other} are in different currencies; --type {name}=text keeps both");
+        let currency = profile.currencies.only(name)?;
+        if declared.is_none() && is_number(&field) {
+            self.check_codes(&field, profile)?;
         }
         if let (None, Some(cell)) = (mark, &profile.ambiguous_numbers.first)
-            && holds_numbers(&field)
+            && is_number(&field)
         {
             bail!(
                 "{cell} may have a fraction or a thousands separator; \
@@ -73,7 +65,7 @@ impl<'a> Conventions<'a> {
             );
         }
         if let (None, Some(cell)) = (order, &profile.ambiguous_moments.first)
-            && field.data_type().is_temporal()
+            && value_type(&field).is_temporal()
         {
             ensure!(
                 !profile.may_start_with_year,
@@ -85,8 +77,25 @@ impl<'a> Conventions<'a> {
                  pass --date-order dmy or --date-order mdy"
             );
         }
-        let is_declared = declared.is_some();
-        Ok((Reading { field, is_declared, mark: likely_mark, order: likely_order }, warning))
+        let (decimal_mark, date_order) = (Some(likely_mark), Some(likely_order));
+        Ok((Reading { field, notation: Notation { decimal_mark, date_order, currency } }, warning))
+    }
+
+    /// Fails if numbers may as well be codes, which would lose their spelling.
+    fn check_codes(&self, field: &Field, profile: &Profile) -> Result<()> {
+        let is_comma_shown =
+            self.options.decimal_mark.is_some() || self.marks.contains(&DecimalMark::Comma);
+        let dotted = profile.dotted.first.as_ref().filter(|_| !is_comma_shown);
+        let (name, number) = (field.name(), type_name(field));
+        match (&profile.codes.first, dotted) {
+            (Some(cell), _) => bail!(
+                "{cell} may be a number or a code; pass --type {name}='{number}' or --type {name}=text"
+            ),
+            (None, Some(cell)) => bail!(
+                "{cell} may be a number or a code; pass --decimal-mark comma or --type {name}=text"
+            ),
+            (None, None) => Ok(()),
+        }
     }
 
     fn mark(&self, profile: &Profile) -> Option<DecimalMark> {
@@ -111,7 +120,13 @@ impl<'a> Conventions<'a> {
         self.options.date_order.or(shown.filter(|_| !profile.may_start_with_year))
     }
 
-    fn infer(&self, name: &str, profile: &Profile, mark: DecimalMark, order: DateOrder) -> Verdict {
+    fn infer(
+        &self,
+        name: &str,
+        profile: &Profile,
+        mark: DecimalMark,
+        order: DateOrder,
+    ) -> Inferred {
         let numbers = &profile.numbers[mark as usize];
         let moments = &profile.moments[usize::from(order == DateOrder::Mdy)];
         if profile.values == 0 || numbers.has_leading_zeros && numbers.digits.scale == 0 {
@@ -124,13 +139,22 @@ impl<'a> Conventions<'a> {
         ];
         match kinds.map(|(_, misfits)| misfits.count) {
             [0, _, _] => Ok(DataType::Boolean),
+            [_, 0, _]
+                if let Some(cell) = profile
+                    .addresses
+                    .first
+                    .as_ref()
+                    .filter(|_| profile.addresses.count == profile.values) =>
+            {
+                Err(format!("{cell} may be an IP address; --type reads it as a number"))
+            }
             [_, 0, _] => self.number_type(name, numbers, mark),
             [_, _, 0] => moments.data_type(),
             _ => explain_text(name, profile, kinds),
         }
     }
 
-    fn number_type(&self, name: &str, numbers: &Numbers, mark: DecimalMark) -> Verdict {
+    fn number_type(&self, name: &str, numbers: &Numbers, mark: DecimalMark) -> Inferred {
         let Some(widest) = &numbers.digits.widest else { return Ok(DataType::Int64) };
         if numbers.has_leading_zeros {
             return Err(
@@ -150,7 +174,7 @@ impl<'a> Conventions<'a> {
 }
 
 /// Names the cell that spoils a column of which at least half would have a type.
-fn explain_text(name: &str, profile: &Profile, kinds: [(&str, &Tally); 3]) -> Verdict {
+fn explain_text(name: &str, profile: &Profile, kinds: [(&str, &Tally); 3]) -> Inferred {
     for (kind, misfits) in kinds {
         if let Some(cell) = misfits.first.as_ref().filter(|_| misfits.count * 2 <= profile.values) {
             return Err(format!(
@@ -168,6 +192,21 @@ fn explain_text(name: &str, profile: &Profile, kinds: [(&str, &Tally); 3]) -> Ve
         )),
         _ => Ok(DataType::Utf8),
     }
+}
+
+pub(super) fn shown_marks(profiles: &[&Profile]) -> Vec<DecimalMark> {
+    // Versions and addresses have points too, so only a column with a comma shows a decimal comma.
+    let is_only_dotted = |profile: &Profile| {
+        profile.dotted.count == profile.numbers[DecimalMark::Point as usize].misfits.count
+            && profile.dotted.count > 0
+    };
+    let profiles =
+        profiles.iter().copied().filter(|profile| !is_only_dotted(profile)).collect_vec();
+    shown(DecimalMark::BOTH, &profiles, number_misfits)
+}
+
+pub(super) fn shown_orders(profiles: &[&Profile]) -> Vec<DateOrder> {
+    shown(DateOrder::BOTH, profiles, moment_misfits)
 }
 
 fn number_misfits(profile: &Profile) -> [u64; 2] {

@@ -1,14 +1,15 @@
 //! Finds the table in a file: its separator, its header, and where its rows start.
 
 use itertools::Itertools;
+use vortex_array_core::ErrorKind;
 
 use super::options::CsvInput;
 use super::records::{Cell, Dialect, Record, Records};
-use super::text::{SEPARATORS, has_unit, looks_typed, unguarded};
-use crate::error::{Context, Result, bail, ensure};
+use super::survey::typed_text;
+use super::text::{SEPARATORS, looks_like_value, looks_typed, unguarded};
+use crate::error::{Result, bail, ensure};
 use crate::formats::input::TextFile;
 use crate::formats::source::Warnings;
-use crate::formats::spelling::Moment;
 
 /// How many rows are looked at. Every later row is held to the layout that they show.
 const SAMPLE_ROWS: usize = 100;
@@ -27,44 +28,52 @@ pub(super) struct Layout {
 }
 
 impl Layout {
+    /// `None` if the file has no row, not even a header.
     pub(super) fn detect(
         file: &TextFile,
         usual_separator: u8,
         options: &CsvInput,
         warnings: &Warnings,
-    ) -> Result<Self> {
-        let Sample { dialect, rows, titles } =
-            best_sample(file, usual_separator, options, warnings)?;
-        let first_row = rows.get(titles).context("the file has no rows")?.clone();
+    ) -> Result<Option<Self>> {
+        let Sample { dialect, rows, titles } = best_sample(file, usual_separator, options)?;
+        let Some(first_row) = rows.get(titles).cloned() else { return Ok(None) };
         let (line, width) = (first_row.line, first_row.width());
         ensure!(
             !first_row.text.contains('\0'),
             "line {line} has zero bytes; if the file is UTF-16, pass --encoding utf-16le or utf-16be"
         );
+        let data = &rows[titles + 1..];
         if titles > 0 {
+            ensure!(
+                names_values(&first_row, data, options)
+                    || are_set_apart(&rows[..titles], &first_row),
+                "line {} may be the header, or a title above a header on line {line}; \
+                 pass --skip-lines 0 or --skip-lines {}",
+                rows[0].line,
+                line - 1
+            );
             warnings.push(format!(
                 "took line {line} for the header and skipped what is above it; \
                  --skip-lines N puts the header after line N"
             ));
         }
         let has_header = !options.no_header;
-        if has_header && looks_like_data(&first_row, &rows[titles + 1..]) {
-            warnings.push(format!(
-                "took line {line} for the header, but it looks like data; if it is, pass --no-header"
-            ));
-        }
+        ensure!(
+            !has_header || options.header || !looks_like_data(&first_row, data, options),
+            "line {line} may be the header or a row of data; pass --header or --no-header"
+        );
         let named = first_row.cells().positions(|cell| !cell.is_blank()).last();
         let required_width = named.filter(|_| has_header).map_or(width, |last| last + 1);
         let is_padded = |cell: Cell| !cell.quoted && cell.text.starts_with(' ');
         let padded = has_header && width > 1 && first_row.cells().skip(1).all(is_padded);
-        Ok(Self {
+        Ok(Some(Self {
             dialect,
             first_row,
             has_header,
             required_width,
             pads_rows: options.pad_rows,
             padded,
-        })
+        }))
     }
 
     pub(super) fn width(&self) -> usize {
@@ -89,15 +98,38 @@ impl Layout {
     }
 
     /// Opens the file at its first row of data.
-    pub(super) fn records(&self, file: &TextFile) -> Result<Records> {
+    pub(super) fn records(&self, file: &TextFile, options: &CsvInput) -> Result<Records> {
         let mut records = Records::open(file, self.dialect, self.first_row.line - 1)?;
         if self.has_header {
             records.read(&mut Record::default())?;
         }
-        Ok(records)
+        Ok(records.without_lines(&options.drop_lines))
     }
 
-    pub(super) fn check_width(&self, record: &Record) -> Result<()> {
+    /// Fails if a record that is not blank may be anything else than one row of the table.
+    pub(super) fn check(&self, record: &Record, options: &CsvInput) -> Result<()> {
+        self.check_width(record)?;
+        let (line, last_line) = (record.line, record.last_line);
+        ensure!(
+            options.quotes || !self.may_be_several_rows(record),
+            "a quote joins lines {line} to {last_line} into one row; pass --quotes if that is \
+             meant, or --no-quotes if each of them is a row"
+        );
+        // Each of several files that were joined may start with a byte-order mark.
+        let is_name =
+            |(cell, name): (Cell, Cell)| cell.text.trim_start_matches('\u{feff}') == name.text;
+        let repeats_header = self.has_header
+            && self.width() > 1
+            && record.width() == self.width()
+            && record.cells().zip(self.first_row.cells()).all(is_name);
+        ensure!(
+            options.header || !repeats_header,
+            "line {line} repeats the header; pass --drop-lines {line} to leave it out, or --header to keep it as a row"
+        );
+        Ok(())
+    }
+
+    fn check_width(&self, record: &Record) -> Result<()> {
         let advice = if record.width() < self.required_width && !self.pads_rows {
             "pass --pad-rows if its last cells are null, or else"
         } else if record.width() > self.width()
@@ -119,30 +151,84 @@ impl Layout {
     }
 
     /// Whether a record of several lines would be as many whole rows, were its quotes ordinary.
-    pub(super) fn may_be_several_rows(&self, record: &Record) -> bool {
+    fn may_be_several_rows(&self, record: &Record) -> bool {
         let separator = char::from(self.dialect.separator);
         let mut lines = record.text.split(['\r', '\n']).filter(|line| !line.is_empty());
+        let is_row = |line: &str| {
+            let has_value = |(text, cell): (&str, Cell)| {
+                cell.quoted || looks_like_value(text) || !looks_like_value(cell.text)
+            };
+            line.split(separator).count() == self.width()
+                && line.split(separator).zip(record.cells()).all(has_value)
+        };
         record.last_line > record.line
             && self.width() > 1
             && record.cells().any(|cell| cell.quoted)
             && lines.clone().count() > 1
-            && lines.all(|line| line.split(separator).count() >= self.width())
+            && lines.all(is_row)
     }
 }
 
-/// Whether a header has a cell that is a value, or that recurs in its column.
-fn looks_like_data(header: &Record, rows: &[Record]) -> bool {
-    let is_value = |cell: Cell| {
-        let text = cell.text.trim();
-        looks_typed(text)
-            || has_unit(text)
-            || Moment::has_short_year(text)
-            || text.starts_with("0x")
+/// The cells of a column that are not null.
+fn column<'a>(
+    rows: &'a [Record],
+    index: usize,
+    options: &'a CsvInput,
+) -> impl Iterator<Item = Cell<'a>> {
+    let cells = rows.iter().filter_map(move |row| row.cell(index));
+    cells.filter(|&cell| typed_text(cell, options).is_some())
+}
+
+/// Whether a header has a cell that is a value. One that is missing above values, or recurs below,
+/// counts too, unless another cell shows that this is a header.
+fn looks_like_data(header: &Record, rows: &[Record], options: &CsvInput) -> bool {
+    // Quotes mark a name such as "2024" where the values below it have none.
+    let is_value = |(index, cell): (usize, Cell)| {
+        looks_like_value(cell.text)
+            && (!cell.quoted || column(rows, index, options).all(|below| below.quoted))
     };
     let recurs =
         |(name, cell): (Cell, Cell)| !name.text.trim().is_empty() && name.text == cell.text;
-    header.cells().any(is_value)
-        || rows.iter().any(|row| header.cells().zip(row.cells()).any(recurs))
+    let is_like_header = |row: &Record| {
+        let recurring = header.cells().zip(row.cells()).filter(|&pair| recurs(pair)).count();
+        (1..header.width()).contains(&recurring)
+    };
+    // pandas leaves the columns of its index, which come first, without names.
+    let mut named = header.cells().enumerate().skip_while(|(_, cell)| cell.is_blank());
+    let lacks_name =
+        named.any(|(index, cell)| is_missing(cell, options) && holds_values(rows, index, options));
+    header.cells().enumerate().any(is_value)
+        || (lacks_name || rows.iter().any(is_like_header)) && !names_values(header, rows, options)
+}
+
+/// Whether a row has a word above a column of values, as only a header would.
+fn names_values(header: &Record, rows: &[Record], options: &CsvInput) -> bool {
+    header.cells().enumerate().any(|(index, cell)| {
+        !is_missing(cell, options)
+            && !looks_like_value(cell.text)
+            && holds_values(rows, index, options)
+    })
+}
+
+/// Whether most cells of a column are numbers, dates or booleans.
+fn holds_values(rows: &[Record], index: usize, options: &CsvInput) -> bool {
+    let kinds = column(rows, index, options).map(|cell| looks_like_value(cell.text)).counts();
+    kinds.get(&true) > kinds.get(&false)
+}
+
+/// Whether a cell is empty, or a usual mark of a missing value.
+fn is_missing(cell: Cell<'_>, options: &CsvInput) -> bool {
+    const MARKS: [&str; 8] = ["n/a", "#n/a", "na", "nan", "null", "none", "-", r"\N"];
+    typed_text(cell, options)
+        .is_none_or(|text| MARKS.iter().any(|mark| mark.eq_ignore_ascii_case(text)))
+}
+
+/// Whether titles are comments, or have an empty line below them, and so are no header.
+fn are_set_apart(titles: &[Record], header: &Record) -> bool {
+    titles.iter().all(|title| title.text.starts_with('#') && title.width() != header.width())
+        || titles
+            .last()
+            .is_some_and(|last| header.line > last.last_line + 1 && last.width() != header.width())
 }
 
 fn has_values(rows: &[Record]) -> bool {
@@ -158,11 +244,16 @@ struct Sample {
 }
 
 impl Sample {
-    fn read(file: &TextFile, dialect: Dialect, skip_lines: u64, find_titles: bool) -> Result<Self> {
-        let mut records = Records::open(file, dialect, skip_lines)?;
+    fn read(mut records: Records, dialect: Dialect, find_titles: bool) -> Result<Self> {
         let (mut rows, mut record) = (Vec::new(), Record::default());
         let mut bytes = 0;
-        while rows.len() < SAMPLE_ROWS && bytes < SAMPLE_BYTES && records.read(&mut record)? {
+        while rows.len() < SAMPLE_ROWS && bytes < SAMPLE_BYTES {
+            match records.read(&mut record) {
+                Ok(true) => {}
+                Err(error) if rows.is_empty() => return Err(error),
+                // A bad row does not speak against the separator of those above it. It fails later.
+                Ok(false) | Err(_) => break,
+            }
             if !record.is_blank() {
                 bytes += record.text.len();
                 rows.push(std::mem::take(&mut record));
@@ -177,25 +268,9 @@ impl Sample {
         let table = &self.rows[self.titles..];
         table.iter().filter(|row| row.width() > 1 && row.width() == table[0].width()).count()
     }
-
-    /// Whether this may be one column of text such as `a|b`, whose header passed for a title.
-    fn may_be_one_column(&self) -> bool {
-        let [title, next, ..] = &self.rows[..] else { return false };
-        self.titles == 1
-            && b";|".contains(&self.dialect.separator)
-            && title.width() == 1
-            && !title.text.starts_with('#')
-            && next.line == title.last_line + 1
-            && !has_values(&self.rows)
-    }
 }
 
-fn best_sample(
-    file: &TextFile,
-    usual_separator: u8,
-    options: &CsvInput,
-    warnings: &Warnings,
-) -> Result<Sample> {
+fn best_sample(file: &TextFile, usual_separator: u8, options: &CsvInput) -> Result<Sample> {
     let announced = announced_separator(file)?;
     let skip_lines = options.skip_lines.unwrap_or(announced.is_some().into());
     let find_titles = options.skip_lines.is_none() && !options.no_header;
@@ -203,13 +278,16 @@ fn best_sample(
     let escape = options.escape.filter(|&escape| escape != b'"');
     let sample = |separator| {
         let dialect = Dialect { separator, quotes: !options.no_quotes, escape };
-        Sample::read(file, dialect, skip_lines, find_titles)
+        let records = Records::open(file, dialect, skip_lines)?.without_lines(&options.drop_lines);
+        Sample::read(records, dialect, find_titles)
     };
     if let Some(separator) = options.separator.or(announced) {
         return sample(separator);
     }
-    let samples = SEPARATORS.into_iter().filter_map(|separator| sample(separator).ok());
-    let mut best = samples.filter(|s| s.agreeing_rows() > 0).max_set_by_key(Sample::agreeing_rows);
+    let (samples, mut errors): (Vec<_>, Vec<_>) =
+        SEPARATORS.into_iter().map(sample).partition_result();
+    let mut best =
+        samples.into_iter().filter(|s| s.agreeing_rows() > 0).max_set_by_key(Sample::agreeing_rows);
     // Unlike commas and semicolons, tabs are hardly ever part of a value.
     if let Some(tabs) = best.iter().position(|sample| sample.dialect.separator == b'\t') {
         return Ok(best.swap_remove(tabs));
@@ -221,19 +299,8 @@ fn best_sample(
             char::from(second.dialect.separator)
         );
     }
-    let Some(best) = best.pop() else { return sample(usual_separator) };
-    let is_one_column = |usual: &Sample| usual.rows.iter().all(|row| row.width() == 1);
-    if best.may_be_one_column()
-        && let Some(usual) = sample(usual_separator).ok().filter(is_one_column)
-    {
-        let (line, separator) = (best.rows[0].line, char::from(best.dialect.separator));
-        warnings.push(format!(
-            "took line {line} for the header of one column; if it is a title above columns that \
-             are separated by {separator:?}, pass --skip-lines {line}"
-        ));
-        return Ok(usual);
-    }
-    Ok(best)
+    errors.retain(|error| error.kind() == ErrorKind::Limit);
+    best.pop().map(Ok).or_else(|| errors.pop().map(Err)).unwrap_or_else(|| sample(usual_separator))
 }
 
 /// The separator of a first line such as `sep=;`, which is written for Excel.

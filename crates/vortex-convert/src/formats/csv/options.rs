@@ -1,6 +1,6 @@
 //! How CSV and TSV are read and written.
 
-use crate::formats::spelling::{DateOrder, DecimalMark};
+use vortex_arrow::text::{DateOrder, DecimalMark};
 
 /// How to read CSV and TSV. Whatever is not given is worked out from the file.
 #[derive(Clone, Debug, Default)]
@@ -17,10 +17,18 @@ pub struct CsvInput {
     pub skip_lines: Option<u64>,
     /// The number of rows to leave out at the end, such as totals.
     pub skip_footer: Option<u64>,
+    /// The lines of rows to leave out, such as subtotals, counted from 1.
+    pub drop_lines: Vec<u64>,
+    /// Rows that add up the rows above them are data.
+    pub keep_totals: bool,
+    /// The first row names the columns, even if it looks like data or comes again.
+    pub header: bool,
     /// The first row is data, and the columns are `column_1`, `column_2` and so on.
     pub no_header: bool,
     /// Drops the spaces around text that is not quoted.
     pub trim: bool,
+    /// Double quotes enclose cells, even where they join what look like whole rows.
+    pub quotes: bool,
     /// Double quotes are ordinary characters.
     pub no_quotes: bool,
     /// The character that makes a quote or a separator ordinary, such as a backslash.

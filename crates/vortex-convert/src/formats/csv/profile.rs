@@ -1,9 +1,11 @@
 //! What the cells of one column have in common.
 
-use super::text::{has_unit, parse_boolean};
-use crate::formats::spelling::{
-    Amount, DateOrder, DecimalMark, Digits, Moment, Moments, Number, Tally,
-};
+use std::net::Ipv4Addr;
+
+use vortex_arrow::text::{Amount, DecimalMark, Moment, Numeral};
+
+use super::text::{has_unit, is_boolean};
+use crate::formats::inference::{Currencies, Digits, Moments, Tally};
 
 /// After this many words, a column that is mostly words needs no closer look.
 const ENOUGH_WORDS: u64 = 1000;
@@ -18,12 +20,12 @@ pub(super) struct Numbers {
 }
 
 impl Numbers {
-    fn observe(&mut self, number: Option<Number>, line: u64, text: &str) {
+    fn observe(&mut self, number: Option<Numeral<'_>>, line: u64, text: &str) {
         self.misfits.add_if(number.is_none(), line, text);
         let Some(number) = number else { return };
-        self.digits.observe(number.numeral, line, text);
-        self.has_leading_zeros |= number.has_leading_zero;
-        self.decorated.add_if(number.decorated, line, text);
+        self.digits.observe(number, line, text);
+        self.has_leading_zeros |= number.has_leading_zero();
+        self.decorated.add_if(number.is_decorated(), line, text);
     }
 }
 
@@ -51,7 +53,7 @@ pub(super) struct Profile {
     pub(super) numbers: [Numbers; 2],
     /// The cells that are a different number with each mark.
     pub(super) ambiguous_numbers: Tally,
-    /// By [`DateOrder::BOTH`].
+    /// With the day first, and with the month first.
     pub(super) moments: [Moments; 2],
     /// The cells that are a different date in each order.
     pub(super) ambiguous_moments: Tally,
@@ -62,10 +64,10 @@ pub(super) struct Profile {
     pub(super) short_years: Tally,
     /// The cells like `12E3`.
     pub(super) codes: Tally,
-    /// The first currency of a column that is declared to hold numbers, and the cells that have
-    /// that one and another.
-    currency: Option<String>,
-    pub(super) currencies: [Tally; 2],
+    /// The cells like `1.234.567`, and those of them like `192.168.100.200`.
+    pub(super) dotted: Tally,
+    pub(super) addresses: Tally,
+    pub(super) currencies: Currencies,
 }
 
 impl Profile {
@@ -79,24 +81,12 @@ impl Profile {
             return;
         }
         self.values += 1;
-        let parse = |text| DecimalMark::BOTH.map(|mark| Number::parse(text, mark));
-        let mut numbers = if self.declared == Declared::Moments { [None; 2] } else { parse(text) };
-        let amount;
-        if self.declared == Declared::Numbers && numbers == [None; 2] {
-            amount = Amount::new(text);
-            numbers = parse(&amount.number);
-            if let Some(currency) = amount.currency {
-                let is_other = self.currency.get_or_insert_with(|| currency.into()) != currency;
-                self.currencies[usize::from(is_other)].add_if(true, line, text);
-            }
-        }
+        let numbers = self.numbers_in(text, line);
         let is_number = numbers.iter().any(Option::is_some);
-        let moments = match self.declared {
-            _ if is_number => [None; 2],
-            Declared::Moments => DateOrder::BOTH.map(|order| Moment::parse_declared(text, order)),
-            _ => Moment::parse_both(text),
-        };
-        let is_boolean = parse_boolean(text).is_some();
+        let all_moments = if is_number { [None; 2] } else { Moment::parse_both(text) };
+        let expects_moments = self.declared == Declared::Moments;
+        let moments = all_moments.map(|found| found.filter(|it| expects_moments || !it.is_terse));
+        let is_boolean = is_boolean(text);
 
         self.non_booleans.add_if(!is_boolean, line, text);
         for index in 0..2 {
@@ -109,13 +99,30 @@ impl Profile {
         self.ambiguous_moments.add_if(differ || may_start_with_year, line, text);
         self.may_start_with_year |= may_start_with_year;
         self.codes.add_if(is_number && is_code(text), line, text);
+        let is_dotted = matches!(numbers, [None, Some(_)]) && !text.contains(',');
+        self.dotted.add_if(is_dotted, line, text);
+        self.addresses.add_if(is_dotted && text.parse::<Ipv4Addr>().is_ok(), line, text);
 
         if is_number || is_boolean || moments.iter().any(Option::is_some) {
             self.has_bare_value |= !needlessly_quoted;
         } else {
             self.words += 1;
             self.units.add_if(has_unit(text), line, text);
-            self.short_years.add_if(Moment::has_short_year(text), line, text);
+            let has_short_year = all_moments.iter().flatten().any(|moment| moment.has_short_year);
+            self.short_years.add_if(has_short_year, line, text);
+        }
+    }
+
+    /// The cell as a number with each mark.
+    fn numbers_in<'a>(&mut self, text: &'a str, line: u64) -> [Option<Numeral<'a>>; 2] {
+        let numbers = DecimalMark::BOTH.map(|mark| Numeral::parse(text, mark));
+        match (self.declared, numbers) {
+            (Declared::Moments, _) => [None; 2],
+            (Declared::Numbers, [None, None]) if let Some(amount) = Amount::parse(text) => {
+                self.currencies.observe(amount.currency(), line, text);
+                DecimalMark::BOTH.map(|mark| amount.numeral(mark))
+            }
+            _ => numbers,
         }
     }
 

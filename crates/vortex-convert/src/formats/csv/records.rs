@@ -3,13 +3,14 @@
 //! The `csv` crate would not say which cells were quoted, and that tells null from empty text.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Read};
 use std::ops::Range;
 
 use memchr::memchr2;
-use vortex_array_core::Limits;
+use vortex_array_core::{Error, ErrorKind, Limits};
 
-use crate::error::{Result, bail, ensure};
+use crate::error::{Result, bail};
 use crate::formats::input::{MAX_ROW_BYTES, TextFile};
 
 const QUOTE_ADVICE: &str = "if quotes are ordinary text in this file, pass --no-quotes";
@@ -59,13 +60,13 @@ pub(super) struct Record {
 }
 
 impl Record {
-    pub(super) fn cells(&self) -> impl ExactSizeIterator<Item = Cell<'_>> {
-        let cell = |(span, quoted): &(Range<usize>, bool)| Cell {
-            text: &self.text[span.clone()],
-            quoted: *quoted,
-            dialect: self.dialect,
-        };
-        self.spans.iter().map(cell)
+    pub(super) fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
+        (0..).map_while(|index| self.cell(index))
+    }
+
+    pub(super) fn cell(&self, index: usize) -> Option<Cell<'_>> {
+        let (span, quoted) = self.spans.get(index)?;
+        Some(Cell { text: &self.text[span.clone()], quoted: *quoted, dialect: self.dialect })
     }
 
     pub(super) fn width(&self) -> usize {
@@ -100,19 +101,40 @@ pub(super) struct Records {
     lines_read: u64,
     /// The line of a quote that has not been closed yet.
     open_quote: Option<u64>,
+    dropped_lines: HashSet<u64>,
 }
 
 impl Records {
     pub(super) fn open(file: &TextFile, dialect: Dialect, skip_lines: u64) -> Result<Self> {
         let input = file.read()?;
-        let mut records =
-            Self { file: file.clone(), input, dialect, lines_read: 0, open_quote: None };
+        let mut records = Self {
+            file: file.clone(),
+            input,
+            dialect,
+            lines_read: 0,
+            open_quote: None,
+            dropped_lines: HashSet::new(),
+        };
         while records.lines_read < skip_lines && records.append_line(&mut Vec::new())?.is_some() {}
         Ok(records)
     }
 
+    /// Leaves out the records that start on these lines.
+    pub(super) fn without_lines(self, lines: &[u64]) -> Self {
+        Self { dropped_lines: lines.iter().copied().collect(), ..self }
+    }
+
     /// Reads the next record over `record`, or returns false at the end of the file.
     pub(super) fn read(&mut self, record: &mut Record) -> Result<bool> {
+        while self.read_any(record)? {
+            if !self.dropped_lines.contains(&record.line) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn read_any(&mut self, record: &mut Record) -> Result<bool> {
         let mut bytes = std::mem::take(&mut record.text).into_bytes();
         bytes.clear();
         record.spans.clear();
@@ -126,10 +148,11 @@ impl Records {
         };
         let mut start = 0;
         while start <= end {
-            ensure!(
-                record.spans.len() < max_columns,
-                "line {line} has more than {max_columns} cells, which is the limit"
-            );
+            if record.spans.len() == max_columns {
+                let message =
+                    format!("line {line} has more than {max_columns} cells, which is the limit");
+                return Err(Error::new(ErrorKind::Limit, message));
+            }
             let first = after_spaces(&bytes, start);
             if quotes && bytes.get(first) == Some(&b'"') {
                 let opened = self.lines_read;

@@ -3,14 +3,16 @@
 use arrow_array::{ArrayRef, RecordBatch};
 use arrow_schema::{DataType, Field, Schema};
 use itertools::Itertools;
-use vortex_dataset::cast::Speller;
+use vortex_arrow::fields::value_type;
+use vortex_arrow::in_column;
+use vortex_arrow::text::ValueFormatter;
 
 use super::options::CsvOutput;
-use super::text::{SEPARATORS, labels_totals, looks_typed, needs_guard};
-use crate::error::{Context, Result, ensure};
-use crate::formats::json::{Encoder, encoder, is_literal, value_type};
+use super::text::{SEPARATORS, labels_totals, looks_like_value, looks_typed, needs_guard};
+use crate::error::{Result, ensure};
+use crate::formats::json::{Encoder, encoder, is_literal};
 use crate::formats::sink::{FLUSH_BYTES, Output, Sink};
-use crate::formats::{in_column, steers_terminal};
+use crate::formats::steers_terminal;
 
 pub(in crate::formats) struct CsvSink<'a> {
     out: Output<'a>,
@@ -30,15 +32,15 @@ impl<'a> CsvSink<'a> {
         let mut sink =
             Self { out, pending: String::new(), separator: separator.into(), options: *options };
         for field in schema.fields() {
-            sink.push_text(field.name());
+            sink.push_text(field.name(), looks_like_value(field.name()));
             sink.pending.push(sink.separator);
         }
         sink.end_row()?;
         Ok(sink)
     }
 
-    fn push_text(&mut self, text: &str) {
-        let quote = if needs_quotes(text) { "\"" } else { "" };
+    fn push_text(&mut self, text: &str, is_quoted: bool) {
+        let quote = if is_quoted || needs_quotes(text) { "\"" } else { "" };
         self.pending.push_str(quote);
         if !self.options.raw && needs_guard(text) {
             self.pending.push('\'');
@@ -73,8 +75,9 @@ impl<'a> CsvSink<'a> {
 impl Sink for CsvSink<'_> {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         let (columns, fields) = (batch.columns(), batch.schema_ref().fields());
-        let spellers = columns.iter().zip(fields).map(|(column, field)| speller(column, field));
-        let spellers: Vec<_> = spellers.try_collect()?;
+        let encoders =
+            columns.iter().zip(fields).map(|(column, field)| cell_encoder(column, field));
+        let encoders: Vec<_> = encoders.try_collect()?;
         let nulls = columns.iter().map(|column| column.logical_nulls()).collect_vec();
         let is_text = fields.iter().map(|field| reads_back_as_text(field)).collect_vec();
         // Readers skip blank rows, so a row of nulls gets a `""` where that cannot be empty text.
@@ -83,18 +86,18 @@ impl Sink for CsvSink<'_> {
         let mut text = String::new();
         for row in 0..batch.num_rows() {
             let is_null = |index: usize| nulls[index].as_ref().is_some_and(|n| n.is_null(row));
-            for (index, spell) in spellers.iter().enumerate() {
-                let context = || in_column(batch.schema_ref().field(index).name());
+            for (index, encode) in encoders.iter().enumerate() {
+                let named = in_column(fields[index].name());
                 if is_null(index) {
                     if anchor == Some(index) && (0..columns.len()).all(is_null) {
                         self.pending.push_str("\"\"");
                     }
                 } else if is_text[index] {
                     text.clear();
-                    spell(row, &mut text).with_context(context)?;
-                    self.push_text(&text);
+                    encode(row, &mut text).map_err(named)?;
+                    self.push_text(&text, false);
                 } else {
-                    spell(row, &mut self.pending).with_context(context)?;
+                    encode(row, &mut self.pending).map_err(named)?;
                 }
                 self.pending.push(self.separator);
             }
@@ -109,13 +112,16 @@ impl Sink for CsvSink<'_> {
     }
 }
 
-/// Spells the values of a column as its cells have them, before any quotes.
-pub(in crate::formats) fn speller<'a>(column: &'a ArrayRef, field: &Field) -> Result<Encoder<'a>> {
+/// Prints the values of a column as its cells have them, before any quotes.
+pub(in crate::formats) fn cell_encoder<'a>(
+    column: &'a ArrayRef,
+    field: &Field,
+) -> Result<Encoder<'a>> {
     if value_type(field).is_nested() {
         return encoder(column, field);
     }
-    let speller = Speller::new(column, field)?;
-    Ok(Box::new(move |row, out| speller.push(row, out)))
+    let formatter = ValueFormatter::new(column, field)?;
+    Ok(Box::new(move |row, out| formatter.push(row, out)))
 }
 
 fn reads_back_as_text(field: &Field) -> bool {

@@ -4,15 +4,39 @@ use std::collections::HashMap;
 use std::slice;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{AnyDictionaryArray, Array, ArrayRef, UInt64Array, make_array};
+use arrow_array::{AnyDictionaryArray, Array, ArrayRef, RecordBatch, UInt64Array, make_array};
 use arrow_row::{RowConverter, SortField};
+use arrow_schema::{DataType, Schema};
 use arrow_select::concat::concat;
 use arrow_select::dictionary::garbage_collect_any_dictionary;
 use arrow_select::take::take;
 use itertools::Itertools;
+use vortex_arrow::fields::leaf_fields;
 
 use crate::error::{Context, Result, foreign};
-use crate::formats::leaves::cast;
+use crate::formats::leaves::{cast, map_columns, map_leaves};
+
+/// For each dictionary of a schema, depth first, whether its values are in an order.
+pub(super) fn has_order(schema: &Schema) -> Vec<bool> {
+    let leaves = leaf_fields(schema).into_iter();
+    let dictionaries = leaves.filter(|leaf| matches!(leaf.data_type(), DataType::Dictionary(..)));
+    dictionaries.map(|leaf| leaf.dict_is_ordered() == Some(true)).collect()
+}
+
+/// The batch with what `replace` makes of each dictionary, given its position in [`has_order`] and
+/// whether it is ordered. `None` keeps it.
+pub(super) fn map_dictionaries(
+    batch: &RecordBatch,
+    mut replace: impl FnMut(usize, bool, &dyn AnyDictionaryArray) -> Result<Option<ArrayRef>>,
+) -> Result<RecordBatch> {
+    let mut orders = has_order(batch.schema_ref()).into_iter().enumerate();
+    let mut rewrite = |array: &ArrayRef| {
+        let Some(dictionary) = array.as_any_dictionary_opt() else { return Ok(None) };
+        let (position, is_ordered) = orders.next().context("a batch does not match its schema")?;
+        Ok(Some(replace(position, is_ordered, dictionary)?.unwrap_or_else(|| array.clone())))
+    };
+    map_columns(batch, |column| map_leaves(column, &mut rewrite))
+}
 
 pub(super) struct GrowingDictionary {
     /// The values, and then those that were added since they were last joined.
@@ -32,18 +56,22 @@ impl GrowingDictionary {
         self.keys.len() > 1 << 16
     }
 
+    pub(super) fn values(&mut self) -> Result<ArrayRef> {
+        if self.parts.len() > 1 {
+            let parts = self.parts.iter().map(AsRef::as_ref).collect_vec();
+            self.parts = vec![concat(&parts).map_err(foreign)?];
+        }
+        Ok(self.parts[0].clone())
+    }
+
     /// The same rows as `array`, with this dictionary.
     pub(super) fn encode(&mut self, array: &dyn AnyDictionaryArray) -> Result<ArrayRef> {
         if self.parts.len() == 1 && self.parts[0].to_data().ptr_eq(&array.values().to_data()) {
             return Ok(array.with_values(self.parts[0].clone()));
         }
         let keys = self.keys(array)?.to_data().into_builder();
-        if self.parts.len() > 1 {
-            self.parts =
-                vec![concat(&self.parts.iter().map(AsRef::as_ref).collect_vec()).map_err(foreign)?];
-        }
         let data = keys.data_type(array.data_type().clone());
-        Ok(make_array(data.child_data(vec![self.parts[0].to_data()]).build().map_err(foreign)?))
+        Ok(make_array(data.child_data(vec![self.values()?.to_data()]).build().map_err(foreign)?))
     }
 
     /// The keys of the rows of `array` in this dictionary.

@@ -1,8 +1,9 @@
 //! Arrow IPC files and streams, in and out.
 
 mod align;
+mod categories;
 mod dictionary;
-mod mapping;
+mod hidden;
 mod read;
 mod stream;
 mod write;

@@ -1,30 +1,29 @@
-//! Reads Arrow IPC. The batches of a file point into a memory map of it.
+//! Reads Arrow IPC, a message at a time.
 
-use std::io::{BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::iter;
 use std::sync::Arc;
 
-use arrow_buffer::Buffer;
+use arrow_buffer::{Buffer, MutableBuffer};
+use arrow_ipc::Block;
 use arrow_ipc::convert::try_fb_to_schema;
 use arrow_ipc::reader::{FileDecoder, StreamReader, read_footer_length};
-use arrow_ipc::{Block, Footer};
-use bytes::Bytes;
+use positioned_io::ReadAt;
 
 use super::align::{decimals_as_bytes, restore_decimals};
-use super::mapping::Mapping;
 use crate::error::{Context, Result, ensure, foreign};
-use crate::formats::batching::{BATCH_BYTES, resized};
+use crate::formats::batching::resized;
 use crate::formats::input::{Input, InputFile};
-use crate::formats::source::Source;
+use crate::formats::panics::decoded;
+use crate::formats::source::{Source, Warnings};
 
 const FILE_MAGIC: &[u8] = b"ARROW1";
 const CONTINUATION: &[u8] = &[0xff; 4];
 const TRUNCATED: &str = "the file is cut short or damaged";
 
 pub(in crate::formats) fn open(input: &InputFile) -> Result<Source> {
-    let mapping = Mapping::new(&input.file)?;
-    if mapping.as_ref().starts_with(FILE_MAGIC) {
-        return open_file(mapping);
+    if read(input, 0, FILE_MAGIC.len() as i64).is_ok_and(|start| *start == *FILE_MAGIC) {
+        return open_file(input.clone());
     }
     open_stream(input.rewound()?)
 }
@@ -44,17 +43,39 @@ pub(in crate::formats) fn open_stream(mut input: impl Read + Send + 'static) -> 
     let message = arrow_ipc::root_as_message(&start[header..]).ok();
     check_byte_order(message.and_then(|message| message.header_as_schema()).context(NOT_ARROW)?)?;
 
-    let mut reader = StreamReader::try_new(BufReader::new(Cursor::new(start).chain(input)), None)
-        .map_err(foreign)?;
-    let schema = reader.schema();
+    let input = WholeMessages(BufReader::new(Cursor::new(start).chain(input)));
+    let mut reader = decoded(|| StreamReader::try_new(input, None))?;
+    let (schema, warnings) = (reader.schema(), Warnings::default());
+    let unfinished = warnings.clone();
     let mut next = move || {
-        let batch = reader.next().transpose().map_err(foreign)?;
-        let is_followed = batch.is_none() && reader.get_mut().fill_buf()?.iter().any(|&b| b != 0);
+        // The format lets a writer end a stream by closing it.
+        if reader.get_mut().0.fill_buf()?.is_empty() {
+            unfinished
+                .push("the stream has no end marker, so its writer may have stopped early".into());
+            return Ok(None);
+        }
+        let batch = decoded(|| reader.next().transpose())?;
+        let is_followed = batch.is_none() && reader.get_mut().0.fill_buf()?.iter().any(|&b| b != 0);
         ensure!(!is_followed, "more data follows the end of the stream");
         Ok(batch)
     };
     let batches = resized(&schema, Box::new(iter::from_fn(move || next().transpose()).fuse()));
-    Ok(Source::new(schema, None, batches))
+    Ok(Source { warnings, ..Source::new(schema, None, batches) })
+}
+
+/// Fails at the end of its input, which Arrow's reader would take for that of the stream even
+/// within a message.
+struct WholeMessages<R>(BufReader<R>);
+
+impl<R: Read> Read for WholeMessages<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 if !buffer.is_empty() => {
+                Err(io::Error::new(io::ErrorKind::InvalidData, "the stream is cut short"))
+            }
+            length => Ok(length),
+        }
+    }
 }
 
 /// The bytes of a stream's first message, and where its header starts in them.
@@ -79,63 +100,56 @@ fn check_byte_order(schema: arrow_ipc::Schema<'_>) -> Result<()> {
     Ok(())
 }
 
-fn open_file(mapping: Mapping) -> Result<Source> {
-    let file = Buffer::from(Bytes::from_owner(mapping.clone()));
+fn open_file(file: InputFile) -> Result<Source> {
     let footer = footer(&file)?;
+    let footer = arrow_ipc::root_as_footer(&footer).ok().context("the footer is damaged")?;
     let schema = footer.schema().context("the footer has no schema")?;
     check_byte_order(schema)?;
-    let schema = Arc::new(try_fb_to_schema(schema).map_err(foreign)?);
+    let schema = Arc::new(decoded(|| try_fb_to_schema(schema))?);
 
     let mut decoder = FileDecoder::new(Arc::new(decimals_as_bytes(&schema)), footer.version());
     for block in footer.dictionaries().into_iter().flatten() {
-        decoder.read_dictionary(block, &message(&file, block)?).map_err(foreign)?;
+        let message = message(&file, block)?;
+        decoded(|| decoder.read_dictionary(block, &message))?;
     }
     let blocks: Vec<Block> = footer.recordBatches().into_iter().flatten().copied().collect();
     let mut rows = 0_u64;
-    for some_blocks in blocks.chunks(256) {
-        for block in some_blocks {
-            rows = rows.saturating_add(row_count(&message(&file, block)?)?);
-        }
-        mapping.release_pages();
+    for block in &blocks {
+        let header = read(&file, block.offset(), block.metaDataLength().into())?;
+        rows = rows.saturating_add(row_count(&header)?);
     }
 
-    let row_bytes = file.len().div_ceil(rows.max(1) as usize);
-    let decoded = blocks.into_iter().map(move |block| {
-        decoder
-            .read_record_batch(&block, &message(&file, &block)?)
-            .map_err(foreign)?
-            .context(TRUNCATED)
+    let batches = blocks.into_iter().map(move |block| {
+        let message = message(&file, &block)?;
+        decoded(|| decoder.read_record_batch(&block, &message))?.context(TRUNCATED)
     });
-    let mut resident = 0;
     let full_schema = schema.clone();
-    let batches = resized(&schema, Box::new(decoded)).map(move |batch| {
-        let batch = batch?;
-        if resident > BATCH_BYTES {
-            mapping.release_pages();
-            resident = 0;
-        }
-        resident += row_bytes * batch.num_rows();
-        restore_decimals(&batch, &full_schema)
-    });
-    Ok(Source::new(schema, Some(rows), batches))
+    let batches = resized(&schema, Box::new(batches));
+    Ok(Source::new(
+        schema,
+        Some(rows),
+        batches.map(move |batch| restore_decimals(&batch?, &full_schema)),
+    ))
 }
 
-fn footer(file: &[u8]) -> Result<Footer<'_>> {
-    let (body, trailer) = file.split_last_chunk().context(TRUNCATED)?;
-    let length = read_footer_length(*trailer).map_err(foreign).context(TRUNCATED)?;
-    let start = body.len().checked_sub(length).context(TRUNCATED)?;
-    arrow_ipc::root_as_footer(&body[start..]).ok().context("the footer is damaged")
+fn footer(file: &InputFile) -> Result<Buffer> {
+    let mut trailer = [0; 10];
+    let end = file.size.checked_sub(trailer.len() as u64).context(TRUNCATED)?;
+    file.file.read_exact_at(end, &mut trailer)?;
+    let length = read_footer_length(trailer).map_err(foreign).context(TRUNCATED)? as i64;
+    read(file, end as i64 - length, length)
 }
 
-fn message(file: &Buffer, block: &Block) -> Result<Buffer> {
-    let bounds = || {
-        let start = usize::try_from(block.offset()).ok()?;
-        let length = block.bodyLength().checked_add(block.metaDataLength().into())?;
-        let length = usize::try_from(length).ok()?;
-        (start.checked_add(length)? <= file.len()).then_some((start, length))
-    };
-    let (start, length) = bounds().context(TRUNCATED)?;
-    Ok(file.slice_with_length(start, length))
+fn message(file: &InputFile, block: &Block) -> Result<Buffer> {
+    read(file, block.offset(), block.bodyLength().saturating_add(block.metaDataLength().into()))
+}
+
+/// Some bytes of the file, aligned for any type.
+fn read(file: &InputFile, start: i64, length: i64) -> Result<Buffer> {
+    ensure!(start >= 0 && length >= 0 && start as u64 + length as u64 <= file.size, "{TRUNCATED}");
+    let mut bytes = MutableBuffer::from_len_zeroed(length as usize);
+    file.file.read_exact_at(start as u64, &mut bytes)?;
+    Ok(bytes.into())
 }
 
 fn row_count(message: &[u8]) -> Result<u64> {

@@ -6,6 +6,7 @@ use arrow_array::RecordBatch;
 use arrow_ipc::writer::StreamWriter;
 use arrow_schema::Schema;
 
+use super::hidden::only_rows;
 use crate::error::{Result, foreign};
 use crate::formats::sink::{Output, Sink};
 
@@ -19,7 +20,7 @@ impl<'a> StreamSink<'a> {
 
 impl Sink for StreamSink<'_> {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        self.0.write(batch).map_err(foreign)
+        self.0.write(&only_rows(batch)?).map_err(foreign)
     }
 
     fn finish(mut self: Box<Self>) -> Result<()> {

@@ -2,14 +2,13 @@
 
 use std::io::BufWriter;
 
-use arrow_array::cast::AsArray;
 use arrow_array::{AnyDictionaryArray, ArrayRef, RecordBatch};
 use arrow_ipc::writer::{DictionaryHandling, FileWriter, IpcWriteOptions};
 use arrow_schema::Schema;
 
-use super::dictionary::GrowingDictionary;
+use super::dictionary::{GrowingDictionary, map_dictionaries};
+use super::hidden::only_rows;
 use crate::error::{Result, foreign};
-use crate::formats::leaves::{map_columns, map_leaves};
 use crate::formats::sink::{Output, Sink};
 
 pub(in crate::formats) struct IpcSink<'a> {
@@ -39,22 +38,19 @@ impl<'a> IpcSink<'a> {
         batch: &RecordBatch,
         replace: impl Fn(&mut GrowingDictionary, &dyn AnyDictionaryArray) -> Result<ArrayRef>,
     ) -> Result<()> {
-        let mut position = 0;
-        let mut rewrite = |array: &ArrayRef| {
-            let Some(array) = array.as_any_dictionary_opt() else { return Ok(None) };
+        let batch = map_dictionaries(batch, |position, _, array| {
             if position == self.dictionaries.len() {
                 self.dictionaries.push(GrowingDictionary::new(array.values().clone()));
             }
-            position += 1;
-            replace(&mut self.dictionaries[position - 1], array).map(Some)
-        };
-        let batch = map_columns(batch, |column| map_leaves(column, &mut rewrite))?;
+            replace(&mut self.dictionaries[position], array).map(Some)
+        })?;
         self.writer.write(&batch).map_err(foreign)
     }
 }
 
 impl Sink for IpcSink<'_> {
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+        let batch = &only_rows(batch)?;
         self.deferring = self.dictionaries.iter().any(GrowingDictionary::has_grown_large);
         match self.deferring {
             true => self.write_replacing(batch, GrowingDictionary::keys),

@@ -4,10 +4,9 @@
 //! as the text that they are, and casts that to their types.
 
 mod column;
+mod objects;
 mod read;
 mod shape;
-#[cfg(test)]
-mod tests;
 mod value;
 mod write;
 

@@ -1,111 +1,87 @@
-//! Reads JSON lines.
+//! Reads JSON lines, or an array of objects.
 
-use std::io::{BufRead, BufReader, Read};
 use std::iter;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use arrow_schema::{Schema, SchemaRef};
+use arrow_schema::{FieldRef, Schema, SchemaRef};
+use itertools::Itertools;
 use vortex_array_core::Error;
-use vortex_dataset::cast;
+use vortex_arrow::cast::{self, CastError};
+use vortex_arrow::in_column;
+use vortex_arrow::text::Notation;
 
 use super::column::Objects;
+use super::objects::ObjectReader;
 use super::shape::{Object, Survey};
-use super::value::Members;
-use crate::error::{Context, Result, ensure};
+use crate::error::{Context, Result, ensure, foreign};
+use crate::formats::InputOptions;
 use crate::formats::batching::{BATCH_BYTES, batch_rows};
-use crate::formats::in_column;
-use crate::formats::input::{MAX_ROW_BYTES, TextFile};
+use crate::formats::input::TextFile;
 use crate::formats::source::{Source, Warnings};
-use crate::formats::types::ColumnTypes;
 
-pub(in crate::formats) fn open(file: TextFile, types: &ColumnTypes) -> Result<Source> {
-    let (mut lines, mut survey) = (Lines::new(file.clone())?, Survey::new());
+pub(in crate::formats) fn open(file: TextFile, options: &InputOptions) -> Result<Source> {
+    let (mut input, mut survey) = (ObjectReader::new(file.clone(), options)?, Survey::new());
     let (mut table, mut rows) = (Object::default(), 0);
-    while let Some((line, members)) = lines.next_object()? {
+    while let Some((line, members)) = input.next()? {
         survey.line = line;
-        survey
-            .observe_object(&mut table, members, types)
-            .with_context(|| format!("line {line}"))?;
+        let observed = survey.observe_object(&mut table, members, &options.types);
+        observed.with_context(|| format!("line {line}"))?;
         rows += 1;
+    }
+    if rows == 0 {
+        return options.types.table_without_columns();
     }
     let warnings = Warnings::default();
     let fields = table.fields(&mut |key, reason| {
-        warnings.push(format!("{} stays text: {reason}", in_column(key)));
+        warnings.push(format!("column {key:?} stays text: {reason}"));
     });
     ensure!(!fields.is_empty(), "the file has no object with a key");
+    options.types.check_names(fields.iter().map(|field| field.name().as_str()))?;
+    let declared = |field: &FieldRef| options.types.of(field.name()).unwrap_or(field).clone();
+    let schema = Arc::new(Schema::new(fields.iter().map(declared).collect_vec()));
 
     let mut reader = Reader {
-        lines: Lines::new(file)?,
+        input: ObjectReader::new(file, options)?,
         objects: Objects::new(&fields),
-        schema: Arc::new(Schema::new(fields)),
-        rows: 0,
+        notations: table.notations(&options.csv)?,
+        schema: schema.clone(),
     };
-    let schema = reader.schema.clone();
     let batches = iter::from_fn(move || reader.next_batch().transpose());
-    types.apply(Source { warnings, ..Source::new(schema, Some(rows), batches) })
+    Ok(Source { warnings, ..Source::new(schema, Some(rows), batches) })
 }
 
 struct Reader {
-    lines: Lines,
+    input: ObjectReader,
     objects: Objects,
+    notations: Vec<Notation>,
     schema: SchemaRef,
-    rows: u64,
 }
 
 impl Reader {
     fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        let (limit, first_row) = (batch_rows(&self.schema) as u64, self.rows);
-        let mut bytes = 0;
-        while self.rows - first_row < limit && bytes < BATCH_BYTES {
-            let Some((line, members)) = self.lines.next_object()? else { break };
+        let (limit, mut lines, mut bytes) = (batch_rows(&self.schema), Vec::new(), 0);
+        while lines.len() < limit && bytes < BATCH_BYTES {
+            let Some((line, members)) = self.input.next()? else { break };
             bytes += self.objects.append(Some(members)).with_context(|| format!("line {line}"))?;
-            self.rows += 1;
+            lines.push(line);
         }
-        if self.rows == first_row {
+        if lines.is_empty() {
             return Ok(None);
         }
-        Ok(Some(cast::batch(&self.objects.take()?.into(), &self.schema, first_row)?))
-    }
-}
-
-struct Lines {
-    file: TextFile,
-    input: BufReader<Box<dyn Read + Send>>,
-    text: String,
-    number: u64,
-}
-
-impl Lines {
-    fn new(file: TextFile) -> Result<Self> {
-        Ok(Self { input: file.read()?, file, text: String::new(), number: 0 })
-    }
-
-    /// The next line that is not blank, and its number.
-    fn next_object(&mut self) -> Result<Option<(u64, Members<'_>)>> {
-        self.text.clear();
-        while self.text.trim_start().is_empty() {
-            let mut bytes = std::mem::take(&mut self.text).into_bytes();
-            bytes.clear();
-            let mut line = self.input.by_ref().take(MAX_ROW_BYTES as u64 + 1);
-            if line.read_until(b'\n', &mut bytes)? == 0 {
-                return Ok(None);
-            }
-            self.number += 1;
-            let (line, limit) = (self.number, MAX_ROW_BYTES >> 20);
-            ensure!(bytes.len() <= MAX_ROW_BYTES, "line {line} is longer than {limit} MiB");
-            self.text = self.file.check_line(bytes, line)?;
-        }
-        let members = serde_json::from_str(self.text.trim_end()).map_err(|error| {
-            // The parser sees one line, and so calls each the first.
-            let message = error.to_string();
-            let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-            Error::invalid(format_args!(
-                "line {}, column {}: {cause}; each line must hold one JSON object",
-                self.number,
-                error.column().max(1)
-            ))
-        })?;
-        Ok(Some((self.number, members)))
+        let located = |error| match error {
+            CastError::Value { index, text, type_name } => Error::invalid(format_args!(
+                "{text} on line {} does not fit {type_name} exactly",
+                lines[index]
+            )),
+            CastError::Other(error) => error,
+        };
+        let (fields, texts, _) = self.objects.take()?.into_parts();
+        let columns = self.schema.fields().iter().enumerate().map(|(index, to)| {
+            let values =
+                cast::with_notation(&texts[index], &fields[index], to, &self.notations[index]);
+            values.map_err(located).map_err(in_column(to.name()))
+        });
+        RecordBatch::try_new(self.schema.clone(), columns.try_collect()?).map(Some).map_err(foreign)
     }
 }

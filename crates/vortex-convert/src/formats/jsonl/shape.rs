@@ -4,11 +4,14 @@ use std::collections::HashMap;
 
 use arrow_schema::{DataType, Field, Fields};
 use serde_json::value::RawValue;
-use vortex_dataset::cast::Numeral;
+use vortex_arrow::fields::{is_number, value_type};
+use vortex_arrow::in_column;
+use vortex_arrow::text::{Amount, DecimalMark, Moment, Notation, Numeral};
 
 use super::value::{Members, Value};
 use crate::error::{Context, Result, ensure};
-use crate::formats::spelling::{Digits, Example, Moment, Moments};
+use crate::formats::CsvInput;
+use crate::formats::inference::{Currencies, Digits, Example, Moments};
 use crate::formats::types::ColumnTypes;
 
 const MAX_DEPTH: usize = 32;
@@ -29,6 +32,11 @@ pub(super) enum Shape {
     Mixed(Example),
     /// `--type` has the say.
     Declared,
+    /// It declares numbers, which strings may spell as CSV does.
+    DeclaredNumber {
+        currencies: Currencies,
+        has_json_number: bool,
+    },
 }
 
 #[derive(Default)]
@@ -76,7 +84,14 @@ impl Survey {
                     "there are more than {MAX_KEYS} different keys; --type COLUMN=text keeps the \
                      objects of a column as JSON"
                 );
-                let shape = declared.of(&key).map_or(Shape::Null, |_| Shape::Declared);
+                let shape = match declared.of(&key) {
+                    Some(field) if is_number(field) => Shape::DeclaredNumber {
+                        currencies: Currencies::default(),
+                        has_json_number: false,
+                    },
+                    Some(field) if !value_type(field).is_nested() => Shape::Declared,
+                    _ => Shape::Null,
+                };
                 object.positions.insert(key.to_string(), position);
                 object.members.push(Member { key: key.to_string(), shape, seen_in: 0 });
             }
@@ -110,11 +125,12 @@ impl Survey {
             | (Shape::Boolean, Value::Boolean)
             | (Shape::Text(None), Value::Text(_)) => {}
             (Shape::Number(digits), Value::Number) => {
-                let numeral = Numeral::parse(raw.get()).context("an exponent is out of range")?;
+                let numeral =
+                    Numeral::parse_plain(raw.get()).context("an exponent is out of range")?;
                 digits.observe(numeral, line, raw.get());
             }
             (Shape::Text(moments), Value::Text(text)) => {
-                match (moments.as_mut(), Moment::parse_iso(&text)) {
+                match (moments.as_mut(), parse_iso(&text)) {
                     (Some(moments), moment @ Some(_)) => moments.observe(moment, line, &text),
                     _ => *moments = None,
                 }
@@ -125,6 +141,12 @@ impl Survey {
             (Shape::Object(object), Value::Object(members)) => {
                 self.observe_object(object, members, &ColumnTypes::default())?;
             }
+            (Shape::DeclaredNumber { currencies, .. }, Value::Text(text)) => {
+                if let Some(amount) = Amount::parse(text.trim()) {
+                    currencies.observe(amount.currency(), line, &text);
+                }
+            }
+            (Shape::DeclaredNumber { has_json_number, .. }, _) => *has_json_number = true,
             (shape, _) => *shape = Shape::Mixed(Example::new(line, raw.get())),
         }
         self.depth -= 1;
@@ -140,11 +162,27 @@ impl Object {
         };
         self.members.iter().map(field).collect()
     }
+
+    /// How the strings under each key are written.
+    pub(super) fn notations(&self, options: &CsvInput) -> Result<Vec<Notation>> {
+        let notation = |Member { key, shape, .. }: &Member| {
+            let mut notation = Notation { date_order: options.date_order, ..Notation::default() };
+            if let Shape::DeclaredNumber { currencies, has_json_number } = shape {
+                notation.currency = currencies.only(key).map_err(in_column(key))?;
+                // JSON's own numbers always have a point.
+                notation.decimal_mark = options
+                    .decimal_mark
+                    .filter(|&mark| mark == DecimalMark::Point || !has_json_number);
+            }
+            Ok(notation)
+        };
+        self.members.iter().map(notation).collect()
+    }
 }
 
 impl Shape {
     fn data_type(&self, key: &str, explain: &mut dyn FnMut(&str, String)) -> DataType {
-        let verdict = match self {
+        let inferred = match self {
             Self::Null => Ok(DataType::Null),
             Self::Boolean => Ok(DataType::Boolean),
             Self::Number(digits) => digits.data_type(key),
@@ -157,11 +195,26 @@ impl Shape {
             Self::Mixed(value) => Err(format!(
                 "{value} is not of the same kind as the values before it; --type reads both"
             )),
-            Self::Text(None) | Self::Object(_) | Self::Declared => Ok(DataType::Utf8),
+            Self::Text(None) | Self::Object(_) | Self::Declared | Self::DeclaredNumber { .. } => {
+                Ok(DataType::Utf8)
+            }
         };
-        verdict.unwrap_or_else(|reason| {
+        inferred.unwrap_or_else(|reason| {
             explain(key, reason);
             DataType::Utf8
         })
     }
+}
+
+/// Reads only `2024-01-31`, and `2024-01-31T09:30:00` with any fraction and offset.
+fn parse_iso(text: &str) -> Option<Moment> {
+    let matches = |pattern: &str| {
+        let is_like =
+            |(byte, wanted): (u8, u8)| byte == wanted || wanted == b'0' && byte.is_ascii_digit();
+        text.len() >= pattern.len() && text.bytes().zip(pattern.bytes()).all(is_like)
+    };
+    let is_iso = text.len() == 10 && matches("0000-00-00")
+        || matches("0000-00-00T00:00:00")
+            && text[19..].chars().all(|c| "0123456789.:+-Z".contains(c));
+    is_iso.then(|| Moment::parse(text, None))?
 }

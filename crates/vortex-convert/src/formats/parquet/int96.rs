@@ -12,12 +12,11 @@ use parquet::column::reader::ColumnReaderImpl;
 use parquet::data_type::{Int96, Int96Type};
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::serialized_reader::SerializedPageReader;
+use vortex_arrow::cast::retyped;
+use vortex_arrow::fields::{marked_as_microseconds, needed_type};
 
-use crate::error::{Result, ensure, foreign};
-
-/// A key in a field's metadata.
-pub(in crate::formats) const PARQUET_UNIT: &str = "vxc.parquet_unit";
-const MICROSECONDS: &str = "us";
+use crate::error::{Result, ensure};
+use crate::formats::panics::decoded;
 
 /// The field of an INT96 column, in a unit that holds all its values.
 pub(super) fn fitted(
@@ -43,20 +42,15 @@ pub(super) fn fitted(
     if is_far {
         field.set_data_type(DataType::Timestamp(TimeUnit::Microsecond, zone));
     } else if !has_nanoseconds {
-        field.metadata_mut().insert(PARQUET_UNIT.to_owned(), MICROSECONDS.to_owned());
+        field = marked_as_microseconds(field);
     }
     Ok(field)
 }
 
 /// The field as it is written to Parquet.
 pub(super) fn for_spark(field: &Field) -> Field {
-    let mut field = field.clone();
-    if let Some(MICROSECONDS) = field.metadata_mut().remove(PARQUET_UNIT).as_deref()
-        && let DataType::Timestamp(TimeUnit::Nanosecond, zone) = field.data_type()
-    {
-        field.set_data_type(DataType::Timestamp(TimeUnit::Microsecond, zone.clone()));
-    }
-    field
+    let in_microseconds = |data_type| retyped(field, &Field::new("", data_type, true));
+    needed_type(field).map_or_else(|| field.clone(), in_microseconds)
 }
 
 fn nanoseconds(value: &Int96) -> i128 {
@@ -77,16 +71,17 @@ fn for_each_value(
     let (mut definitions, mut repetitions, mut values) = (Vec::new(), Vec::new(), Vec::new());
     for group in metadata.row_groups().iter().filter(|group| group.num_rows() > 0) {
         let chunk = group.column(column);
-        let pages = SerializedPageReader::new(file.clone(), chunk, group.num_rows() as usize, None)
-            .map_err(foreign)?;
+        let rows = group.num_rows() as usize;
+        let pages = decoded(|| SerializedPageReader::new(file.clone(), chunk, rows, None))?;
         let mut reader =
             ColumnReaderImpl::<Int96Type>::new(chunk.column_descr_ptr(), Box::new(pages));
-        while reader
-            .read_records(ROWS, Some(&mut definitions), Some(&mut repetitions), &mut values)
-            .map_err(foreign)?
-            .2
-            > 0
-        {
+        loop {
+            let (defined, repeated) = (Some(&mut definitions), Some(&mut repetitions));
+            let (.., levels) =
+                decoded(|| reader.read_records(ROWS, defined, repeated, &mut values))?;
+            if levels == 0 {
+                break;
+            }
             values.drain(..).for_each(|value| visit(&value));
             definitions.clear();
             repetitions.clear();

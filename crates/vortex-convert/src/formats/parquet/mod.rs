@@ -1,13 +1,12 @@
 //! Parquet, in and out.
 
+mod engines;
 mod int96;
 mod read;
 mod schema;
-#[cfg(test)]
-mod tests;
+mod spark;
 mod write;
 
-pub(super) use int96::PARQUET_UNIT;
 pub(super) use read::open;
 pub(super) use write::ParquetSink;
 

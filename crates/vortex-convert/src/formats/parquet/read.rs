@@ -16,35 +16,40 @@ use parquet::basic::{Encoding, Type as PhysicalType};
 use parquet::file::metadata::{
     ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataReader,
 };
-use vortex_dataset::cast;
+use vortex_arrow::{cast, in_column};
 
 use super::MANY_COLUMNS;
 use super::schema::{decoded_schema, table_schema};
+use super::spark::Calendar;
 use crate::error::{Context, Result, ensure, foreign};
 use crate::formats::batching::{BATCH_BYTES, batch_rows, bounded, check_value_size};
-use crate::formats::in_column;
 use crate::formats::input::InputFile;
+use crate::formats::panics::decoded;
 use crate::formats::source::{Batches, Source};
 
 pub(in crate::formats) fn open(input: InputFile) -> Result<Source> {
     let file = input.file;
-    let metadata =
-        recounted(ParquetMetaDataReader::new().parse_and_finish(&*file).map_err(foreign)?)?;
+    let metadata = recounted(decoded(|| ParquetMetaDataReader::new().parse_and_finish(&*file))?)?;
     let (rows, groups) = (metadata.file_metadata().num_rows() as u64, metadata.num_row_groups());
     for chunk in metadata.row_groups().iter().flat_map(|group| group.columns()) {
         let average = chunk.uncompressed_size().checked_div(chunk.num_values()).unwrap_or(0);
         check_value_size(average.max(0) as usize)
-            .with_context(|| in_column(&chunk.column_path().string()))?;
+            .map_err(in_column(&chunk.column_path().string()))?;
     }
-    let schema = Arc::new(table_schema(&file, &metadata)?);
+    let mut schema = table_schema(&file, &metadata)?;
     let options = ArrowReaderOptions::new().with_schema(Arc::new(decoded_schema(&schema)));
-    let metadata = ArrowReaderMetadata::try_new(Arc::new(metadata), options).map_err(foreign)?;
+    let mut columns = metadata.file_metadata().schema_descr().columns().iter();
+    let has_int96 = columns.any(|column| column.physical_type() == PhysicalType::INT96);
+    let calendar = Calendar::take(&mut schema, has_int96);
+    let schema = Arc::new(schema);
+    let metadata = decoded(|| ArrowReaderMetadata::try_new(Arc::new(metadata), options))?;
 
     let reader = Reader { file, metadata, most_rows: batch_rows(&schema) };
-    let decoded = (0..groups).map(move |group| reader.row_group(group)).flatten_ok();
+    let batches = (0..groups).map(move |group| reader.row_group(group)).flatten_ok();
     let target = schema.clone();
-    let batches =
-        bounded(decoded.map(Result::flatten), move |batch| cast::batch(batch, &target, 0));
+    let batches = bounded(batches.map(Result::flatten), move |batch| {
+        calendar.rebase(cast::batch(batch, &target, 0)?)
+    });
     Ok(Source::new(schema, Some(rows), batches))
 }
 
@@ -84,13 +89,9 @@ impl Reader {
             Box::new(bands.map(move |row| reader.band(index, row..rows.min(row + fitting_rows))))
         } else {
             let batch_size = self.most_rows.min(fitting_rows.next_power_of_two());
-            Box::new(
-                self.builder(index)?
-                    .with_batch_size(batch_size)
-                    .build()
-                    .map_err(foreign)?
-                    .map(|batch| batch.map_err(foreign)),
-            )
+            let builder = self.builder(index)?.with_batch_size(batch_size);
+            let mut reader = decoded(|| builder.build())?;
+            Box::new(iter::from_fn(move || decoded(|| reader.next().transpose()).transpose()))
         };
         let mut seen = 0;
         let mut next = move || {
@@ -110,12 +111,8 @@ impl Reader {
         for roots in &(0..schema.fields().len()).chunks(MANY_COLUMNS) {
             let builder = self.builder(group)?.with_offset(rows.start).with_limit(rows.len());
             let mask = ProjectionMask::roots(self.metadata.parquet_schema(), roots);
-            let reader = builder
-                .with_projection(mask)
-                .with_batch_size(rows.len())
-                .build()
-                .map_err(foreign)?;
-            let pieces: Vec<_> = reader.try_collect().map_err(foreign)?;
+            let builder = builder.with_projection(mask).with_batch_size(rows.len());
+            let pieces: Vec<_> = decoded(|| builder.build()?.try_collect())?;
             let first =
                 pieces.first().context("a row group has fewer rows than the footer says")?;
             columns.extend_from_slice(

@@ -8,19 +8,21 @@ use arrow_schema::{DataType, Schema};
 use parquet::arrow::{ARROW_SCHEMA_META_KEY, parquet_to_arrow_schema};
 use parquet::basic::Type as PhysicalType;
 use parquet::file::metadata::{FileMetaData, ParquetMetaData};
+use vortex_arrow::fields::{leaf_fields, map_leaf_fields};
+use vortex_arrow::in_column;
 
-use super::int96;
-use crate::error::{Context, Result, foreign};
-use crate::formats::in_column;
-use crate::formats::leaves::{leaf_fields, map_leaf_fields};
+use super::{int96, spark};
+use crate::error::Result;
+use crate::formats::panics::decoded;
 
 /// The schema of the table. It has a leaf for each of the file's columns.
 pub(super) fn table_schema(file: &Arc<File>, metadata: &ParquetMetaData) -> Result<Schema> {
     let footer = metadata.file_metadata();
-    let schema = parquet_to_arrow_schema(footer.schema_descr(), footer.key_value_metadata())
-        .map_err(foreign)?;
+    let schema =
+        decoded(|| parquet_to_arrow_schema(footer.schema_descr(), footer.key_value_metadata()))?;
     let leaves = leaf_fields(&schema);
-    let originals = original_schema(footer).map(|original| leaf_fields(&original));
+    let original = original_schema(footer);
+    let originals = original.as_ref().map(leaf_fields);
     let originals = originals.filter(|originals| originals.len() == leaves.len());
 
     let mut mended = Vec::with_capacity(leaves.len());
@@ -34,10 +36,10 @@ pub(super) fn table_schema(file: &Arc<File>, metadata: &ParquetMetaData) -> Resu
             other => other,
         };
         let data_type = with_original_zone(data_type, original);
-        let mut leaf = leaf.with_data_type(data_type);
+        let mut leaf = leaf.as_ref().clone().with_data_type(data_type);
         if is_int96 {
-            let fitted = int96::fitted(leaf, file, metadata, index);
-            leaf = fitted.with_context(|| in_column(&column.path().string()))?;
+            let fitted = int96::fitted(spark::int96_field(leaf, &schema), file, metadata, index);
+            leaf = fitted.map_err(in_column(&column.path().string()))?;
         }
         mended.push(leaf);
     }
@@ -87,5 +89,5 @@ fn original_schema(footer: &FileMetaData) -> Option<Schema> {
     let pair =
         footer.key_value_metadata()?.iter().find(|pair| pair.key == ARROW_SCHEMA_META_KEY)?;
     let message = BASE64_STANDARD.decode(pair.value.as_ref()?).ok()?;
-    arrow_ipc::convert::try_schema_from_ipc_buffer(&message).ok()
+    decoded(|| arrow_ipc::convert::try_schema_from_ipc_buffer(&message)).ok()
 }

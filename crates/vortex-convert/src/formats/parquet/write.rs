@@ -14,11 +14,11 @@ use parquet::arrow::ArrowWriter;
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use vortex_arrow::fields::{leaf_fields, map_leaf_fields};
 
-use super::{MANY_COLUMNS, int96};
+use super::{MANY_COLUMNS, engines, int96};
 use crate::error::{Result, bail, ensure, foreign};
-use crate::formats::in_column;
-use crate::formats::leaves::{cast, leaf_fields, map_columns, map_leaf_fields, map_leaves};
+use crate::formats::leaves::{cast, map_columns, map_leaves};
 use crate::formats::sink::{Output, Sink};
 
 /// The encoded size at which a row group, which is held in memory, ends.
@@ -41,12 +41,12 @@ impl<'a> ParquetSink<'a> {
         let schema = Arc::new(map_leaf_fields(schema, |column, leaf| {
             if leaf.dict_is_ordered() == Some(true) {
                 warnings.push(format!(
-                    "{} loses the order of its dictionary, which an .arrow file would keep",
-                    in_column(column)
+                    "column {column:?} loses the order of its dictionary, which an .arrow file would keep"
                 ));
             }
             int96::for_spark(leaf).with_dict_is_ordered(false)
         }));
+        warnings.extend(schema.fields().iter().filter_map(|column| engines::warning(column)));
         let stored = storable(&RecordBatch::new_empty(schema.clone()))?.schema();
         let writer =
             ArrowWriter::try_new(out, stored, Some(properties(&schema))).map_err(foreign)?;
@@ -80,7 +80,7 @@ impl Sink for ParquetSink<'_> {
     }
 
     fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        let batch = vortex_dataset::cast::batch(batch, &self.schema, self.rows)?;
+        let batch = vortex_arrow::cast::batch(batch, &self.schema, self.rows)?;
         self.rows += batch.num_rows() as u64;
         self.writer.write(&storable(&batch)?).map_err(foreign)
     }

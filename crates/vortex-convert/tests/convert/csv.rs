@@ -8,11 +8,10 @@ use arrow_buffer::i256;
 use arrow_schema::DataType;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use vortex_array_core::Result;
+use vortex_convert::{CsvOutput, FileType, Format};
 
-use super::CsvOutput;
-use crate::error::Result;
-use crate::formats::tests::{assert_fails, decimals, read, table, write};
-use crate::formats::{FileType, Format};
+use crate::support::{assert_fails, decimals, read, table, write};
 
 fn parse(text: &str, flags: &str) -> Result<(RecordBatch, Vec<String>)> {
     read("t.csv", text.as_bytes(), flags)
@@ -86,6 +85,7 @@ fn columns_that_surprisingly_stay_text_are_explained() {
         ("$5.00", "unit"),
         ("\"12\"", "quotes"),
         ("+4930123456", "phone"),
+        ("192.168.100.200", "IP address"),
         ("\"1,5\"", "--decimal-mark comma"),
         ("2024-01-01T10:00Z\n2024-01-01T10:00", "time zone"),
     ] {
@@ -159,6 +159,9 @@ fn malformed_files_are_refused() {
     assert_fails(read("t.csv", b"x\nCaf\xe9\n", ""), &["line 2", "--encoding"]);
     assert_fails(parse("x,y\n1,\"2\n3,4\n5,\"6\"\n", ""), &["line 2,", "left open"]);
     assert_fails(parse(&",".repeat(100_000), ""), &["line 1", "100000 cells"]);
+    assert_fails(parse(&";".repeat(100_000), ""), &["line 1", "100000 cells"]);
+    assert_fails(parse(&format!("a;b\n1;2\n{}", ";".repeat(200_000)), ""), &["line 3"]);
+    assert_fails(parse("a;b\n1;2\n3;\"4\n", ""), &["line 3", "never closed"]);
 }
 
 #[test]
@@ -187,6 +190,13 @@ fn text_is_harmless_in_spreadsheets_and_terminals() {
 }
 
 #[test]
+fn a_plain_number_needs_no_guard() {
+    let texts: ArrayRef = Arc::new(StringArray::from(vec!["-12.50", "'-12.50", "-1+2"]));
+    assert_eq!(print_column(texts.clone()), "x\n\"-12.50\"\n''-12.50\n'-1+2\n");
+    assert_eq!(&column(&print_column(texts.clone()), ""), &texts);
+}
+
+#[test]
 fn lists_are_json_and_bytes_are_hex() {
     let lists = ListArray::from_iter_primitive::<Int32Type, _, _>([Some([Some(1), None])]);
     assert_eq!(print_column(Arc::new(lists)), "x\n\"[1,null]\"\n");
@@ -200,40 +210,46 @@ fn a_quote_left_open_in_a_huge_file_is_blamed_on_its_line() {
 }
 
 #[test]
-fn second_readings_get_a_warning_that_their_flag_silences() {
-    for (text, place, flag, settled) in [
-        ("2024-01-15,Shop,card,food,-12.50\n", "line 1", "--no-header", None),
-        ("\"2024-01-15\",\"Shop\",\"card\"\n", "line 1", "--no-header", None),
-        ("Shop,card\nBank,card\n", "line 1", "--no-header", None),
-        ("Shop,food,$5.00\n", "line 1", "--no-header", None),
+fn a_second_reading_is_refused_with_a_flag_for_each() {
+    let header = [("--header", 1), ("--no-header", 2)];
+    let footer = [("--skip-footer 1", 3), ("--skip-footer 0", 4)];
+    let short_footer = [("--skip-footer 1", 2), ("--skip-footer 0", 3)];
+    let title = [("--skip-lines 1", 1), ("--skip-lines 0", 2)];
+    for (text, place, readings) in [
+        ("2024-01-01,cash,10.00\n2024-01-02,card,5.00\n", "line 1", header),
+        ("\"2024-01-15\",\"Shop\"\n\"2024-01-16\",\"Bank\"\n", "line 1", header),
+        ("Shop,card\nBank,card\n", "line 1", header),
+        ("Shop,n/a\nBank,6.00\n", "line 1", header),
+        ("Shop,$5.00\nBank,$6.00\n", "line 1", header),
+        ("k,x\na,1\nk,x\nb,2\n", "line 3", [("--drop-lines 3", 2), ("--header", 3)]),
+        ("name,,\nalice,x,y\nbob,z,w\n", "line 1", title),
+        ("x\na|b\nc|d\n", "line 1", title),
+        ("k,x\na,10\nb,20\nc,30\nSumme,60.00\n", "line 5", footer),
+        ("k,x\na,10\nb,20\nc,30\n,60.00\n", "line 5", footer),
+        ("k,x\na,10\nb,20\nc,30\nKokku,60.00\n", "line 5", footer),
+        ("k,x\na,10.00\nb,5.00\nTransactions Total,15.00\n", "line 4", short_footer),
+        ("k,x\na,10.00\nb,-10.00\n,0.00\n", "line 4", short_footer),
+        ("day,x\n2024-01-01,4\n2024-01-02,5\nKokku,9\n", "line 4", short_footer),
         (
-            "x,y\na,10.00\nb,5.00\nTransactions Total,15.00\n",
+            "k,x\na,10\nb,-3\nSumme,7\nSeite 1,\n",
             "line 4",
-            "--skip-footer 1",
-            Some("x,y\na,10.00\nb,5.00\n"),
+            [("--skip-footer 2", 2), ("--skip-footer 0", 4)],
         ),
         (
-            "x,y\na,10\nb,-3\nSumme,7\nSeite 1,\n",
-            "line 4",
-            "--skip-footer 2",
-            Some("x,y\na,10\nb,-3\n"),
+            "k,x\na,10\nb,25\nTotal A,35\nc,4\nTotal B,4\n,39\n",
+            "4,6,7",
+            [("--drop-lines 4,6,7", 3), ("--keep-totals", 6)],
         ),
-        ("x\n'-5 adj\n-5 adj\n", "line 2", "--raw", Some("x\n'-5 adj\n-5 adj\n")),
-        (
-            "x,y\n1,\"a\n2,b\"\n",
-            "lines 2 to 3",
-            "--no-quotes",
-            Some("x,y\n1,\"\"\"a\"\n2,\"b\"\"\"\n"),
-        ),
-        ("x\n1234\n12E3\n", "line 3", "--type x=text", Some("x\n\"1234\"\n\"12E3\"\n")),
-        ("x\na|b\nc|d\n", "line 1", "--skip-lines 1", Some("a,b\nc,d\n")),
+        ("x,y\n1,\"a\n2,b\"\n", "lines 2 to 3", [("--quotes", 1), ("--no-quotes", 2)]),
+        ("x\n12000\n12E3\n", "line 3", [("--type x=text", 2), ("--type x='int64'", 2)]),
+        ("x;y\n555.123.456;a\n", "line 2", [("--type x=text", 1), ("--decimal-mark comma", 1)]),
     ] {
-        let (_, warnings) = reprint(text, "");
-        assert!(warnings.contains(place) && warnings.contains(flag), "{text}: {warnings}");
-        let (table, warnings) = reprint(text, flag);
-        assert!(!warnings.contains(flag), "{text}: {warnings}");
-        assert!(settled.is_none_or(|settled| table == settled), "{table}");
+        for (flag, rows) in readings {
+            assert_fails(parse(text, ""), &[place, flag]);
+            assert_eq!(parse(text, flag).expect(text).0.num_rows(), rows, "{text} {flag}");
+        }
     }
+    assert_fails(parse("k,x\na,0.1\nb,0.2\nc,0.4\nall,0.7\n", "--type x=float64"), &["line 5"]);
 }
 
 #[test]
@@ -243,12 +259,18 @@ fn ordinary_files_of_other_programs_are_read_without_a_word() {
         (",,x\na,b,c\nd,e,f\n", "", "column_1,column_2,x\na,b,c\nd,e,f\n"),
         ("\"hash\",\"x\"\n\"0xaa\",\"1.5\",\"\"\n", "", "hash,x\n0xaa,1.5\n"),
         ("id,x\n1,a\n2,b\n3,c\n", "", "id,x\n1,a\n2,b\n3,c\n"),
+        ("k,x\na,10\nb,20\nc,30\n", "", "k,x\na,10\nb,20\nc,30\n"),
+        ("k,x\n,5\na,-5\nb,7\n,7\nc,1\n", "", "k,x\n,5\na,-5\nb,7\n,7\nc,1\n"),
+        ("k,\"2024\"\na,5\n", "", "k,\"2024\"\na,5\n"),
+        ("type,x\ntype,5\n", "", "type,x\ntype,5\n"),
+        ("id,x\n1,\"Main St\nTown, ST\"\n", "", "id,x\n1,\"Main St\nTown, ST\"\n"),
+        ("x\n'-5 adj\n-6 adj\n", "", "x\n'-5 adj\n-6 adj\n"),
+        ("x;y\n1.234.567;0,5\n", "", "x,y\n1234567,0.5\n"),
         ("id,x\n1,\"two\nlines\"\n", "", "id,x\n1,\"two\nlines\"\n"),
         ("x,y\na\\,b\\\nc,C:\\temp\\\\\n", "--escape '\\'", "x,y\n\"a,b\nc\",C:\\temp\\\n"),
     ] {
         assert_eq!(reprint(text, flags), (expected.to_owned(), String::new()));
     }
-    assert_eq!(reprint("x\na|b\nc|d\n", "").0, "x\n\"a|b\"\n\"c|d\"\n");
 }
 
 #[test]
@@ -386,7 +408,7 @@ proptest! {
         let batch = batch.project(&[0, 1][..width]).unwrap();
         for (name, format) in [("t.csv", Format::Csv), ("t.tsv", Format::Tsv)] {
             let bytes = write(format, std::slice::from_ref(&batch), CsvOutput::default()).unwrap();
-            prop_assert_eq!(&read(name, &bytes, "").unwrap().0, &batch);
+            prop_assert_eq!(&read(name, &bytes, "--quotes").unwrap().0, &batch);
         }
     }
 }

@@ -18,13 +18,11 @@ use parquet::file::metadata::{KeyValue, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::properties::WriterProperties;
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
+use vortex_array_core::Result;
+use vortex_arrow::{cast, parse_type};
+use vortex_convert::{ColumnTypes, CsvOutput, Format, create_sink};
 
-use super::MANY_COLUMNS;
-use crate::error::Result;
-use crate::formats::tests::{
-    assert_fails, decimals, printed, read, round_trip, table, with_source, write,
-};
-use crate::formats::{CsvOutput, Format, create_sink};
+use crate::support::*;
 
 /// A file with a row group for each batch, which claims that its table had the schema `original`.
 fn foreign(groups: &[RecordBatch], original: Option<&Schema>) -> Vec<u8> {
@@ -58,9 +56,22 @@ fn footer(batch: RecordBatch) -> ParquetMetaData {
 
 /// A row for each pair of days since 1970 and nanoseconds, as a timestamp and in a list.
 fn int96(values: &[(i32, u32)]) -> Result<RecordBatch> {
+    int96_with_keys(values, &[])
+}
+
+fn with_keys(keys: &[(&str, &str)]) -> WriterProperties {
+    let pair = |(key, value): &(&str, &str)| {
+        KeyValue::new(format!("org.apache.spark.{key}"), value.to_string())
+    };
+    WriterProperties::builder()
+        .set_key_value_metadata(Some(keys.iter().map(pair).collect()))
+        .build()
+}
+
+fn int96_with_keys(values: &[(i32, u32)], keys: &[(&str, &str)]) -> Result<RecordBatch> {
     let schema = "message spark { optional int96 at; repeated int96 all; }";
     let schema = Arc::new(parse_message_type(schema).unwrap());
-    let mut writer = SerializedFileWriter::new(vec![], schema, Arc::default()).unwrap();
+    let mut writer = SerializedFileWriter::new(vec![], schema, with_keys(keys).into()).unwrap();
     for &(day, nanoseconds) in values {
         let mut group = writer.next_row_group().unwrap();
         let value = Int96::from(vec![nanoseconds, 0, (day + 2_440_588) as u32]);
@@ -158,7 +169,7 @@ fn the_lists_and_maps_of_old_writers_are_read() {
 
 #[test]
 fn a_page_that_fails_its_checksum_is_an_error() {
-    let mut bytes = include_bytes!("../../../../vxc/tests/data/spark.parquet").to_vec();
+    let mut bytes = include_bytes!("../../../vxc/tests/data/spark.parquet").to_vec();
     assert_eq!(parse(&bytes).unwrap().num_rows(), 3);
     let value = bytes.windows(8).position(|window| window == 2000_i64.to_le_bytes()).unwrap();
     bytes[value] ^= 1;
@@ -238,6 +249,60 @@ fn very_wide_tables_come_back() {
     let column = |index: i32| {
         (index.to_string(), Arc::new(Int32Array::from_iter_values(index..index + 10)) as ArrayRef)
     };
-    let batch = RecordBatch::try_from_iter((0..MANY_COLUMNS as i32 + 7).map(column)).unwrap();
+    let batch = RecordBatch::try_from_iter((0..1007).map(column)).unwrap();
     assert_eq!(round_trip("t.parquet", std::slice::from_ref(&batch)).unwrap(), batch);
+}
+
+#[test]
+fn the_int96_of_spark_holds_instants() {
+    let batch = int96_with_keys(&[(19_753, 0)], &[("version", "3.5.1")]).unwrap();
+    let back = round_trip("t.parquet", &[batch]).unwrap();
+    let instants = DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into()));
+    assert_eq!(*back.column(0).data_type(), instants);
+}
+
+#[test]
+fn the_legacy_calendar_of_spark_gives_the_same_date_or_is_refused() {
+    let dates = |days: &[i32], keys: &[(&str, &str)]| {
+        let batch = table([("x", Arc::new(Date32Array::from(days.to_vec())))]);
+        let mut writer =
+            ArrowWriter::try_new(vec![], batch.schema(), Some(with_keys(keys))).unwrap();
+        writer.write(&batch).unwrap();
+        let read = parse(&writer.into_inner().unwrap())?;
+        Ok(printed(Format::Csv, round_trip("t.parquet", &[read])?))
+    };
+    for keys in [&[("version", "3.5.1"), ("legacyDateTime", "")][..], &[("version", "2.4.8")]] {
+        let text: Result<String> =
+            dates(&[-719_164, -354_222, -354_220, -141_428, -141_427, 0], keys);
+        assert_eq!(
+            text.unwrap(),
+            "x\n0001-01-01\n1000-02-28\n1000-03-01\n1582-10-04\n1582-10-15\n1970-01-01\n"
+        );
+        assert_fails(dates(&[-354_221], keys), &["\"x\"", "29 February 1000"]);
+    }
+    assert_eq!(dates(&[-719_162], &[("version", "3.5.1")]).unwrap(), "x\n0001-01-01\n");
+    let legacy = [("version", "3.5.1"), ("legacyINT96", "")];
+    assert_fails(int96_with_keys(&[(-719_164, 0)], &legacy), &["\"at\"", "legacy calendar"]);
+    assert!(int96_with_keys(&[(0, 0)], &legacy).is_ok());
+}
+
+#[test]
+fn a_type_that_engines_misread_is_warned_of_with_one_that_they_read() {
+    let warnings = |field: &Field| {
+        let schema = Schema::new(vec![field.clone()]).into();
+        create_sink(Format::Parquet, vec![], &schema, &CsvOutput::default())
+            .unwrap()
+            .warnings()
+            .concat()
+    };
+    for name in ["decimal(39,2)", "decimal(76,50)", "uint256", "timestamp(ns,UTC)", "list(uint256)"]
+    {
+        let field = parse_type("x", name).unwrap();
+        let warning = warnings(&field);
+        let portable =
+            ColumnTypes::parse_one(&format!("x={}", warning.split('\'').nth(1).unwrap())).unwrap();
+        assert!(warning.contains("--type x=") && warnings(&portable).is_empty(), "{warning}");
+        cast::column(&new_empty_array(field.data_type()), &field, &portable, 0).unwrap();
+    }
+    assert_eq!(warnings(&parse_type("x", "decimal256(38,18)").unwrap()), "");
 }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use arrow_array::{BinaryArray, Float64Array, StringArray};
 use itertools::Itertools;
-use vortex_dataset::cast::type_name;
+use vortex_arrow::type_name;
+use vortex_convert::Format;
 
-use crate::formats::Format;
-use crate::formats::tests::{assert_fails, decimals, printed, read, table};
+use crate::support::{assert_fails, decimals, printed, read, table, write};
 
 /// The types of the columns, the table as we print it, and the warnings.
 fn reprint(text: &str, flags: &str) -> (String, String, String) {
@@ -56,15 +56,50 @@ fn malformed_lines_are_located() {
         ("{\"x\":1", "EOF"),
         ("[1]", "one JSON object"),
         ("{\"x\":1} {\"x\":2}", "trailing"),
-        ("{\"x\":NaN}", "column 6"),
+        ("{\"x\":NaN}", "--type x=float64"),
         ("{\"x\":1,\"\\u0078\":2}", "twice"),
-        ("{\"x\":1e99999}", "exponent"),
+        ("{\"x\":1e99999999999}", "exponent"),
         (&deep, "nested"),
         (&keys, "--type COLUMN=text"),
     ] {
         let text = format!("{{\"x\":null}}\n{line}\n");
         assert_fails(read("t.jsonl", text.as_bytes(), ""), &["line 2", cause]);
     }
+}
+
+#[test]
+fn an_array_of_objects_is_read() {
+    let parse = |text: &str| {
+        read("t.json", text.as_bytes(), "").map(|(batch, _)| printed(Format::JsonLines, batch))
+    };
+    let text = "[\n  {\"x\": 5, \"y\": [\"],\\\"\\\\\"]},\n  {\n    \"x\": 6\n  }\n]\n";
+    assert_eq!(parse(text).unwrap(), "{\"x\":5,\"y\":[\"],\\\"\\\\\"]}\n{\"x\":6,\"y\":null}\n");
+    for length in 1..text.len() - 1 {
+        assert_fails(parse(&text[..length]), &["t.json"]);
+    }
+    assert_fails(parse("[{\"x\":1},\n5]"), &["line 2", "must be an object"]);
+    assert_fails(parse("[{\"x\":1}]\n[{\"x\":2}]"), &["line 2", "more follows"]);
+}
+
+#[test]
+fn the_floats_of_python_are_read_once_a_flag_says_how() {
+    let text = "{\"x\":NaN,\"y\":\"a NaN\"}\n{\"x\":1.5}\n";
+    assert_fails(read("t.jsonl", text.as_bytes(), ""), &["NaN", "--type x=float64", "--null NaN"]);
+    let expected = |x| format!("{{\"x\":{x},\"y\":\"a NaN\"}}\n{{\"x\":1.5,\"y\":null}}\n");
+    assert_eq!(reprint(text, "--type x=float64").1, expected("\"NaN\""));
+    assert_eq!(reprint(text, "--null NaN").1, expected("null"));
+    assert_eq!(reprint("{\"x\":-Infinity}", "--type x=float64").1, "{\"x\":\"-inf\"}\n");
+}
+
+#[test]
+fn a_declared_type_reads_what_it_does_in_csv() {
+    let text = r#"{"x":"$1,234.50","day":"01/02/2024","all":[1,2]}"#;
+    let flags = "--type x=decimal(9,2) --type day=date --date-order dmy --type all=list(int8)";
+    let (types, table, _) = reprint(text, flags);
+    assert_eq!(types, "decimal(9,2) date list(int8)");
+    assert_eq!(table, "{\"x\":1234.50,\"day\":\"2024-02-01\",\"all\":[1,2]}\n");
+    let mixed = b"{\"x\":\"$1\"}\n{\"x\":\"2 EUR\"}";
+    assert_fails(read("t.jsonl", mixed, "--type x=int8"), &["different currencies"]);
 }
 
 #[test]
@@ -78,6 +113,6 @@ fn output_is_valid_json_for_any_name_and_value() {
     assert_eq!(printed(Format::JsonLines, batch), expected);
 
     let twins = table([("x", decimals(&[1], 1, 0)), ("x", decimals(&[2], 1, 0))]);
-    let result = crate::formats::tests::write(Format::JsonLines, &[twins], Default::default());
+    let result = write(Format::JsonLines, &[twins], Default::default());
     assert_fails(result, &["\"x\"", "--columns"]);
 }

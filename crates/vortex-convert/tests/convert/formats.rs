@@ -1,111 +1,20 @@
-//! Round trips through files, and the helpers that the tests of each format share.
+//! Round trips through files, Arrow's above all.
 
-use std::fs;
-use std::path::Path;
-use std::slice;
 use std::sync::Arc;
+use std::{fs, slice};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int8Type;
 use arrow_array::*;
 use arrow_buffer::{OffsetBuffer, i256};
+use arrow_cast::cast;
 use arrow_ipc::CompressionType;
 use arrow_ipc::writer::{FileWriter, IpcWriteOptions, StreamWriter};
-use arrow_schema::{DataType, Field, TimeUnit};
-use arrow_select::concat::concat_batches;
+use arrow_schema::{DataType, Field, Schema, TimeUnit};
+use vortex_array_core::Result;
+use vortex_convert::{CsvOutput, Format, Source, create_sink};
 
-use super::*;
-use crate::error::foreign;
-
-pub(super) fn table<const N: usize>(columns: [(&str, ArrayRef); N]) -> RecordBatch {
-    RecordBatch::try_from_iter_with_nullable(columns.map(|(name, array)| (name, array, true)))
-        .unwrap()
-}
-
-/// Unscaled values, which need not fit the precision.
-pub(super) fn decimals(values: &[i128], precision: u8, scale: i8) -> ArrayRef {
-    let array = Decimal128Array::from(values.to_vec());
-    Arc::new(array.with_data_type(DataType::Decimal128(precision, scale)))
-}
-
-pub(super) fn write(format: Format, batches: &[RecordBatch], csv: CsvOutput) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let mut sink = create_sink(format, &mut bytes, batches[0].schema_ref(), &csv)?;
-    batches.iter().try_for_each(|batch| sink.write(batch))?;
-    sink.finish()?;
-    Ok(bytes)
-}
-
-/// Opens a file with flags that are split as a shell would split them.
-pub(super) fn open(path: &Path, flags: &str) -> Result<Source> {
-    let mut options = InputOptions::default();
-    let (mut words, mut types) = (shlex::split(flags).unwrap().into_iter(), Vec::new());
-    while let Some(flag) = words.next() {
-        let (mut value, csv) = (|| words.next().unwrap(), &mut options.csv);
-        match flag.as_str() {
-            "--type" => types.push(ColumnTypes::parse_one(&value())?),
-            "--format" => options.format = Some(value().parse()?),
-            "--encoding" => options.encoding = Some(value().parse()?),
-            "--separator" => csv.separator = value().replace("tab", "\t").bytes().next(),
-            "--escape" => csv.escape = value().bytes().next(),
-            "--null" => csv.nulls.push(value()),
-            "--skip-lines" => csv.skip_lines = value().parse().ok(),
-            "--skip-footer" => csv.skip_footer = value().parse().ok(),
-            "--decimal-mark" => csv.decimal_mark = Some(value().parse()?),
-            "--date-order" => csv.date_order = Some(value().parse()?),
-            "--no-header" => csv.no_header = true,
-            "--no-quotes" => csv.no_quotes = true,
-            "--pad-rows" => csv.pad_rows = true,
-            "--trim" => csv.trim = true,
-            "--raw" => csv.raw = true,
-            other => panic!("unknown flag {other}"),
-        }
-    }
-    options.types = types.into_iter().collect();
-    Source::open(&path.into(), &options, 1)
-}
-
-/// Hands `look` the open file.
-pub(super) fn with_source<T>(
-    name: &str,
-    bytes: &[u8],
-    flags: &str,
-    look: impl FnOnce(Source, &Path) -> Result<T>,
-) -> Result<T> {
-    let directory = tempfile::tempdir()?;
-    let path = directory.path().join(name);
-    fs::write(&path, bytes)?;
-    look(open(&path, flags)?, &path)
-}
-
-/// The whole table, and the warnings about it.
-pub(super) fn read(name: &str, bytes: &[u8], flags: &str) -> Result<(RecordBatch, Vec<String>)> {
-    with_source(name, bytes, flags, |source, _| {
-        let batches = source.batches.collect::<Result<Vec<_>>>()?;
-        assert!(batches.iter().all(|batch| batch.num_rows() <= 1 << 16));
-        Ok((concat_batches(&source.schema, &batches).map_err(foreign)?, source.warnings.take()))
-    })
-}
-
-/// A table in a text format.
-pub(super) fn printed(format: Format, batch: RecordBatch) -> String {
-    String::from_utf8(write(format, &[batch], CsvOutput::default()).unwrap()).unwrap()
-}
-
-fn format_of(name: &str) -> Result<Format> {
-    Format::of(&Path::new(name).into())
-}
-
-#[track_caller]
-pub(super) fn assert_fails<T>(result: Result<T>, parts: &[&str]) {
-    let message = format!("{:#}", result.err().expect("an error"));
-    assert!(parts.iter().all(|part| message.contains(part)), "{message}");
-}
-
-pub(super) fn round_trip(name: &str, batches: &[RecordBatch]) -> Result<RecordBatch> {
-    let bytes = write(format_of(name)?, batches, CsvOutput::default())?;
-    Ok(read(name, &bytes, "")?.0)
-}
+use crate::support::*;
 
 fn sample(rows: i64) -> RecordBatch {
     let amounts = Decimal256Array::from_iter_values((0..rows).map(|row| i256::from(-row) << 100));
@@ -116,7 +25,7 @@ fn sample(rows: i64) -> RecordBatch {
     batch.with_schema(Arc::new(schema)).unwrap()
 }
 
-pub(super) fn list_of(items: ArrayRef) -> ArrayRef {
+fn list_of(items: ArrayRef) -> ArrayRef {
     let item = Arc::new(Field::new_list_field(items.data_type().clone(), true));
     Arc::new(ListArray::new(item, OffsetBuffer::from_lengths([items.len()]), items, None))
 }
@@ -198,7 +107,7 @@ fn nested_dictionaries_may_change_between_batches() {
     let batches: Vec<_> = pairs.iter().map(batch).collect();
     let back = round_trip("t.arrow", &batches).unwrap();
     assert_eq!(back.schema(), batches[0].schema());
-    let words = leaves::cast(back.column(0).as_list::<i32>().values(), &DataType::Utf8).unwrap();
+    let words = cast(back.column(0).as_list::<i32>().values(), &DataType::Utf8).unwrap();
     assert_eq!(words.as_string::<i32>().iter().collect::<Vec<_>>(), pairs.concat());
 }
 
@@ -270,7 +179,7 @@ fn repeats_of_long_values_come_in_batches_of_bounded_size() {
     let values = Arc::new(StringArray::from_iter_values(["a", "b"].map(|c| c.repeat(40_000))));
     let keys = Int8Array::from_iter_values((0..4000).map(|row| (row % 2) as i8));
     let words: ArrayRef = Arc::new(DictionaryArray::new(keys, values));
-    let views = leaves::cast(&words, &DataType::Utf8View).unwrap();
+    let views = cast(&words, &DataType::Utf8View).unwrap();
     let item = Arc::new(Field::new_list_field(words.data_type().clone(), true));
     let lists = ListArray::new(item, OffsetBuffer::from_lengths([1; 4000]), words.clone(), None);
     for column in [words, views, Arc::new(lists)] {
@@ -282,7 +191,7 @@ fn repeats_of_long_values_come_in_batches_of_bounded_size() {
             });
             let lengths = lengths.unwrap();
             assert_eq!(lengths.iter().sum::<usize>(), 4000);
-            assert!(lengths.iter().all(|rows| rows * 40_000 <= batching::BATCH_BYTES), "{name}");
+            assert!(lengths.iter().all(|rows| rows * 40_000 <= 64 << 20), "{name}");
         }
     }
 }
@@ -325,7 +234,7 @@ fn a_second_stream_in_a_file_is_not_dropped() {
 
 #[test]
 fn an_input_that_changes_is_an_error() {
-    for name in ["t.csv", "t.jsonl", "t.parquet", "t.arrows"] {
+    for name in ["t.csv", "t.jsonl", "t.parquet", "t.arrows", "t.arrow"] {
         let bytes = write(format_of(name).unwrap(), &[sample(3000)], CsvOutput::default()).unwrap();
         for length in [bytes.len() - 20, bytes.len() + 20] {
             let result = with_source(name, &bytes, "", |source, path| {
@@ -350,8 +259,62 @@ fn every_format_takes_declared_types() {
             read(name, &bytes, "--type value=uint256 --type fee=decimal(50,4)").unwrap();
         let expected = format!("value,fee\n255,1.5000\n1{},1.2550\n", "0".repeat(77));
         assert_eq!(printed(Format::Csv, cast), expected, "{name}");
-        let place = if name == "t.csv" { "line 3" } else { "row 1" };
+        let place = match name {
+            "t.csv" => "line 3",
+            "t.jsonl" => "line 2",
+            _ => "row 1",
+        };
         assert_fails(read(name, &bytes, "--type fee=decimal(9,2)"), &["\"fee\"", "1.255", place]);
         assert_fails(read(name, &bytes, "--type fe=int8"), &["\"fe\"", "\"fee\""]);
+    }
+}
+
+#[test]
+fn a_stream_that_is_cut_is_an_error_or_says_so() {
+    let stream = write(Format::ArrowStream, &[sample(2), sample(2)], CsvOutput::default()).unwrap();
+    let whole_messages =
+        (0..stream.len()).filter_map(|length| read("t.arrows", &stream[..length], "").ok());
+    let found: Vec<_> =
+        whole_messages.map(|(batch, warnings)| (batch.num_rows(), warnings.len())).collect();
+    assert_eq!(found, [(0, 1), (2, 1), (4, 1)]);
+}
+
+#[test]
+fn arrow_output_holds_no_value_of_another_row() {
+    const SECRET: &str = "the name of another client";
+    let names = || StringArray::from(vec![SECRET, "alice", "bob"]);
+    let dictionary: ArrayRef =
+        Arc::new(DictionaryArray::new(Int8Array::from(vec![2, 1]), Arc::new(names())));
+    let (offsets, bytes, _) = names().slice(0, 2).into_parts();
+    let masked = StringArray::new(offsets, bytes, Some(vec![false, true].into()));
+    let columns = [
+        (dictionary.clone(), true),
+        (list_of(dictionary.clone()), false),
+        (dictionary, false),
+        (Arc::new(StringViewArray::from(&names()).slice(1, 2)), false),
+        (Arc::new(masked), false),
+    ];
+    for (column, is_ordered) in columns {
+        let field =
+            Field::new("x", column.data_type().clone(), true).with_dict_is_ordered(is_ordered);
+        let batch = RecordBatch::try_new(Schema::new(vec![field]).into(), vec![column]).unwrap();
+        for name in ["t.arrow", "t.arrows"] {
+            let source = Source::new(batch.schema(), None, [Ok(batch.clone())].into_iter());
+            let batches = source.without_unused_categories().batches.collect::<Result<Vec<_>>>();
+            let bytes =
+                write(format_of(name).unwrap(), &batches.unwrap(), CsvOutput::default()).unwrap();
+            assert!(
+                !bytes.windows(SECRET.len()).any(|part| part == SECRET.as_bytes()),
+                "{batch:?}"
+            );
+            let back = read(name, &bytes, "").unwrap().0;
+            assert_eq!(back, batch);
+            if is_ordered {
+                assert_eq!(
+                    back.column(0).as_any_dictionary().values().as_string::<i32>(),
+                    &names().slice(1, 2)
+                );
+            }
+        }
     }
 }
