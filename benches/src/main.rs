@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use clap::builder::RangedU64ValueParser;
 use vxc_benches::contestants::{Contestant, Upstream, lineup};
-use vxc_benches::files::{Cost, FullScan, Growth, Lookup, Threads, filter_share};
+use vxc_benches::files::{Cost, Growth, Lookup, Threads};
 use vxc_benches::race::Standings;
 use vxc_benches::report::Report;
 use vxc_benches::settle_allocator;
@@ -111,13 +111,9 @@ fn measure_whole_files(options: &Options, report: &mut Report) -> Result<()> {
     for shape in options.shapes() {
         report.lookups.push(Lookup::measure(shape, 10 * rows, repeats)?);
     }
-    for table in options.generated() {
-        report.full_scans.push(FullScan::measure(&table, repeats)?);
-    }
     if options.wants("lineitem") {
         report.threads = Some(Threads::measure(&tpch::lineitem(rows), repeats)?);
     }
-    report.filter_share = Some(filter_share(shape("signed_38_10")?, 10 * rows)?);
     report.growth = Some(Growth::measure(rows, repeats)?);
     Ok(())
 }

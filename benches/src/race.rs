@@ -123,15 +123,14 @@ impl Lane<'_> {
     }
 }
 
-/// A lane for each contestant that enters the work, holding its fault if it has one.
+/// A lane for each contestant, holding its fault if it has one.
 fn check<'a>(
     contestants: &'a mut [Box<dyn Contestant>],
     sizes: &[Outcome<u64>],
     work: Work,
     expected: &[ArrayRef],
 ) -> Vec<Lane<'a>> {
-    let entered = contestants.iter_mut().zip(sizes).filter(|(entry, _)| entry.enters(work));
-    let lanes = entered.map(|(contestant, size)| {
+    let lanes = contestants.iter_mut().zip(sizes).map(|(contestant, size)| {
         let best = size.clone().and_then(|_| match contestant.answers(work).map_err(refused)? {
             answers if answers == expected => Ok(Duration::MAX),
             answers if work == Work::Sum && answers.iter().any(|sum| sum.is_null(0)) => {

@@ -75,8 +75,8 @@ fn report() -> Report {
     let decoded = |table: &str, ours, theirs| {
         let times = [
             ("default", ours),
-            ("vxc2026.12.1", 2.0 * ours),
-            ("vxc2026.12.1 compact", 4.0 * ours),
+            ("vxc2027.01.0", 2.0 * ours),
+            ("vxc2027.01.0 compact", 4.0 * ours),
             ("Vortex 0.90", theirs),
         ];
         let outcomes = times.map(|(name, time)| ((Measure::Time(Work::Decode), name), Ok(time)));
@@ -101,7 +101,6 @@ fn in_one_line(text: &str) -> String {
 #[test]
 fn real_and_synthetic_tables_have_means_of_their_own() {
     let text = in_one_line(&report().to_markdown());
-    assert!(text.contains("(2 tables) | at least 2 | 3.00 | yes |"), "{text}");
     let (real, synthetic) = text.split_once("means over synthetic").expect("a second heading");
     assert!(real.contains("Decode, times as fast as Vortex 0.90 | 8.00 | 4.00 | 2.00 | 2 |"));
     assert!(synthetic.contains("Decode, times as fast as Vortex 0.90 | 3.00 | 1.50 | 0.75 | 2 |"));
@@ -116,7 +115,7 @@ fn the_page_gets_means_and_losses_between_its_markers() -> Result<()> {
 
     let page = in_one_line(&fs::read_to_string(path)?);
     assert!(page.starts_with("above") && page.ends_with("below") && !page.contains("stale"));
-    assert!(page.contains("means over real tables") && !page.contains("Goal"), "{page}");
-    assert!(page.contains("| default | Vortex 0.90 | Decode | `wei_38_0` 2.00 |"), "{page}");
+    assert!(page.contains("means over real tables"), "{page}");
+    assert!(page.contains("| default, Vortex 0.90 | | | 1, 2.00 | | | |"), "{page}");
     Ok(())
 }

@@ -24,8 +24,6 @@ pub(super) trait Codec: 'static {
     type Written;
     type Opened;
 
-    const WORKS: &[Work] = &Work::ALL;
-
     /// Chooses settings for a column from its first chunk, which is not timed.
     fn tune(&mut self, _chunk: &ArrayRef, _of: &ColumnType) -> Result<()> {
         Ok(())
@@ -103,10 +101,6 @@ impl<C: Codec> Local<C> {
 impl<C: Codec> Contestant for Local<C> {
     fn name(&self) -> &'static str {
         self.name
-    }
-
-    fn enters(&self, work: Work) -> bool {
-        C::WORKS.contains(&work)
     }
 
     fn load(&mut self, column: &Column) -> Result<u64> {

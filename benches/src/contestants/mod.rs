@@ -10,24 +10,20 @@ use std::time::Duration;
 
 use anyhow::Result;
 use arrow_array::ArrayRef;
-use vortex_array_core::edition::{PREVIEW_2026_11_0, VXC_2026_12_0, VXC_2026_12_1};
+use vortex_array_core::edition::{PREVIEW_2026_11_0, VXC_2027_01_0};
 use vortex_btrblocks::BtrBlocksCompressorBuilder;
 
 use self::codec::Local;
 use self::copy::PlainCopy;
-use self::ours::{DecodeFirst, Ours};
+use self::ours::Ours;
 use self::parquet::Parquet;
 pub use self::upstream::Upstream;
 use crate::tables::Column;
 use crate::work::Work;
 
 pub(crate) const DEFAULT: &str = "default";
-pub(crate) const DEFAULT_COMPACT: &str = "default compact";
-pub(crate) const PREVIOUS: &str = "vxc2026.12.0";
-pub(crate) const PREVIOUS_COMPACT: &str = "vxc2026.12.0 compact";
-pub(crate) const NEWEST: &str = "vxc2026.12.1";
-pub(crate) const NEWEST_COMPACT: &str = "vxc2026.12.1 compact";
-pub(crate) const DECODE_FIRST: &str = "default, decoded first";
+pub(crate) const NEWEST: &str = "vxc2027.01.0";
+pub(crate) const NEWEST_COMPACT: &str = "vxc2027.01.0 compact";
 pub(crate) const UPSTREAM: &str = "Vortex 0.90";
 pub(crate) const PARQUET: &str = "Parquet zstd";
 pub(crate) const COPY: &str = "plain copy";
@@ -36,11 +32,6 @@ pub(crate) const COPY: &str = "plain copy";
 pub trait Contestant {
     /// The name in the report.
     fn name(&self) -> &'static str;
-
-    /// Whether it takes part in this work.
-    fn enters(&self, _work: Work) -> bool {
-        true
-    }
 
     /// Compresses a column in place of the last one, and returns its size in bytes.
     ///
@@ -74,12 +65,8 @@ pub fn lineup(upstream: Option<Upstream>) -> Result<Vec<Box<dyn Contestant>>> {
     let fast = BtrBlocksCompressorBuilder::default;
     let mut all = vec![
         Local::boxed(DEFAULT, Ours::new(&PREVIEW_2026_11_0, fast())?),
-        Local::boxed(PREVIOUS, Ours::new(&VXC_2026_12_0, fast())?),
-        Local::boxed(NEWEST, Ours::new(&VXC_2026_12_1, fast())?),
-        Local::boxed(DEFAULT_COMPACT, Ours::new(&PREVIEW_2026_11_0, fast().compact())?),
-        Local::boxed(PREVIOUS_COMPACT, Ours::new(&VXC_2026_12_0, fast().compact())?),
-        Local::boxed(NEWEST_COMPACT, Ours::new(&VXC_2026_12_1, fast().compact())?),
-        Local::boxed(DECODE_FIRST, DecodeFirst(Ours::new(&PREVIEW_2026_11_0, fast())?)),
+        Local::boxed(NEWEST, Ours::new(&VXC_2027_01_0, fast())?),
+        Local::boxed(NEWEST_COMPACT, Ours::new(&VXC_2027_01_0, fast().compact())?),
     ];
     all.extend(upstream.map(|upstream| Box::new(upstream) as _));
     all.extend([Local::boxed(PARQUET, Parquet::default()), Local::boxed(COPY, PlainCopy)]);

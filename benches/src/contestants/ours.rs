@@ -8,7 +8,6 @@ use vortex_arrow::{decode_to_arrow, from_arrow};
 use vortex_btrblocks::{BtrBlocksCompressorBuilder, CascadingCompressor};
 
 use super::codec::{Codec, ColumnType};
-use crate::work::Work;
 
 pub(super) struct Ours {
     session: Session,
@@ -49,31 +48,5 @@ impl Codec for Ours {
 
     fn operand(&self, chunk: &Array, _: &ColumnType) -> Result<Array> {
         Ok(chunk.clone())
-    }
-}
-
-/// Ours without the kernels for the compressed form, to show what they gain.
-pub(super) struct DecodeFirst(pub(super) Ours);
-
-impl Codec for DecodeFirst {
-    type Written = ArrayNode;
-    type Opened = Array;
-
-    const WORKS: &[Work] = &[Work::Filter, Work::Sum];
-
-    fn compress(&self, chunk: &ArrayRef, of: &ColumnType) -> Result<ArrayNode> {
-        self.0.compress(chunk, of)
-    }
-
-    fn open(&self, node: ArrayNode, rows: usize, of: &ColumnType) -> Result<(Array, usize)> {
-        self.0.open(node, rows, of)
-    }
-
-    fn decode(&self, chunk: &Array, of: &ColumnType) -> Result<ArrayRef> {
-        self.0.decode(chunk, of)
-    }
-
-    fn take(&self, chunk: &Array, rows: &[usize], of: &ColumnType) -> Result<ArrayRef> {
-        super::copy::take(&self.decode(chunk, of)?, rows)
     }
 }

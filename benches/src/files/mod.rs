@@ -1,6 +1,5 @@
 //! Figures that need whole files.
 
-mod checksums;
 mod scaling;
 mod seeking;
 
@@ -10,9 +9,8 @@ use anyhow::Result;
 use cpu_time::ThreadTime;
 use vortex_file::VortexFile;
 
-pub use self::checksums::FullScan;
 pub use self::scaling::{Cost, Growth, Threads};
-pub use self::seeking::{Lookup, filter_share};
+pub use self::seeking::Lookup;
 
 /// A job's output, and this thread's processor time for it.
 fn busy<T>(job: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {

@@ -1,10 +1,6 @@
 //! Reading a few rows of a large file.
 
 use std::fs::{self, File};
-use std::io;
-use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -14,8 +10,7 @@ use bytes::Bytes;
 use itertools::Itertools;
 use parquet::file::reader::ChunkReader;
 use tempfile::NamedTempFile;
-use vortex_file::Number;
-use vortex_file::{Predicate, ReadOptions, Scan, Source, VortexFile, WriteOptions};
+use vortex_file::{ReadOptions, VortexFile, WriteOptions};
 
 use super::{best_of, busy};
 use crate::contestants::parquet::{metadata, take, writer};
@@ -97,60 +92,12 @@ fn write_both(
 }
 
 fn our_rows(file: &VortexFile, rows: &[usize]) -> Result<Vec<Option<i256>>> {
-    values_of(&file.scan().with_indices(rows.iter().map(|&row| row as u64)))
+    let scan = file.scan().with_indices(rows.iter().map(|&row| row as u64));
+    let batches: Vec<RecordBatch> = scan.batches()?.try_collect()?;
+    Ok(batches.iter().flat_map(|batch| unscaled(batch.column(0))).collect())
 }
 
 fn their_rows(file: impl ChunkReader + 'static, rows: &[usize]) -> Result<Vec<Option<i256>>> {
     let metadata = metadata(&file)?;
     Ok(unscaled(&take(file, metadata, rows)?))
-}
-
-fn values_of(scan: &Scan) -> Result<Vec<Option<i256>>> {
-    let batches: Vec<RecordBatch> = scan.batches()?.try_collect()?;
-    Ok(batches.iter().flat_map(|batch| unscaled(batch.column(0))).collect())
-}
-
-/// The share of a file's bytes that is read to open it and keep the middle thousandth of a shape,
-/// once sorted.
-///
-/// # Errors
-///
-/// If the file fails, or gives other rows than those.
-pub fn filter_share(shape: &Shape, rows: usize) -> Result<f64> {
-    let values = shape.values().take(rows).sorted_unstable().collect_vec();
-    let mut file = Vec::new();
-    let mut writer = WriteOptions::new().writer(&mut file, shape.schema())?;
-    for chunk in values.chunks(CHUNK_ROWS) {
-        writer.write_batch(&shape.batch(chunk.iter().copied(), None))?;
-    }
-    writer.finish()?;
-
-    let (low, high) = (values[rows / 2], values[rows / 2 + rows / 1000]);
-    let read = Arc::new(AtomicU64::new(0));
-    let file =
-        ReadOptions::new().open_source(Counted { bytes: file.into(), read: read.clone() })?;
-    let scale = file.columns()[0].dtype.decimal().map_or(0, |decimal| decimal.scale());
-    let number = |value: i256| {
-        Number::from_unscaled(vortex_array_core::i256::from_le_bytes(value.to_le_bytes()), scale)
-    };
-    let kept = file.scan().with_predicate(Predicate::between("v", number(low), number(high)));
-    let expected = values.into_iter().filter(|value| (low..=high).contains(value)).map(Some);
-    ensure!(expected.eq(values_of(&kept)?), "the filter kept wrong rows of {}", shape.name);
-    Ok(read.load(Relaxed) as f64 / file.size() as f64)
-}
-
-struct Counted {
-    bytes: Bytes,
-    read: Arc<AtomicU64>,
-}
-
-impl Source for Counted {
-    fn size(&self) -> io::Result<u64> {
-        Ok(self.bytes.len() as u64)
-    }
-
-    fn read_range(&self, range: Range<u64>) -> io::Result<Bytes> {
-        self.read.fetch_add(range.end - range.start, Relaxed);
-        Ok(self.bytes.slice(range.start as usize..range.end as usize))
-    }
 }

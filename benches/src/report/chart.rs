@@ -40,7 +40,7 @@ impl Report {
         let (width, height) = (2 * PANEL_WIDTH, TOP + panels.len().div_ceil(2) * PANEL_HEIGHT);
         format!(
             r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="13" fill="{INK}">
-<text x="8" y="22" font-size="15">Geometric means over {subject}, on one core. Longer is better, and vxc is blue.</text>
+<text x="8" y="22" font-size="15">Single columns of {subject}, without prediction, on one core. Longer is better, and vxc is blue.</text>
 {}</svg>
 "#,
             panels.concat()

@@ -3,7 +3,7 @@
 use itertools::{Itertools, chain, iproduct};
 
 use super::markdown::{number, row, section};
-use super::{MAIN_PRESETS, Report};
+use super::{PRESETS, Report};
 use crate::contestants::{PARQUET, UPSTREAM};
 use crate::race::{Measure, Standings};
 use crate::work::Work;
@@ -19,7 +19,7 @@ impl Report {
 }
 
 fn means_over(kind: &str, tables: &[&Standings]) -> String {
-    let mut rows = vec![row(chain!(["Ratio"], MAIN_PRESETS, ["Tables"]))];
+    let mut rows = vec![row(chain!(["Ratio"], PRESETS, ["Tables"]))];
     for (rival, measure) in iproduct!([UPSTREAM, PARQUET], Measure::all()) {
         let (what, pair): (_, fn(_, _) -> _) = match measure {
             Measure::Size => ("Size over that of".to_owned(), |ours, rival| [ours, rival]),
@@ -29,19 +29,19 @@ fn means_over(kind: &str, tables: &[&Standings]) -> String {
         };
         // A table counts only where all were right, so that the means of a row can be compared.
         let ratios = tables.iter().filter_map(|table| {
-            MAIN_PRESETS
+            PRESETS
                 .iter()
                 .map(|&ours| ratio(table, measure, pair(ours, rival)))
                 .collect::<Option<Vec<_>>>()
         });
         let ratios = ratios.collect_vec();
-        let means = (0..MAIN_PRESETS.len())
-            .map(|ours| geometric_mean(ratios.iter().map(|table| table[ours])));
+        let means =
+            (0..PRESETS.len()).map(|ours| geometric_mean(ratios.iter().map(|table| table[ours])));
         if let Some(means) = means.map(|mean| mean.map(number)).collect::<Option<Vec<_>>>() {
             rows.push(row(chain!([format!("{what} {rival}")], means, [ratios.len().to_string()])));
         }
     }
-    section(&format!("Geometric means over {kind} tables"), &rows)
+    section(&format!("Columns one by one: geometric means over {kind} tables"), &rows)
 }
 
 pub(super) fn geometric_mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
@@ -50,11 +50,7 @@ pub(super) fn geometric_mean(values: impl IntoIterator<Item = f64>) -> Option<f6
 }
 
 /// One contestant's figure over another's, where the table counts towards means.
-pub(super) fn ratio(
-    table: &Standings,
-    measure: Measure,
-    [one, other]: [&'static str; 2],
-) -> Option<f64> {
+fn ratio(table: &Standings, measure: Measure, [one, other]: [&'static str; 2]) -> Option<f64> {
     counts(table, measure).then_some(table.figure(measure, one)? / table.figure(measure, other)?)
 }
 

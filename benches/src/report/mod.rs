@@ -1,7 +1,6 @@
 //! The results as Markdown and as a chart.
 
 mod chart;
-mod goals;
 mod markdown;
 mod means;
 mod tables;
@@ -14,19 +13,15 @@ use std::thread::available_parallelism;
 use anyhow::{Context, Result};
 use itertools::Itertools;
 
-use crate::contestants::{
-    DEFAULT, DEFAULT_COMPACT, NEWEST, NEWEST_COMPACT, PREVIOUS, PREVIOUS_COMPACT,
-};
-use crate::files::{FullScan, Growth, Lookup, Threads};
+use crate::contestants::{DEFAULT, NEWEST, NEWEST_COMPACT};
+use crate::files::{Growth, Lookup, Threads};
 use crate::race::Standings;
 use crate::tables::Shape;
 
 const START: &str = "<!-- results: start -->";
 const END: &str = "<!-- results: end -->";
 
-const MAIN_PRESETS: [&str; 3] = [DEFAULT, NEWEST, NEWEST_COMPACT];
-const ALL_PRESETS: [&str; 6] =
-    [DEFAULT, PREVIOUS, NEWEST, DEFAULT_COMPACT, PREVIOUS_COMPACT, NEWEST_COMPACT];
+const PRESETS: [&str; 3] = [DEFAULT, NEWEST, NEWEST_COMPACT];
 
 /// All that one run measured.
 #[derive(Default)]
@@ -43,10 +38,6 @@ pub struct Report {
     pub file_count: usize,
     /// Random rows from each synthetic table.
     pub lookups: Vec<Lookup>,
-    /// Each generated table without and with its checksums.
-    pub full_scans: Vec<FullScan>,
-    /// The share of a sorted column's bytes that a narrow filter reads.
-    pub filter_share: Option<f64>,
     /// Two threads against one, on lineitem.
     pub threads: Option<Threads>,
     /// Ten times the rows.
@@ -54,10 +45,9 @@ pub struct Report {
 }
 
 impl Report {
-    /// The hardware, the goals, the means, the figures and the losses.
+    /// The hardware, the means, the figures and the losses.
     pub fn to_markdown(&self) -> String {
-        let losses = self.losses(&ALL_PRESETS);
-        self.page(&[self.goals(), self.means(), self.figures(), self.whole_files(), losses])
+        self.page(&[self.means(), self.figures(), self.whole_files(), self.losses()])
     }
 
     fn page(&self, sections: &[String]) -> String {
@@ -67,8 +57,8 @@ impl Report {
         parts.map(|part| part.trim_end()).filter(|part| !part.is_empty()).join("\n\n")
     }
 
-    /// Replaces a folder's `chart.svg`, and the results in its `README.md` with the means and the
-    /// losses of the main presets.
+    /// Replaces a folder's `chart.svg`, and the results in its `README.md` with all but the figures
+    /// of each table.
     ///
     /// # Errors
     ///
@@ -79,7 +69,7 @@ impl Report {
         let (before, after) = (page.split_once(START))
             .and_then(|(before, rest)| Some((before, rest.split_once(END)?.1)))
             .with_context(|| format!("{path:?} needs the lines {START} and {END}"))?;
-        let results = self.page(&[self.means(), self.whole_files(), self.losses(&MAIN_PRESETS)]);
+        let results = self.page(&[self.means(), self.whole_files(), self.losses()]);
         fs::write(&path, format!("{before}{START}\n\n{results}\n\n{END}{after}"))?;
         Ok(fs::write(folder.join("chart.svg"), self.chart())?)
     }

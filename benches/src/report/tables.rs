@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use itertools::{Itertools, chain, iproduct};
 
-use super::Report;
 use super::markdown::{number, row, section, text};
-use crate::contestants::{DEFAULT, PARQUET, UPSTREAM};
-use crate::files::{FullScan, Growth, Lookup, Threads};
+use super::means::counts;
+use super::{PRESETS, Report};
+use crate::contestants::{PARQUET, UPSTREAM};
+use crate::files::{Growth, Lookup, Threads};
 use crate::race::{Fault, Measure, Standings};
 use crate::work::{TAKEN_ROWS, Work};
 
@@ -17,10 +18,7 @@ impl Report {
     }
 
     fn figures_of(&self, measure: Measure) -> String {
-        let took_part = |name: &&'static str| {
-            self.standings.iter().any(|table| table.outcomes.contains_key(&(measure, name)))
-        };
-        let names = self.contestants.iter().copied().filter(took_part).collect_vec();
+        let names = &self.contestants;
         let body = self.standings.iter().map(|table| {
             let cells = names.iter().map(|&name| match table.outcomes.get(&(measure, name)) {
                 Some(Ok(figure)) => number(*figure),
@@ -71,13 +69,6 @@ impl Report {
         let title = format!("{TAKEN_ROWS} random rows of {}, in milliseconds", 10 * self.rows);
         let lookups = section(&title, &chain([row(header)], lookups).collect_vec());
 
-        let scans = self
-            .full_scans
-            .iter()
-            .map(|FullScan { table, times }| row(chain([text(table)], times.map(milliseconds))));
-        let header = row(["Table", "without checksums", "with checksums"]);
-        let scans = section("A full scan, in milliseconds", &chain([header], scans).collect_vec());
-
         let mut rows = vec![row(["Scaling", "Before", "After"])];
         let mut add = |name: &str, cells: [String; 2]| rows.push(row(chain([name.into()], cells)));
         if let Some(Threads { write, read }) = &self.threads {
@@ -90,30 +81,30 @@ impl Report {
             add("Ten times the rows: milliseconds to write and read", times);
             add("Ten times the rows: peak MiB", peaks.map(Option::unwrap_or_default));
         }
-        lookups + &scans + &section("Threads and rows", &rows)
+        lookups + &section("Threads and rows", &rows)
     }
 
-    pub(super) fn losses(&self, presets: &[&'static str]) -> String {
-        let mut rows = vec![row(["Ours", "Loses to", "In", "On these tables, by this factor"])];
-        let measures = Measure::all().collect_vec();
-        for (&ours, rival, measure) in iproduct!(presets, [UPSTREAM, PARQUET], measures) {
-            let factors = self.standings.iter().filter_map(|table| {
-                Some((&*table.table, table.figure(measure, ours)? / table.figure(measure, rival)?))
-            });
-            rows.extend(lost(factors).map(|tables| row([ours, rival, &measure.name(), &tables])));
-        }
-        let lookups =
-            self.lookups.iter().map(|Lookup { table, from_path: [ours, theirs], .. }| {
-                (*table, ours.div_duration_f64(*theirs))
-            });
-        rows.extend(lost(lookups).map(|tables| row([DEFAULT, PARQUET, "Random rows", &tables])));
-        section("Where we lose", &rows)
+    /// For each preset and rival, the number of tables that we lose in each measure, and the worst.
+    pub(super) fn losses(&self) -> String {
+        let header = row(chain(["Ours, beside".to_owned()], Measure::all().map(|it| it.name())));
+        let body = iproduct!(PRESETS, [UPSTREAM, PARQUET]).filter_map(|(ours, rival)| {
+            let cells = Measure::all().map(|measure| self.loss(measure, ours, rival)).collect_vec();
+            let cells = Some(cells).filter(|cells| cells.iter().any(Option::is_some))?;
+            let cells = cells.into_iter().map(Option::unwrap_or_default);
+            Some(row(chain([format!("{ours}, {rival}")], cells)))
+        });
+        section(
+            "Columns one by one: tables lost, and the worst factor",
+            &chain([header], body).collect_vec(),
+        )
     }
-}
 
-/// The tables on which our figure is the larger, if there are any.
-fn lost<'a>(factors: impl Iterator<Item = (&'a str, f64)>) -> Option<String> {
-    let lost = factors.filter(|&(_, factor)| factor > 1.0);
-    let list = lost.map(|(table, factor)| format!("{} {}", text(table), number(factor))).join(", ");
-    (!list.is_empty()).then_some(list)
+    fn loss(&self, measure: Measure, ours: &'static str, rival: &'static str) -> Option<String> {
+        let tables = self.standings.iter().filter(|table| counts(table, measure));
+        let factors = tables
+            .filter_map(|table| Some(table.figure(measure, ours)? / table.figure(measure, rival)?));
+        let lost = factors.filter(|&factor| factor > 1.0).collect_vec();
+        let worst = lost.iter().copied().reduce(f64::max)?;
+        Some(format!("{}, {}", lost.len(), number(worst)))
+    }
 }

@@ -83,7 +83,7 @@ impl Shape {
     }
 
     /// Endless unscaled values.
-    pub(crate) fn values(&self) -> impl Iterator<Item = i256> {
+    fn values(&self) -> impl Iterator<Item = i256> {
         let (mut rng, mut walked) = (Rng::with_seed(SEED), None);
         std::iter::repeat_with(move || match self.values {
             Values::Drawn(draw) => draw(&mut rng),
@@ -94,11 +94,7 @@ impl Shape {
         })
     }
 
-    pub(crate) fn batch(
-        &self,
-        values: impl Iterator<Item = i256>,
-        nulls: Option<NullBuffer>,
-    ) -> RecordBatch {
+    fn batch(&self, values: impl Iterator<Item = i256>, nulls: Option<NullBuffer>) -> RecordBatch {
         let data_type = self.data_type.clone();
         let column: ArrayRef = if matches!(data_type, DataType::Decimal128(..)) {
             let values = values.map(i256::as_i128).collect();
