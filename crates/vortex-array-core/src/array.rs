@@ -47,6 +47,8 @@ struct Node<E: ?Sized> {
     len: usize,
     slots: Slots,
     bounds: OnceLock<Interval>,
+    /// The strings that the array was made of, which need not be checked again.
+    plain: OnceLock<Box<Plain>>,
     encoding: E,
 }
 
@@ -77,7 +79,8 @@ impl Array {
         // Untrusted codes may repeat a trusted value any number of times.
         let slots = slots.limited_to(max_decoded_bytes);
         let encoding = Erased::<V>(data);
-        let node = Arc::new(Node { dtype, len, slots, bounds: OnceLock::new(), encoding });
+        let (bounds, plain) = Default::default();
+        let node = Arc::new(Node { dtype, len, slots, bounds, plain, encoding });
         let array = Self { node: node.clone(), max_decoded_bytes };
         if array.slots().get(Slots::VALIDITY).is_some() {
             ensure!(
@@ -230,7 +233,10 @@ impl Array {
         if indices.is_empty() {
             return Plain::from_scalars(self.dtype(), &[]);
         }
-        self.encoding().take(self, indices)
+        match self.node.plain.get() {
+            Some(plain) => self.take_from(plain, indices),
+            None => self.encoding().take(self, indices),
+        }
     }
 
     /// The rows whose bit is set. Fails if the mask has another length.
@@ -261,6 +267,11 @@ impl Array {
         self.max_decoded_bytes
     }
 
+    /// Notes the rows that the array holds, and shares its memory with.
+    pub(crate) fn remember(&self, rows: Plain) {
+        self.node.plain.get_or_init(|| rows.into());
+    }
+
     pub(crate) fn limited_to(self, bytes: usize) -> Self {
         Self { max_decoded_bytes: self.max_decoded_bytes.min(bytes), ..self }
     }
@@ -289,7 +300,10 @@ impl Array {
         if rows.is_empty() {
             return Plain::from_scalars(self.dtype(), &[]);
         }
-        self.encoding().decode(self, rows)
+        match self.node.plain.get() {
+            Some(plain) => plain.slice(rows),
+            None => self.encoding().decode(self, rows),
+        }
     }
 
     /// The encoding's own reader, if it has one.

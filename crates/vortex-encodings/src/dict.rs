@@ -199,7 +199,7 @@ fn indices(array: &Array, codes: &Plain) -> Result<(Vec<usize>, Validity)> {
 
 fn look_up(array: &Array, codes: &Plain) -> Result<Plain> {
     let (values, words) = (array.slot(VALUES)?, codes.words()?);
-    if codes.len() >= values.len()
+    if codes.len() >= values.len() / 8
         && codes.dtype().is_unsigned()
         && with_word!(words.width(), C => are_below(words.as_slice::<C>(), values.len()))
     {

@@ -47,7 +47,10 @@ impl Plain {
     ///
     /// If there are more than [`Array::MAX_LEN`] rows.
     pub fn into_array(self) -> Result<Array> {
-        self.into_array_with(&mut |_, child| child.into_array())
+        let strings = matches!(self.values(), Values::Strings(_)).then(|| self.clone());
+        let array = self.into_array_with(&mut |_, child| child.into_array())?;
+        strings.into_iter().for_each(|strings| array.remember(strings));
+        Ok(array)
     }
 
     /// These rows as an array whose children are made by `encode`, from each slot's name and rows.

@@ -1,6 +1,7 @@
 //! Decoded values: what every encoding decodes to, and what compression starts from.
 
 mod concat;
+mod gather;
 mod scalars;
 mod strings;
 mod take;

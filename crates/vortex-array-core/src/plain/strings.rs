@@ -2,10 +2,10 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use bytes::Bytes;
 
-use crate::limits::check_size;
 use crate::{Buffer, Error, ErrorKind, Result, Validity, bail, ensure, vectorized};
 
 /// Where each row starts, and where the last one ends: ascending, and not always from zero.
@@ -57,6 +57,22 @@ impl Offsets {
         positions.map(Self)
     }
 
+    /// The offsets of `count` rows of one length. The errors are those of
+    /// [`from_lengths`](Self::from_lengths).
+    pub fn uniform(count: usize, length: usize) -> Result<Self> {
+        /// Codes, addresses and hashes come in chunks of up to so many rows, which all share one
+        /// buffer for each length.
+        const SHARED_ROWS: usize = 1 << 16;
+        static SHARED: [OnceLock<Offsets>; 67] = [const { OnceLock::new() }; _];
+        check_total(count.saturating_mul(length))?;
+        let new = |count| Self((0..count + 1).map(|row| (row * length) as i32).collect());
+        let is_shared = (SHARED_ROWS / 16..=SHARED_ROWS).contains(&count);
+        Ok(match SHARED.get(length).filter(|_| is_shared) {
+            Some(shared) => shared.get_or_init(|| new(SHARED_ROWS)).slice(0..count),
+            None => new(count),
+        })
+    }
+
     /// The positions.
     pub fn positions(&self) -> &Buffer<i32> {
         &self.0
@@ -86,6 +102,15 @@ impl Offsets {
     /// The items of all rows together.
     pub fn span(&self) -> Range<usize> {
         self.0[0] as usize..self.0[self.len()] as usize
+    }
+
+    /// The shortest and the longest row's number of items.
+    pub(super) fn extreme_lengths(&self) -> (usize, usize) {
+        let lengths = self.0.iter().zip(&self.0[1..]).map(|(start, end)| end - start);
+        let (least, most) = vectorized!(
+            lengths.fold((i32::MAX, 0), |(least, most), it| (least.min(it), most.max(it)))
+        );
+        (least as usize, most as usize)
     }
 
     /// The same rows, counted from the start of their [`span`](Self::span).
@@ -175,72 +200,9 @@ impl Strings {
         Self { offsets: self.offsets.slice(rows), ..self.clone() }
     }
 
-    /// Copies the rows that `row` finds for each index, unless they take more than `limit` bytes.
-    pub(super) fn gather<I: Copy>(
-        &self,
-        indices: &[I],
-        row: impl Fn(I) -> usize + Copy,
-        limit: usize,
-    ) -> Result<Self> {
-        let (positions, rows) = (&self.offsets.0[..], indices.iter().map(move |&index| row(index)));
-        let length = |row: usize| (positions[row + 1] - positions[row]) as usize;
-        let offsets = Offsets::from_exact_lengths(rows.clone().map(length))?;
-        let total = offsets.span().end;
-        check_size(total, 1, limit)?;
-
-        // Most rows are short, and a copy of fixed size needs no call. Where rows repeat, as in a
-        // dictionary, each is padded to that size first.
-        const SLACK: usize = 64;
-        let repeated = self.len() <= indices.len() / 4;
-        let longest = repeated.then(|| (0..self.len()).map(length).max()).flatten();
-        let bytes = Buffer::filled(total + SLACK, |out| {
-            let targets = rows.zip(offsets.ranges());
-            match longest {
-                Some(..=16) => self.copy_padded::<16>(targets, out),
-                Some(..=32) => self.copy_padded::<32>(targets, out),
-                Some(..=SLACK) => self.copy_padded::<SLACK>(targets, out),
-                _ => self.copy_any::<32>(targets, out),
-            }
-            Result::<()>::Ok(())
-        })?;
-        Ok(Self { offsets, bytes: bytes.bytes().slice(..total), known_utf8: self.known_utf8 })
-    }
-
-    /// Copies rows of at most `N` bytes, in order. Each overwrites the padding of the one before.
-    fn copy_padded<const N: usize>(
-        &self,
-        targets: impl Iterator<Item = (usize, Range<usize>)>,
-        out: &mut [u8],
-    ) {
-        let mut padded = vec![[0; N]; self.len()];
-        padded
-            .iter_mut()
-            .zip(self.iter())
-            .for_each(|(to, row)| to[..row.len()].copy_from_slice(row));
-        let padded = &padded[..];
-        vectorized!(for (row, target) in targets {
-            out[target.start..target.start + N].copy_from_slice(&padded[row]);
-        });
-    }
-
-    /// Copies rows of any length, in order, and `N` bytes for each one that is shorter.
-    fn copy_any<const N: usize>(
-        &self,
-        targets: impl Iterator<Item = (usize, Range<usize>)>,
-        out: &mut [u8],
-    ) {
-        let (source, starts) = (&self.bytes[..], &self.offsets.0[..]);
-        for (row, target) in targets {
-            let (row, len) = (&source[starts[row] as usize..], target.len());
-            // As the two arms of one branch, the compiler would merge these copies into one call.
-            let short = row.first_chunk::<N>();
-            if let Some(short) = short {
-                out[target.start..][..N].copy_from_slice(short);
-            }
-            if short.is_none() || len > N {
-                out[target].copy_from_slice(&row[..len]);
-            }
-        }
+    /// Other bytes, each row of which is a copy of one of these rows.
+    pub(super) fn with_copies(&self, offsets: Offsets, bytes: Bytes) -> Self {
+        Self { offsets, bytes, known_utf8: self.known_utf8 }
     }
 
     pub(super) fn concat(parts: &[&Self]) -> Result<Self> {

@@ -54,6 +54,7 @@ impl Plain {
         match codes.width() {
             Width::W8 => look_up::<i8>(self, codes.as_slice(), limit),
             Width::W16 => look_up::<i16>(self, codes.as_slice(), limit),
+            Width::W32 => look_up::<i32>(self, codes.as_slice(), limit),
             _ => look_up::<i64>(self, &codes.to_buffer(true), limit),
         }
     }

@@ -4,6 +4,7 @@ mod atomic;
 mod damage;
 mod dict_layouts;
 mod dictionaries;
+mod index;
 mod predicates;
 mod predicted;
 mod promises;
