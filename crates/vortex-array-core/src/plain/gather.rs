@@ -36,7 +36,8 @@ impl Strings {
         let repeats = self.len() <= indices.len() / 4;
         let longest = extremes.filter(|_| repeats).map(|(_, most)| most);
         let bytes = Buffer::filled(total + SLACK, |out| {
-            let (targets, mean) = (rows.clone().zip(offsets.ranges()), total / indices.len().max(1));
+            let (targets, mean) =
+                (rows.clone().zip(offsets.ranges()), total / indices.len().max(1));
             match (uniform, longest, mean) {
                 _ if total == 0 => {}
                 (Some(1), ..) => self.copy_bytes(rows, out),
@@ -103,8 +104,10 @@ mod tests {
 
     #[test]
     fn every_way_of_copying_gives_the_rows() {
-        let lengths = [(0, 1), (1, 1), (3, 1), (42, 1), (66, 1), (0, 17), (9, 24), (40, 25), (0, 300)];
-        for ((least, spread), (values, count)) in iproduct!(lengths, [(9, 4100), (90, 50), (90, 3)]) {
+        let lengths =
+            [(0, 1), (1, 1), (3, 1), (42, 1), (66, 1), (0, 17), (9, 24), (40, 25), (0, 300)];
+        for ((least, spread), (values, count)) in iproduct!(lengths, [(9, 4100), (90, 50), (90, 3)])
+        {
             let value = |at: usize| vec![at as u8; least + at * 7 % spread];
             let all: Vec<_> = (0..=values).map(value).collect();
             let strings = Strings::from_rows(all.iter().map(Vec::as_slice)).unwrap();

@@ -1,7 +1,5 @@
 //! Building an index in bounded memory.
 
-use std::path::PathBuf;
-
 use itertools::Itertools;
 use vortex_array_core::{DType, Field, PType, Plain, Result, Validity, Values, ensure};
 
@@ -32,11 +30,6 @@ impl IndexBuilder {
         ensure!(is_hashable(dtype), "only numbers, text and bytes can be indexed, not {dtype}");
         let pairs = RowSorter::new(pair_dtype(), &["hash"])?.with_memory(MEMORY);
         Ok(Self { zone_rows, rows: 0, hashes: Vec::new(), pairs, count: 0 })
-    }
-
-    /// Where the temporary files go.
-    pub(crate) fn with_folder(self, folder: impl Into<PathBuf>) -> Self {
-        Self { pairs: self.pairs.with_folder(folder), ..self }
     }
 
     /// Adds the column's next rows.
