@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use vortex_array_core::{Error, ErrorKind};
-use vortex_dataset::DatasetOptions;
+use vortex_dataset::{AsOf, DatasetOptions};
 
 use crate::error::Result;
 
@@ -66,12 +66,13 @@ impl Monitor for Silent {}
 #[must_use]
 pub struct Converter {
     pub(crate) threads: usize,
+    pub(crate) as_of: Option<AsOf>,
     pub(crate) monitor: Arc<dyn Monitor>,
 }
 
 impl Default for Converter {
     fn default() -> Self {
-        Self { threads: 0, monitor: Arc::new(Silent) }
+        Self { threads: 0, as_of: None, monitor: Arc::new(Silent) }
     }
 }
 
@@ -90,6 +91,11 @@ impl Converter {
     /// The number of threads, where zero is one for each core. No output depends on it.
     pub fn with_threads(self, threads: usize) -> Self {
         Self { threads, ..self }
+    }
+
+    /// The version in which a table is read, and not its newest. Any other source is then refused.
+    pub fn with_as_of(self, as_of: Option<AsOf>) -> Self {
+        Self { as_of, ..self }
     }
 
     /// Who hears of warnings and progress.

@@ -9,7 +9,7 @@ use vortex_dataset::Location;
 
 use crate::formats::{Format, is_standard_stream};
 
-pub(crate) const WILDCARDS: [char; 3] = ['*', '?', '['];
+const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 /// The names in some lists such as `A,B`. A list that is itself a known name stays whole.
 pub fn column_names(lists: &[String], known: &[impl AsRef<str>]) -> Vec<String> {
@@ -18,7 +18,7 @@ pub fn column_names(lists: &[String], known: &[impl AsRef<str>]) -> Vec<String> 
         true => list.split(',').collect(),
         false => vec![list.as_str()],
     });
-    names.map_into().collect()
+    names.filter(|name| !name.is_empty() || is_known(name)).map_into().collect()
 }
 
 /// [`column_names`] among those of a schema.

@@ -6,26 +6,10 @@ use std::sync::mpsc::sync_channel;
 use std::thread;
 
 use itertools::Itertools;
-use rayon::ThreadPoolBuilder;
-use rayon::prelude::*;
-use vortex_dataset::Entry;
+use vortex_dataset::{Entry, try_map};
 
 use crate::Converter;
-use crate::error::{Result, foreign};
-
-const REMOTE_FILES_AT_ONCE: usize = 16;
-
-fn try_map<T: Send>(
-    threads: usize,
-    count: usize,
-    job: impl Fn(usize) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    if threads == 1 {
-        return (0..count).map(job).collect();
-    }
-    let pool = ThreadPoolBuilder::new().num_threads(threads).build().map_err(foreign)?;
-    pool.install(|| (0..count).into_par_iter().with_max_len(1).map(&job).collect())
-}
+use crate::error::Result;
 
 impl Converter {
     /// Calls `job` with the position of each file and a converter with the threads that it may use.
@@ -38,11 +22,10 @@ impl Converter {
         files: &[&Entry],
         job: impl Fn(usize, &Self) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
+        let Some(first) = files.first() else { return Ok(Vec::new()) };
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        let is_remote = files.iter().any(|file| file.location().as_path().is_none());
         let at_once = match self.threads {
-            0 if is_remote => cores.max(REMOTE_FILES_AT_ONCE),
-            0 => cores,
+            0 => self.dataset_options().files_at_once(first.location()),
             threads => threads,
         };
         let size = |&index: &usize| files[index].size();

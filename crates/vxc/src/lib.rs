@@ -13,7 +13,7 @@ use itertools::Itertools;
 use vortex_array_core::Error;
 use vortex_convert::InputOptions;
 
-use crate::commands::{Command, WrongUsage};
+use crate::commands::{Command, WrongUsage, help_with_choices};
 use crate::flags::InputFlags;
 
 const SUCCESS: u8 = 0;
@@ -24,6 +24,7 @@ const WRONG_USAGE: u8 = 2;
 #[derive(Parser)]
 #[command(
     version,
+    help_template = help_with_choices(),
     after_help = "\
 Examples:
   vxc compress ledger.parquet ledger.vortex
@@ -33,6 +34,7 @@ Examples:
   vxc compress lake/ out/
   vxc verify out/ --against lake/
   vxc totals out/ --by account --sum amount
+  vxc append today.csv ledger/ --id 2024-01-31
 
 Formats go by extension or --format: .parquet, .arrow, .csv, .tsv, .jsonl, .csv.gz, .vortex.
 The exit code is 0 for success, 1 for a failure and 2 for wrong usage."

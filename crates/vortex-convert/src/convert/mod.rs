@@ -1,19 +1,19 @@
 //! Converts a file, a pipe or many files to a Vortex file or a folder of them.
 
 mod partition;
-mod resume;
 mod tree;
 
 use std::path::Path;
+use std::slice;
 
 use itertools::Itertools;
 use vortex_array_core::Edition;
-use vortex_dataset::{Location, Output};
+use vortex_dataset::{Location, Output, check_output};
 use vortex_file::WriteSummary;
 
 use crate::error::{Result, ensure};
 use crate::formats::{Format, InputOptions, is_standard_stream};
-use crate::names::output_name;
+use crate::names::{output_name, vortex_path};
 use crate::sources::Contents;
 use crate::write::{VortexInput, cannot_write};
 use crate::{Converter, VortexOptions, Work};
@@ -39,6 +39,8 @@ pub struct Conversion {
     pub written: Vec<WriteSummary>,
     /// The number of files that an earlier run had written.
     pub up_to_date: usize,
+    /// The number of its files that were removed, as their inputs are gone.
+    pub removed: usize,
     /// The size of the input for the new files, if it is known.
     pub source_bytes: Option<u64>,
     /// The edition that they were written under.
@@ -99,15 +101,15 @@ impl Converter {
         let contents = self.list(source, &options.input)?;
         let conversion = match is_folder {
             true => {
-                self.to_folder(source, contents.apart_from(source, target)?, target, options)?
+                self.write_folder(source, contents.apart_from(source, target)?, target, options)?
             }
-            false => self.to_file(source, &contents, target, options)?,
+            false => self.write_file(source, &contents, target, options)?,
         };
         self.warn(conversion.written.iter().flat_map(WriteSummary::warnings).unique());
         Ok(conversion)
     }
 
-    fn to_folder(
+    fn write_folder(
         &self,
         source: &Location,
         contents: Contents,
@@ -115,32 +117,36 @@ impl Converter {
         options: &ConvertOptions,
     ) -> Result<Conversion> {
         match &contents {
-            _ if !options.partition_by.is_empty() => {
-                self.partition(source, &contents, folder, options)
+            Contents::File(file) if options.partition_by.is_empty() => {
+                let files = vec![(file.clone(), output_name(source))];
+                self.convert_tree(source, files, folder, options.clone())
             }
-            Contents::Files(files) => self.convert_tree(files, folder, options),
-            Contents::One => {
-                folder.as_path().map(std::fs::create_dir_all).transpose()?;
-                self.to_file(source, &contents, &folder.join(&output_name(source))?, options)
+            Contents::Files(files) if options.partition_by.is_empty() => {
+                let input = options.input.for_files(files, self.threads)?;
+                let files =
+                    files.iter().map(|file| (file.entry().clone(), vortex_path(file.path())));
+                let settled = ConvertOptions { input, ..options.clone() };
+                let conversion = self.convert_tree(source, files.collect(), folder, settled)?;
+                self.check_tree(folder, &options.input.types).map(|()| conversion)
             }
+            _ => self.partition(source, &contents, folder, options),
         }
     }
 
-    fn to_file(
+    fn write_file(
         &self,
         source: &Location,
         contents: &Contents,
         target: &Location,
         options: &ConvertOptions,
     ) -> Result<Conversion> {
-        let vortex = &options.vortex.for_rewriting(source, target)?;
+        check_output(target, slice::from_ref(source))?;
+        let vortex = &options.vortex.for_rewriting(slice::from_ref(source), target)?;
         let input = match contents {
-            Contents::One => VortexInput::open(source, (&options.input, vortex), self.threads)?,
-            Contents::Files(files) => {
-                ensure!(
-                    !files.iter().any(|file| file.entry().location().is_within(target)),
-                    "{target} is one of the files of {source}; write it somewhere else"
-                );
+            Contents::Pipe | Contents::File(_) => {
+                VortexInput::open(source, (&options.input, vortex), self.threads)?
+            }
+            Contents::Files(_) | Contents::Table(_) => {
                 let rows = self.open_contents(source, contents, &options.input)?;
                 VortexInput::from_source(rows, vortex, cannot_write(target))?
             }
@@ -153,6 +159,12 @@ impl Converter {
         };
         let written = vec![self.write_whole(target, || target.create(), fill, Output::commit)?];
         self.warn(warnings.take());
-        Ok(Conversion { written, up_to_date: 0, source_bytes, edition: vortex.edition() })
+        Ok(Conversion {
+            written,
+            up_to_date: 0,
+            removed: 0,
+            source_bytes,
+            edition: vortex.edition(),
+        })
     }
 }

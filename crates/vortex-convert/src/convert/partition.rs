@@ -1,9 +1,10 @@
 //! Writes rows into a folder, with a file for each partition.
 
+use itertools::Itertools;
 use vortex_dataset::{DatasetWriter, Location};
 
 use super::{Conversion, ConvertOptions};
-use crate::error::{Context, Result, ensure};
+use crate::error::{Context, Result};
 use crate::names::{field_names, output_name};
 use crate::sources::Contents;
 use crate::write::{cannot_write, with_storable_uuids};
@@ -17,38 +18,47 @@ impl Converter {
         folder: &Location,
         options: &ConvertOptions,
     ) -> Result<Conversion> {
-        if let Contents::Files(files) = contents {
-            let overlaps = files.iter().any(|file| file.entry().location().is_within(folder));
-            ensure!(!overlaps, "{folder} holds the input; write somewhere else");
-        }
-        let context = || cannot_write(folder);
         let rows = self.open_contents(source, contents, &options.input)?;
-        let edition = options.vortex.edition();
-        let schema = with_storable_uuids(rows.schema, edition, &rows.warnings);
+        let schema = with_storable_uuids(rows.schema, options.vortex.edition(), &rows.warnings);
         self.warn(rows.warnings.take());
-        let keys = field_names(&options.partition_by, &schema);
-        let write_options = options.vortex.write_options(&schema.clone().into(), self.threads);
+        let keys = match contents {
+            Contents::Table(table) if options.partition_by.is_empty() => {
+                table.partition_columns().map_into().collect()
+            }
+            _ => field_names(&options.partition_by, &schema),
+        };
+        // A key has one value in each file, and is not stored there.
+        let mut vortex = options.vortex.clone();
+        for names in [&mut vortex.sort_by, &mut vortex.index] {
+            *names = field_names(names, &schema);
+            names.retain(|name| !keys.contains(name));
+        }
+        vortex.is_subset |= !keys.is_empty();
+        let file_options = vortex.write_options(&schema.clone().into(), self.threads);
         let mut writer =
-            DatasetWriter::new(folder.clone(), schema, &keys, move || write_options.clone())
-                .with_context(context)?
-                .with_file_name(output_name(source))
+            DatasetWriter::new(folder.clone(), schema, &keys, move || file_options.clone())
+                .with_context(|| cannot_write(folder))?
+                .with_source(source, output_name(source))
+                .with_inputs(contents.entries().into_iter().cloned())
+                .with_overwrite(options.overwrite)
                 .with_threads(self.threads)
                 .with_stop(self.stop());
+        let edition = writer.begin()?;
 
         let progress = self.start(Work::Rows(rows.rows));
         self.read_ahead(rows.batches, |batches| {
             for batch in batches {
                 let batch = batch?;
-                writer.write_batch(&batch).with_context(context)?;
+                writer.write_batch(&batch)?;
                 progress.advance(batch.num_rows() as u64);
                 self.check_stop()?;
             }
             Result::<_>::Ok(())
         })?;
         let _guard = self.monitor.defer_exit()?;
-        let files = writer.finish().with_context(context)?;
+        let files = writer.finish()?;
         self.warn(rows.warnings.take());
         let written = files.into_iter().map(|file| file.summary).collect();
-        Ok(Conversion { written, up_to_date: 0, source_bytes: rows.bytes, edition })
+        Ok(Conversion { written, up_to_date: 0, removed: 0, source_bytes: rows.bytes, edition })
     }
 }

@@ -15,24 +15,23 @@ use crate::error::Result;
 use crate::formats::Source;
 use crate::names::vortex_path;
 use crate::sources::Contents;
-use crate::{Converter, VortexFiles, Work};
+use crate::{Converter, Work};
 
 impl Converter {
     pub(super) fn compare(
         &self,
-        target: &VortexFiles,
+        (dataset, target): (&Dataset, &Location),
         source: &Location,
         options: &VerifyOptions,
     ) -> Result<Option<Mismatch>> {
-        let contents = self.list(source, &options.input)?.apart_from(source, &target.location)?;
-        let progress = &self.start(Work::Rows(Some(target.dataset.rows()?)));
+        let contents = self.list(source, &options.input)?.apart_from(source, target)?;
+        let progress = &self.start(Work::Rows(dataset.rows().ok()));
         let comparison = Comparison { converter: self, options, progress };
         if let Contents::Files(files) = &contents {
-            return comparison.of_trees(target, files, source);
+            return comparison.of_trees((dataset, target), files, source);
         }
         let rows = self.open_contents(source, &contents, &options.input)?;
-        comparison
-            .of_rows((&target.dataset, &target.location), rows, source, |row| Side::at(source, row))
+        comparison.of_rows((dataset, target), rows, source, |row| Side::at(source, row))
     }
 }
 
@@ -50,26 +49,28 @@ struct Comparison<'a> {
 impl Comparison<'_> {
     fn of_trees(
         self,
-        target: &VortexFiles,
+        (dataset, target): (&Dataset, &Location),
         files: &[ListedFile],
         source: &Location,
     ) -> Result<Option<Mismatch>> {
         let path = |file: &ListedFile| vortex_path(file.path());
         let mut unpaired: HashMap<_, _> =
-            target.listed.iter().map(|file| (path(file), file)).collect();
+            dataset.listed().iter().map(|file| (path(file), file)).collect();
         let (pairs, missing): (Vec<_>, Vec<_>) = files
             .iter()
             .map(|file| unpaired.remove(&path(file)).map(|own| (own, file)).ok_or(file))
             .partition_result();
-        if missing.is_empty() && pairs.len() == target.listed.len() && !self.options.unordered {
-            return self.of_pairs(&pairs);
+        if missing.is_empty() && pairs.len() == dataset.listed().len() && !self.options.unordered {
+            let input = self.options.input.for_files(files, self.converter.threads)?;
+            let options = &VerifyOptions { input, ..self.options.clone() };
+            return Comparison { options, ..self }.of_pairs(&pairs);
         }
-        let found = self.of_files((&target.dataset, &target.location), files, source)?;
+        let found = self.of_files((dataset, target), files, source)?;
         // Where the other names match, a file without its counterpart explains more than a row does.
         let (kind, new, source) =
             match (missing.first(), unpaired.into_values().map(location).min()) {
                 _ if found.is_none() || pairs.is_empty() => return Ok(found),
-                (Some(missing), None) => (Kind::MissingFile, &target.location, location(missing)),
+                (Some(missing), None) => (Kind::MissingFile, target, location(missing)),
                 (None, Some(extra)) => (Kind::ExtraFile, extra, source),
                 _ => return Ok(found),
             };
@@ -120,9 +121,11 @@ impl Comparison<'_> {
         let advance = |batch: &Result<RecordBatch>| {
             batch.iter().for_each(|batch| self.progress.advance(batch.num_rows() as u64));
         };
-        let difference = self.converter.read_ahead(source.batches, |batches| {
-            dataset.compare(&source.schema, batches.inspect(advance))
-        })?;
+        let difference =
+            self.converter.read_ahead(source.batches, |batches| match self.options.unordered {
+                true => dataset.compare_unordered(&source.schema, batches.inspect(advance)),
+                false => dataset.compare(&source.schema, batches.inspect(advance)),
+            })?;
         let Some(difference) = difference else { return Ok(None) };
         self.converter.warn(source.warnings.take());
 

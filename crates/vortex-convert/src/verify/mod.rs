@@ -9,14 +9,14 @@ use std::ops::Range;
 use itertools::Itertools;
 use serde_json::{Value, json};
 use vortex_array_core::{Error, ErrorKind};
-use vortex_dataset::Location;
+use vortex_dataset::{AsOf, Dataset, Location, Table};
 use vortex_file::ReadOptions;
 
 pub use self::mismatch::Mismatch;
 use crate::converter::counted;
 use crate::error::{Result, bail};
 use crate::formats::InputOptions;
-use crate::{Converter, VortexFiles, Work};
+use crate::{Converter, Work, is_lone_file};
 
 /// What to [`verify`](Converter::verify).
 #[derive(Clone, Debug, Default)]
@@ -70,30 +70,43 @@ impl fmt::Display for Fault {
 }
 
 impl Converter {
-    /// Checks and decodes everything in a Vortex file, a folder or a glob.
+    /// Checks and decodes everything in a Vortex file, a folder, a glob or a table. What a table's
+    /// log says of its files is computed anew.
     ///
     /// # Errors
     ///
     /// If it or its source cannot be looked at. What is found there is in the result, which
     /// [`Verification::check`] makes an error.
     pub fn verify(&self, target: &Location, options: &VerifyOptions) -> Result<Verification> {
-        let files = self.open_vortex(target)?;
-        let mut found = self.decode_all(&files)?;
-        match &options.against {
-            _ if !found.faults.is_empty() => {}
-            Some(source) => found.mismatch = self.compare(&files, source, options)?,
-            None if files.is_lone_file => {}
-            // This fails unless the files make one table.
-            None => _ = files.dataset.statistics()?,
+        // A version is that of the target if it has any, and else that of its source.
+        let newest = self.clone().with_as_of(None);
+        let is_source_versioned = self.as_of.is_some()
+            && options.against.is_some()
+            && !Table::exists(target).unwrap_or(false);
+        let (own, other) = if is_source_versioned { (&newest, self) } else { (self, &newest) };
+        let dataset = own.open_vortex(target)?;
+        let mut found = self.decode_all(&dataset, target)?;
+        if !found.faults.is_empty() {
+            return Ok(found);
+        }
+        match dataset.table() {
+            Some(table) => table.verify(dataset.version().map(AsOf::Version))?,
+            // This fails unless the files make one table. Files that are compared in pairs need not.
+            None if options.against.is_none() && !is_lone_file(&dataset, target) => {
+                dataset.statistics()?;
+            }
+            None => {}
+        }
+        if let Some(source) = &options.against {
+            found.mismatch = other.compare((&dataset, target), source, options)?;
         }
         Ok(found)
     }
 
     /// In a folder, a file that does not open is one fault among others.
-    fn decode_all(&self, files: &VortexFiles) -> Result<Verification> {
-        let entries = files.dataset.files().collect_vec();
-        let progress =
-            self.start(Work::Files { count: entries.len(), bytes: files.dataset.size() });
+    fn decode_all(&self, dataset: &Dataset, target: &Location) -> Result<Verification> {
+        let entries = dataset.files().collect_vec();
+        let progress = self.start(Work::Files { count: entries.len(), bytes: dataset.size() });
         let outcomes = self.map_files(&entries, |index, converter| {
             let file = entries[index].open(&ReadOptions::new().with_threads(converter.threads));
             let outcome = file.and_then(|file| Ok((file.rows(), file.verify()?)));
@@ -101,7 +114,7 @@ impl Converter {
             Ok(outcome)
         })?;
         let mut all = Verification {
-            target: files.location.clone(),
+            target: target.clone(),
             files: entries.len() as u64,
             rows: 0,
             segments: 0,
@@ -120,7 +133,10 @@ impl Converter {
                     let faults = found.faults.into_iter();
                     all.faults.extend(faults.map(|own| fault(own.column, own.rows, own.error)));
                 }
-                Err(error) if files.is_lone_file || matches!(error.kind(), ErrorKind::Io(_)) => {
+                Err(error)
+                    if is_lone_file(dataset, target)
+                        || matches!(error.kind(), ErrorKind::Io(_)) =>
+                {
                     return Err(error.context(entry.location()));
                 }
                 Err(error) => all.faults.push(fault(None, None, error)),

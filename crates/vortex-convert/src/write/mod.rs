@@ -6,7 +6,7 @@ mod vortex;
 
 use std::io::Write;
 
-use vortex_dataset::{Location, Output};
+use vortex_dataset::{Location, Output, check_output};
 
 use self::output::Stdout;
 pub(crate) use self::output::cannot_write;
@@ -25,6 +25,11 @@ pub struct OutputOptions {
     pub csv: CsvOutput,
     /// How to write Vortex.
     pub vortex: VortexOptions,
+    /// Where the rows come from. The output must not become a part of these, and a file that
+    /// replaces itself keeps its edition.
+    pub sources: Vec<Location>,
+    /// Whether [`write_tree`](Converter::write_tree) replaces all of a folder's files of its format.
+    pub overwrite: bool,
 }
 
 impl Converter {
@@ -43,6 +48,9 @@ impl Converter {
                 self.copy(source, (file_type, options), (&mut out, target), |more| rows += more);
             return if out.is_closed { Ok(rows) } else { copied.map(|()| rows) };
         }
+        check_output(target, &options.sources)?;
+        let vortex = options.vortex.for_rewriting(&options.sources, target)?;
+        let options = &OutputOptions { vortex, ..options.clone() };
         let progress = self.start(Work::Rows(source.rows));
         let advance = |more| {
             rows += more;
@@ -68,6 +76,12 @@ impl Converter {
                 self.write_vortex(input, (out, target), &options.vortex, advance)?.warnings(),
             );
         } else {
+            let source = match file_type.format {
+                Format::Arrow | Format::ArrowStream if options.vortex.is_subset => {
+                    source.without_unused_categories()
+                }
+                _ => source,
+            };
             file_type.compression.write(out, |out| {
                 let sink = create_sink(file_type.format, out, &source.schema, &options.csv);
                 let mut sink = sink.with_context(context)?;

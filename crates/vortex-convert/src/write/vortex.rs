@@ -44,15 +44,14 @@ pub struct VortexOptions {
 }
 
 impl VortexOptions {
-    /// The options for writing a source to a target: a file that replaces itself keeps its edition.
-    ///
-    /// # Errors
-    ///
-    /// If that file cannot be opened, or this release lacks its edition.
-    pub fn for_rewriting(&self, source: &Location, target: &Location) -> Result<Self> {
+    /// The options for writing some sources to a target. A file that replaces itself keeps its edition.
+    pub(crate) fn for_rewriting(&self, sources: &[Location], target: &Location) -> Result<Self> {
+        let is_target = |source: &&Location| source.is_within(target) && target.is_within(source);
         let is_vortex = Format::of(target).is_ok_and(|format| format == Format::Vortex);
-        let is_same = source.is_within(target) && target.is_within(source);
-        if self.edition.is_some() || !is_vortex || !is_same {
+        let Some(source) = sources.iter().find(is_target).filter(|_| is_vortex) else {
+            return Ok(self.clone());
+        };
+        if self.edition.is_some() {
             return Ok(self.clone());
         }
         let file = source.open(&ReadOptions::new().with_threads(1));
@@ -131,6 +130,14 @@ impl VortexInput {
             }
         });
         Ok(Self { table: schema.into(), rows, bytes, warnings, batches: Box::new(batches) })
+    }
+
+    /// Changes the metadata of its Arrow schema, if it has one.
+    pub(crate) fn map_schema(mut self, change: impl FnOnce(SchemaRef) -> SchemaRef) -> Self {
+        if let TableType::Arrow(schema) = &mut self.table {
+            *schema = change(schema.clone());
+        }
+        self
     }
 
     /// The rows bypass Arrow, which would lose extension types and a root that is no struct, unless

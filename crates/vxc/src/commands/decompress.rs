@@ -7,13 +7,13 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use itertools::Itertools;
 use vortex_convert::{
-    Converter, FileType, Format, OutputOptions, Source, VortexFiles, VortexOptions, column_names,
+    Converter, FileType, Format, OutputOptions, Source, VortexOptions, column_names, is_lone_file,
     is_standard_stream, without_foreign_schemas,
 };
 use vortex_dataset::{Dataset, Location};
 
 use super::{WrongUsage, overwrite};
-use crate::flags::{CsvOutputFlags, Selection, Threads, TypeFlags, VortexFlags, location};
+use crate::flags::{CsvOutputFlags, Selection, Threads, TypeFlags, Version, VortexFlags, location};
 use crate::terminal;
 
 #[derive(Args)]
@@ -44,8 +44,13 @@ pub(crate) struct Decompress {
     /// Without it, standard output is aligned on a terminal and else CSV. Arrow on it is a stream.
     #[arg(long, value_name = "NAME")]
     format: Option<FileType>,
+    /// Replace all files of that format in the folder OUT
+    #[arg(long)]
+    overwrite: bool,
     #[command(flatten)]
     types: TypeFlags,
+    #[command(flatten)]
+    version: Version,
     #[command(flatten)]
     threads: Threads,
     #[command(flatten)]
@@ -58,22 +63,24 @@ impl Decompress {
     pub(super) fn run(self) -> Result<()> {
         let file_type = self.file_type().map_err(WrongUsage::new)?;
         self.guard_output()?;
-        let converter = self.threads.converter(true);
-        let mut files = converter.open_vortex(&self.input)?;
-        files.dataset = self.selection.narrow(&files.dataset, self.columns.iter().flatten())?;
+        let converter = self.threads.converter(true).with_as_of(self.version.as_of);
+        let whole = converter.open_vortex(&self.input)?;
+        let dataset = self.selection.narrow(&whole)?;
 
         let is_shown = is_standard_stream(&self.output) && io::stdout().is_terminal();
-        let vortex = self.vortex.options().for_rewriting(&self.input, &self.output)?;
+        let is_subset = !self.selection.is_everything();
         let options = OutputOptions {
             format: Some(file_type),
             csv: self.csv.options(is_shown),
-            vortex: VortexOptions { is_subset: !self.selection.is_everything(), ..vortex },
+            vortex: VortexOptions { is_subset, ..self.vortex.options() },
+            sources: vec![self.input.clone()],
+            overwrite: self.overwrite,
         };
         if self.output.ends_with_slash() {
-            return self.write_tree(&converter, &files, &options);
+            return self.write_tree(&converter, &dataset, &options);
         }
-        let columns = self.columns(&files.dataset)?;
-        let source = self.read(&files.dataset, columns.as_deref(), files.is_lone_file)?;
+        let columns = self.columns(&dataset)?;
+        let source = self.read(&dataset, columns.as_deref(), is_lone_file(&whole, &self.input))?;
         match terminal::room().filter(|_| is_shown && self.format.is_none()) {
             Some(room) => terminal::print_aligned(source, room),
             None => Ok(converter.write(source, &self.output, &options).map(drop)?),
@@ -103,7 +110,7 @@ impl Decompress {
     /// Without a flag that chooses anything, two Vortex files are more likely a pattern than meant.
     fn guard_output(&self) -> Result<()> {
         let (input, output) = (&self.input, &self.output);
-        if !overwrite::may_be_by_accident(input, output) {
+        if self.overwrite || !overwrite::may_be_by_accident(input, output) {
             return Ok(());
         }
         let is_copy = self.selection.is_everything()
@@ -125,15 +132,14 @@ impl Decompress {
     fn write_tree(
         &self,
         converter: &Converter,
-        files: &VortexFiles,
+        dataset: &Dataset,
         options: &OutputOptions,
     ) -> Result<()> {
-        let dataset = &files.dataset;
         let mut columns = self.columns(dataset)?.unwrap_or(dataset.column_names()?.to_vec());
         columns.retain(|name| !dataset.partition_columns().contains(name.as_str()));
         ensure!(!columns.is_empty(), "no column would be left for the files");
         let read = |file: &Dataset| self.read(file, Some(&columns), false);
-        Ok(converter.write_tree(files, &self.output, options, read)?)
+        Ok(converter.write_tree((&self.input, dataset), &self.output, options, read)?)
     }
 
     /// The chosen rows of some columns, in the declared types.

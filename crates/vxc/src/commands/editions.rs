@@ -9,6 +9,8 @@ use vortex_array_core::edition::Member;
 use vortex_btrblocks::BtrBlocksCompressorBuilder;
 use vortex_convert::DEFAULT_EDITION;
 
+use super::choices::choices_text;
+use super::readers::readers_of;
 use crate::terminal::{self, FAINT, STRONG};
 
 const MEMBERS: [(Member, &str); 5] = [
@@ -40,7 +42,8 @@ impl Editions {
             return terminal::print_json(&all.iter().map(Entry::json).collect());
         }
         let earlier = [None].into_iter().chain(all.iter().map(Some));
-        terminal::print(all.iter().zip(earlier).map(|(entry, base)| entry.text(base)).join("\n\n"))
+        let entries = all.iter().zip(earlier).map(|(entry, base)| entry.text(base));
+        terminal::print([choices_text()].into_iter().chain(entries).join("\n\n"))
     }
 }
 
@@ -108,10 +111,7 @@ impl Entry {
 
     fn heading(&self) -> String {
         let default = if self.edition == DEFAULT_EDITION { " (default)" } else { "" };
-        let readers = match self.edition.oldest_reader() {
-            Some(release) => format!("Vortex {release} and later"),
-            None => "vxc alone".to_owned(),
-        };
+        let readers = readers_of(self.edition);
         format!("{STRONG}{}{STRONG:#}{default}, read by {readers}", self.edition.name())
     }
 }

@@ -1,5 +1,6 @@
 //! The subcommands, and the arguments that they share.
 
+mod choices;
 mod completions;
 mod compress;
 mod decompress;
@@ -10,6 +11,7 @@ mod printing;
 mod readers;
 mod sql;
 mod sum;
+mod table;
 mod totals;
 mod verify;
 
@@ -20,9 +22,11 @@ use clap::Subcommand;
 use vortex_convert::InputOptions;
 use vortex_dataset::Location;
 
+pub(crate) use self::choices::help_with_choices;
+
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Write a table or a folder of tables as Vortex files
+    /// Write a file or a folder of any format as Vortex files
     Compress(compress::Compress),
     /// Write some or all rows of Vortex files in any format
     Decompress(decompress::Decompress),
@@ -36,6 +40,16 @@ pub(crate) enum Command {
     Inspect(inspect::Inspect),
     /// Check every byte, and prove the values equal to their source
     Verify(verify::Verify),
+    /// Add rows to a table as one commit, or replace some; create the table if need be
+    Append(table::Append),
+    /// Delete the rows of a table for which a condition is true
+    Delete(table::Delete),
+    /// Merge a table's small files, and change how they are stored
+    Optimize(table::Optimize),
+    /// List a table's versions, and what each changed
+    History(table::History),
+    /// Remove a table's old versions, and the files that only they need
+    Vacuum(table::Vacuum),
     /// List the editions that files can be written for
     Editions(editions::Editions),
     /// Print a completion script for a shell
@@ -52,6 +66,11 @@ impl Command {
             Self::Sql(command) => command.run(),
             Self::Inspect(command) => command.run(),
             Self::Verify(command) => command.run(),
+            Self::Append(command) => command.run(),
+            Self::Delete(command) => command.run(),
+            Self::Optimize(command) => command.run(),
+            Self::History(command) => command.run(),
+            Self::Vacuum(command) => command.run(),
             Self::Editions(command) => command.run(),
             Self::Completions(command) => command.run(),
         }

@@ -1,6 +1,12 @@
 //! Who can read a file.
 
+use vortex_array_core::Edition;
 use vortex_file::Requirement;
+
+/// Who reads every file of an edition.
+pub(super) fn readers_of(edition: &Edition) -> String {
+    edition.oldest_reader().map_or("vxc alone".to_owned(), |release| format!("Vortex {release}+"))
+}
 
 /// Who reads a file, and what keeps older readers out.
 pub(super) fn oldest_reader(requirement: &Requirement) -> String {

@@ -5,7 +5,7 @@ use clap::Args;
 use vortex_arrow::fields::exact_scale;
 use vortex_dataset::Location;
 
-use crate::flags::{Selection, Threads, location};
+use crate::flags::{Selection, Threads, Version, location};
 use crate::terminal;
 
 #[derive(Args)]
@@ -24,13 +24,19 @@ pub(crate) struct Sum {
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
+    version: Version,
+    #[command(flatten)]
     threads: Threads,
 }
 
 impl Sum {
     pub(super) fn run(self) -> Result<()> {
-        let dataset = self.threads.converter(false).open_vortex(&self.input)?.dataset;
-        let dataset = self.selection.narrow(&dataset, [&self.column])?;
+        let dataset = self
+            .threads
+            .converter(false)
+            .with_as_of(self.version.as_of)
+            .open_vortex(&self.input)?;
+        let dataset = self.selection.narrow(&dataset)?;
         let scan = self.selection.scan(&dataset)?.with_columns([&self.column]);
         let total = scan.sum(&self.column)?;
         let scale = exact_scale(scan.schema()?.field(0)).unwrap_or(0);

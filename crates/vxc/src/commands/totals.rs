@@ -4,11 +4,10 @@ use anyhow::{Context, Result, bail};
 use bytesize::ByteSize;
 use clap::Args;
 use vortex_convert::{Source, column_names};
-use vortex_dataset::{Batches, Dataset, Location, TotalsQuery};
-use vortex_totals::TooManyGroups;
+use vortex_dataset::{Batches, Dataset, Location, TooManyGroups, TotalsQuery};
 
 use super::printing::Printing;
-use crate::flags::{Selection, Threads, location};
+use crate::flags::{Selection, Threads, Version, location};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -44,6 +43,8 @@ pub(crate) struct Totals {
     #[arg(long, value_name = "SIZE", default_value = "2GiB", value_parser = parse_size)]
     max_memory: usize,
     #[command(flatten)]
+    version: Version,
+    #[command(flatten)]
     threads: Threads,
     #[command(flatten)]
     printing: Printing,
@@ -51,8 +52,8 @@ pub(crate) struct Totals {
 
 impl Totals {
     pub(super) fn run(self) -> Result<()> {
-        let converter = self.threads.converter(false);
-        let totals = match self.totals(&converter.open_vortex(&self.input)?.dataset) {
+        let converter = self.threads.converter(false).with_as_of(self.version.as_of);
+        let totals = match self.totals(&converter.open_vortex(&self.input)?) {
             Err(error) if TooManyGroups::caused(&error) => {
                 bail!("{error}; raise --max-memory, or total a part with --where")
             }
@@ -63,7 +64,7 @@ impl Totals {
 
     fn totals(&self, dataset: &Dataset) -> vortex_array_core::Result<Batches> {
         let lists = [&self.by, &self.sum, &self.min, &self.max, &self.mean];
-        let dataset = self.selection.narrow(dataset, lists.into_iter().flatten())?;
+        let dataset = self.selection.narrow(dataset)?;
         let known = dataset.column_names()?;
         let [by, sum, min, max, mean] = lists.map(|lists| column_names(lists, known));
         let query = TotalsQuery::new().by(by).sum(sum).min(min).max(max).mean(mean);

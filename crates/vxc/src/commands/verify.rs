@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use vortex_convert::{Verification, VerifyOptions};
 use vortex_dataset::Location;
 
-use crate::flags::{InputFlags, Threads, location};
+use crate::flags::{InputFlags, Threads, Version, location};
 use crate::terminal::figures::counted;
 use crate::terminal::{self, GOOD, escaped};
 
@@ -18,7 +18,8 @@ differs. Either makes the exit code 1. The input flags describe SOURCE.
 Examples:
   vxc verify ledger.vortex
   vxc verify ledger.vortex --against ledger.csv
-  vxc verify out/ --against lake/ --json")]
+  vxc verify out/ --against lake/ --json
+  vxc verify ledger/ --against export.parquet --unordered")]
 pub(crate) struct Verify {
     /// A Vortex file, a folder, a quoted glob or a table
     #[arg(value_name = "IN", value_parser = location())]
@@ -26,9 +27,14 @@ pub(crate) struct Verify {
     /// Also compare every value with a file, a folder, a glob or a table of any format
     #[arg(long, value_name = "SOURCE", value_parser = location())]
     against: Option<Location>,
+    /// Let the rows of SOURCE be in any order, as after --sort-by or changes to a table
+    #[arg(long, requires = "against")]
+    unordered: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    version: Version,
     #[command(flatten)]
     threads: Threads,
     #[command(flatten)]
@@ -38,8 +44,12 @@ pub(crate) struct Verify {
 impl Verify {
     pub(super) fn run(self) -> Result<()> {
         let (against, input) = (self.against.clone(), self.input_flags.options());
-        let options = VerifyOptions { against, input, unordered: false };
-        let found = self.threads.converter(true).verify(&self.input, &options);
+        let options = VerifyOptions { against, input, unordered: self.unordered };
+        let found = self
+            .threads
+            .converter(true)
+            .with_as_of(self.version.as_of)
+            .verify(&self.input, &options);
         let printed = match &found {
             Ok(found) if self.json => terminal::print_json(&found.to_json()),
             Err(error) if self.json => terminal::print_json(&failure_json(&error.to_string())),

@@ -8,11 +8,11 @@ mod storage;
 use clap::Args;
 use clap::builder::{OsStringValueParser, RangedU64ValueParser, TypedValueParser};
 use vortex_convert::Converter;
-use vortex_dataset::Location;
+use vortex_dataset::{AsOf, Location};
 
 pub(crate) use self::formats::{CsvOutputFlags, InputFlags, TypeFlags};
 pub(crate) use self::selection::Selection;
-pub(crate) use self::storage::VortexFlags;
+pub(crate) use self::storage::{StorageFlags, VortexFlags};
 use crate::terminal::Reporter;
 
 #[derive(Args, Clone, Copy, Default)]
@@ -32,6 +32,13 @@ impl Threads {
     pub(crate) fn converter(self, shows_progress: bool) -> Converter {
         Converter::new().with_threads(self.count()).with_monitor(Reporter::new(shows_progress))
     }
+}
+
+#[derive(Args, Clone, Copy)]
+pub(crate) struct Version {
+    /// Read a table as it was in a version, or at a time such as "2024-01-31 23:59:59+01:00"
+    #[arg(long, value_name = "VERSION|TIME")]
+    pub(crate) as_of: Option<AsOf>,
 }
 
 /// Accepts a path or a URL.

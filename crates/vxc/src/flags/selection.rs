@@ -1,7 +1,6 @@
 //! The flags that choose rows and columns.
 
 use clap::Args;
-use itertools::Itertools;
 use vortex_array_core::Result;
 use vortex_dataset::{Dataset, DatasetScan};
 use vortex_file::Predicate;
@@ -34,16 +33,10 @@ impl Selection {
         self.rows.is_some()
     }
 
-    /// The files that may have chosen rows, with the columns that some lists name. All files count
-    /// for the numbers of rows.
-    pub(crate) fn narrow<'a>(
-        &self,
-        dataset: &Dataset,
-        lists: impl IntoIterator<Item = &'a String>,
-    ) -> Result<Dataset> {
-        let names = lists.into_iter().flat_map(|list| list.split(',')).map_into().collect_vec();
+    /// The files that may have chosen rows. All files count for the numbers of rows.
+    pub(crate) fn narrow(&self, dataset: &Dataset) -> Result<Dataset> {
         match (&self.predicate, &self.rows) {
-            (Some(predicate), None) => dataset.narrowed(predicate, &names),
+            (Some(predicate), None) => dataset.narrowed(predicate, &[]),
             _ => Ok(dataset.clone()),
         }
     }

@@ -4,6 +4,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use vortex_array_core::Edition;
 use vortex_convert::VortexOptions;
+use vortex_dataset::Storage;
 
 #[derive(Args)]
 #[command(next_help_heading = "Storage")]
@@ -23,7 +24,14 @@ pub(crate) struct StorageFlags {
 }
 
 impl StorageFlags {
-    pub(crate) fn options(&self) -> VortexOptions {
+    /// What is not given stays as the table has it.
+    pub(crate) fn of_table(&self) -> Storage {
+        let given = |lists: &[String]| (!lists.is_empty()).then(|| lists.to_vec());
+        let (edition, compact) = (self.edition, self.compact.then_some(true));
+        Storage { sort_by: given(&self.sort_by), index: given(&self.index), edition, compact }
+    }
+
+    fn options(&self) -> VortexOptions {
         let Self { edition, compact, .. } = *self;
         let (sort_by, index) = (self.sort_by.clone(), self.index.clone());
         VortexOptions { edition, compact, sort_by, index, ..VortexOptions::default() }

@@ -1,7 +1,7 @@
 //! A scratch folder to run the command in.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
@@ -11,6 +11,9 @@ use arrow_ipc::writer::FileWriter;
 use arrow_select::concat::concat_batches;
 use itertools::Itertools;
 use tempfile::TempDir;
+use walkdir::WalkDir;
+
+use crate::minio::{self, Minio};
 
 pub(crate) const LEDGER: &str = "\
 id,day,booked,account,amount,settled
@@ -21,11 +24,22 @@ id,day,booked,account,amount,settled
 4,2024-02-29,2024-02-29T12:00:00Z,,1.000000000000000000,false
 ";
 
-pub(crate) struct Folder(TempDir);
+pub(crate) struct Folder(TempDir, Vec<(&'static str, String)>);
 
 impl Folder {
     pub(crate) fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self(TempDir::new().unwrap(), Vec::new())
+    }
+
+    /// A folder whose commands reach `s3://bucket/` on a server.
+    pub(crate) fn with_store(server: &Minio) -> Self {
+        let variables = vec![
+            ("AWS_ENDPOINT_URL", format!("http://{}", server.address)),
+            ("AWS_ACCESS_KEY_ID", minio::KEY.to_owned()),
+            ("AWS_SECRET_ACCESS_KEY", minio::SECRET.to_owned()),
+            ("AWS_REGION", "us-east-1".to_owned()),
+        ];
+        Self(TempDir::new().unwrap(), variables)
     }
 
     /// A folder with `ledger.csv` and `ledger.vortex`.
@@ -81,15 +95,57 @@ impl Folder {
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_vxc"));
         command.args(shlex::split(arguments).unwrap()).current_dir(self.0.path());
-        command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR");
+        command.env_remove("CLICOLOR_FORCE").env_remove("NO_COLOR").envs(self.1.clone());
         command
     }
 
     /// The standard output of a command that has to succeed.
+    #[track_caller]
     pub(crate) fn output(&self, arguments: &str) -> String {
         let done = self.command(arguments).output().unwrap();
         assert!(done.status.success(), "{arguments}: {}", String::from_utf8_lossy(&done.stderr));
         String::from_utf8(done.stdout).unwrap()
+    }
+
+    /// The standard error of a command that has to fail.
+    #[track_caller]
+    pub(crate) fn error(&self, arguments: &str) -> String {
+        let done = self.command(arguments).output().unwrap();
+        let said = String::from_utf8(done.stderr).unwrap();
+        assert_eq!(done.status.code(), Some(1), "{arguments}: {said}");
+        said
+    }
+
+    /// Runs a command that has to fail, with a text in its error.
+    #[track_caller]
+    pub(crate) fn refuses(&self, arguments: &str, reason: &str) {
+        let said = self.error(arguments);
+        assert!(said.contains(reason), "{arguments}: {said}");
+    }
+
+    /// The total of the column `x`.
+    #[track_caller]
+    pub(crate) fn sum(&self, source: &str) -> String {
+        self.output(&format!("sum {source} x")).trim_end().to_owned()
+    }
+
+    /// Writes a Parquet or a Vortex file with the rows of some CSV.
+    pub(crate) fn write_as(&self, name: &str, csv: &str) {
+        self.write(".rows.csv", csv);
+        self.write(name, "");
+        self.output("compress .rows.csv .rows.vortex");
+        let format = if name.ends_with(".vortex") { "vortex" } else { "parquet" };
+        self.output(&format!("decompress .rows.vortex .rows --format {format}"));
+        fs::rename(self.path(".rows"), self.path(name)).unwrap();
+    }
+
+    /// The paths of all files below a folder, hidden ones too.
+    pub(crate) fn files(&self, folder: &str) -> Vec<String> {
+        let entries = WalkDir::new(self.path(folder)).sort_by_file_name().into_iter();
+        let files = entries.map(Result::unwrap).filter(|entry| entry.file_type().is_file());
+        let below =
+            |path: &Path| path.strip_prefix(self.path(folder)).unwrap().display().to_string();
+        files.map(|file| below(file.path())).collect()
     }
 
     /// Each command with its output, its standard error behind `!`, and any exit code but 0.

@@ -101,9 +101,12 @@ fn a_run_that_is_killed_keeps_the_files_that_it_finished() {
     child.kill().unwrap();
     child.wait().unwrap();
 
-    let done = finished();
+    if finished() < 60 {
+        folder.refuses("sum out/ x", "has not finished");
+    }
     let said = files_line(&folder, "compress lake/ out/");
-    assert_eq!(said, format!("{} written, {done} up to date", 60 - done));
+    assert!(said.ends_with("up to date"), "{said}");
+    assert_eq!(folder.files("out").len(), 61, "only the record stands beside the data");
     assert_eq!(folder.output("sum out/ x"), "120000\n");
 }
 

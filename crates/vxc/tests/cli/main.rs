@@ -4,6 +4,11 @@ mod compress;
 mod decimals;
 mod folder;
 mod lake;
+mod listing;
+mod manual;
+#[allow(dead_code)]
+#[path = "../../../vortex-dataset/tests/dataset/minio.rs"]
+mod minio;
 mod pipes;
 mod proof;
 mod query;
@@ -12,7 +17,9 @@ mod safety;
 mod sql;
 #[cfg(target_os = "linux")]
 mod system;
+mod table;
 #[cfg(target_os = "linux")]
 mod terminal;
 mod totals;
 mod usage;
+mod writing;

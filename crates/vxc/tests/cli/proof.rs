@@ -78,6 +78,7 @@ fn trees_merges_and_partitions_are_compared_with_the_files_that_they_came_from()
 #[test]
 fn a_file_without_its_counterpart_is_a_difference() {
     let folder = converted_month();
+    fs::remove_file(folder.path("out/_vxc_sources.json")).unwrap();
     fs::rename(folder.path("out/day=2024-01-30"), folder.path("aside")).unwrap();
     let missing = difference(&folder, "out/ --against lake/");
     assert_eq!(

@@ -98,3 +98,15 @@ fn a_terminal_is_asked_before_one_vortex_file_replaces_another() {
     folder.output("compress ledger.vortex second.vortex");
     assert_eq!(folder.read("second.vortex"), folder.read("ledger.vortex"));
 }
+
+#[test]
+fn a_signal_leaves_a_table_as_it_was() {
+    let folder = Folder::with_table(&wide_table(100_000));
+    folder.output("decompress in.vortex first.vortex --rows 0");
+    folder.output("append first.vortex t/");
+    let before = folder.files("t");
+    let (mut child, _) = stalled(&folder, folder.command("append - t/ --format arrow -q"));
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    assert_eq!(child.wait().unwrap().signal(), Some(Signal::TERM.as_raw()));
+    assert_eq!(folder.files("t"), before);
+}

@@ -11,6 +11,11 @@ fn help_has_examples() {
         "sum -h",
         "inspect --help",
         "verify --help",
+        "append -h",
+        "delete -h",
+        "optimize -h",
+        "history -h",
+        "vacuum -h",
         "editions --help",
         "completions --help",
     ]));
@@ -25,6 +30,8 @@ fn wrong_usage_exits_with_2() {
         "compress a.csv a.vortex --edition core2026.08",
         "compress a.csv a.vortex --threads 0",
         "decompress a.vortex b.xlsx",
+        "append a.csv t/ --key a --replace-where 'a = 1'",
+        "verify a.vortex --unordered",
         "inspekt a.vortex",
     ]));
 }

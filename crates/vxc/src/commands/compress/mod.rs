@@ -9,11 +9,11 @@ use clap::Args;
 use vortex_convert::ConvertOptions;
 use vortex_dataset::Location;
 
-use super::{WrongUsage, check_format, overwrite};
-use crate::flags::{InputFlags, Threads, VortexFlags, location};
+use super::{WrongUsage, check_format, help_with_choices, overwrite};
+use crate::flags::{InputFlags, Threads, Version, VortexFlags, location};
 
 #[derive(Args)]
-#[command(after_help = "\
+#[command(help_template = help_with_choices(), after_help = "\
 Examples:
   vxc compress ledger.parquet ledger.vortex
   vxc compress ledger.parquet ledger.vortex --edition vxc2027.01.0 --compact
@@ -40,6 +40,8 @@ pub(crate) struct Compress {
     #[arg(long)]
     overwrite: bool,
     #[command(flatten)]
+    version: Version,
+    #[command(flatten)]
     threads: Threads,
     /// Print no progress and no summary, but only warnings and errors
     #[arg(long, short)]
@@ -59,15 +61,17 @@ impl Compress {
             partition_by: self.partition_by,
             overwrite: self.overwrite,
         };
-        let is_folder = options.writes_folder(&self.output).map_err(WrongUsage::new)?;
         check_format(&self.input, &options.input)?;
-        if !self.overwrite && overwrite::may_be_by_accident(&self.input, &self.output) {
-            overwrite::ask(&self.input, &self.output)?;
+        let converter = self.threads.converter(!self.quiet).with_as_of(self.version.as_of);
+        let output = &self.output;
+        let is_folder = options.writes_folder(output).map_err(WrongUsage::new)?;
+        if !self.overwrite && overwrite::may_be_by_accident(&self.input, output) {
+            overwrite::ask(&self.input, output)?;
         }
-        let converter = self.threads.converter(!self.quiet);
-        let conversion = converter.convert(&self.input, &self.output, &options)?;
+        let conversion = converter.convert(&self.input, output, &options)?;
         if !self.quiet {
             summary::report(&conversion, is_folder, start.elapsed());
+            summary::advise(&conversion, &options.vortex);
         }
         Ok(())
     }

@@ -4,20 +4,21 @@ use std::time::Duration;
 
 use indicatif::HumanCount;
 use itertools::Itertools;
-use vortex_convert::{Conversion, DEFAULT_EDITION};
+use vortex_convert::{Conversion, DEFAULT_EDITION, VortexOptions};
 use vortex_file::Requirement;
 
+use crate::commands::choices::Choice;
 use crate::commands::readers::oldest_reader;
 use crate::terminal::{self, Table};
 
 pub(super) fn report(conversion: &Conversion, is_folder: bool, time: Duration) {
     let (mut facts, files, edition) = (Table::of_facts(), &conversion.written, conversion.edition);
     if is_folder {
-        let kept = match conversion.up_to_date as u64 {
-            0 => String::new(),
-            kept => format!(", {} up to date", HumanCount(kept)),
-        };
-        facts.push([&"files", &format_args!("{} written{kept}", HumanCount(files.len() as u64))]);
+        let others = [(conversion.up_to_date, "up to date"), (conversion.removed, "removed")];
+        let others = others.into_iter().filter(|&(count, _)| count > 0);
+        let counts = [(files.len(), "written")].into_iter().chain(others);
+        let mut counts = counts.map(|(count, how)| format!("{} {how}", HumanCount(count as u64)));
+        facts.push([&"files", &counts.join(", ")]);
     }
     if let Some(requirement) = Requirement::strictest(files.iter().map(|file| &file.requirement)) {
         let after = conversion.bytes();
@@ -31,6 +32,11 @@ pub(super) fn report(conversion: &Conversion, is_folder: bool, time: Duration) {
         facts.push([&"oldest reader", &oldest_reader(requirement)]);
     }
     terminal::report(facts);
+}
+
+/// Names what would make the files smaller, where they are larger than they should be.
+pub(super) fn advise(conversion: &Conversion, options: &VortexOptions) {
+    let (files, edition) = (&conversion.written, conversion.edition);
     let plain = files.iter().flat_map(|file| &file.plain_wide_decimals).unique().collect_vec();
     if !plain.is_empty() {
         terminal::hint(format_args!(
@@ -41,6 +47,19 @@ pub(super) fn report(conversion: &Conversion, is_folder: bool, time: Duration) {
             DEFAULT_EDITION.name()
         ));
     }
+    if conversion.source_bytes.is_none_or(|before| conversion.bytes() <= before) {
+        return;
+    }
+    let advice = match Choice::smaller_than(edition, options.compact) {
+        Some(choice) => format!(
+            "{} gives smaller files, read by {}; --estimate compares the choices",
+            choice.flags(),
+            choice.readers()
+        ),
+        None if options.sort_by.is_empty() => "--sort-by may give smaller files".to_owned(),
+        None => return,
+    };
+    terminal::hint(format_args!("the output is larger than the input; {advice}"));
 }
 
 pub(super) fn change(before: u64, after: u64) -> String {

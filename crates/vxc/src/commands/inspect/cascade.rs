@@ -37,6 +37,10 @@ impl Cascades {
         self.0.values().map(|cascade| cascade.bytes).sum()
     }
 
+    pub(super) fn has_index(&self) -> bool {
+        self.0.values().any(|cascade| cascade.role == Role::Index)
+    }
+
     pub(super) fn largest_first(&self) -> impl Iterator<Item = &Cascade> {
         self.0.values().sorted_by_key(|cascade| Reverse(cascade.bytes))
     }
@@ -48,6 +52,7 @@ impl Cascade {
             Role::Dictionary => "dictionary",
             Role::Codes => "codes",
             Role::ZoneMap => "zone_map",
+            Role::Index => "index",
             _ => "values",
         }
     }

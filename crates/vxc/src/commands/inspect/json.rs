@@ -40,6 +40,14 @@ pub(super) fn report(summary: &Summary) -> Value {
         "columns": columns.collect_vec(),
         "shared_cascades": cascades(&summary.shared),
         "files": summary.files.unwrap_or(1),
+        "table": summary.table.as_ref().map(|(version, table)| json!({
+            "version": version,
+            "edition": table.edition.name(),
+            "compact": table.compact,
+            "partition_by": table.partition_by,
+            "sort_by": table.sort_by,
+            "index": table.index,
+        })),
     })
 }
 

@@ -7,10 +7,11 @@ mod text;
 
 use anyhow::Result;
 use clap::Args;
+use vortex_convert::is_lone_file;
 use vortex_dataset::Location;
 
 use self::summary::Summary;
-use crate::flags::{Threads, location};
+use crate::flags::{Threads, Version, location};
 use crate::terminal;
 
 #[derive(Args)]
@@ -29,12 +30,15 @@ pub(crate) struct Inspect {
     /// Print JSON, with every cascade
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    version: Version,
 }
 
 impl Inspect {
     pub(super) fn run(self) -> Result<()> {
-        let files = Threads::default().converter(false).open_vortex(&self.input)?;
-        let summary = Summary::of(&files)?;
+        let converter = Threads::default().converter(false).with_as_of(self.version.as_of);
+        let dataset = converter.open_vortex(&self.input)?;
+        let summary = Summary::of(&dataset, is_lone_file(&dataset, &self.input))?;
         if self.json {
             terminal::print_json(&json::report(&summary))
         } else {

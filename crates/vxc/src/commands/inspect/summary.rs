@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 use vortex_array_core::DType;
 use vortex_arrow::fields::exact_scale;
 use vortex_arrow::{dtype_of, type_name};
-use vortex_convert::{VortexFiles, cells};
-use vortex_dataset::ColumnStatistics;
+use vortex_convert::cells;
+use vortex_dataset::{ColumnStatistics, Dataset, TableMetadata};
 use vortex_file::{ColumnInfo, Inspection, Requirement};
 
 use super::cascade::Cascades;
@@ -19,6 +19,8 @@ use super::cascade::Cascades;
 pub(super) struct Summary {
     /// The number of files, unless the input was one.
     pub(super) files: Option<usize>,
+    /// The version of a table, and its settings.
+    pub(super) table: Option<(u64, TableMetadata)>,
     pub(super) rows: u64,
     pub(super) bytes: u64,
     /// Whether every file has them.
@@ -66,8 +68,7 @@ impl Stored {
 }
 
 impl Summary {
-    pub(super) fn of(input: &VortexFiles) -> Result<Self> {
-        let dataset = &input.dataset;
+    pub(super) fn of(dataset: &Dataset, is_lone_file: bool) -> Result<Self> {
         let schema = dataset.schema()?;
         let found = Mutex::new((HashMap::new(), Cascades::default()));
         let files = dataset.map_files(|_, file| {
@@ -92,13 +93,14 @@ impl Summary {
                 let Stored { cascades, predictions, dtype: own } =
                     stored.remove(&key).unwrap_or_default();
                 // A lone file may have a type that Arrow lacks.
-                let dtype = own.as_ref().filter(|_| input.is_lone_file).unwrap_or(dtype);
+                let dtype = own.as_ref().filter(|_| is_lone_file).unwrap_or(dtype);
                 let is_partition = dataset.partition_columns().contains(key.0.as_str());
                 let column = Column::new(key.0, field, dtype, known)?;
                 anyhow::Ok(Column { cascades, predictions, is_partition, ..column })
             });
         Ok(Self {
-            files: (!input.is_lone_file).then_some(dataset.files().len()),
+            files: (!is_lone_file).then_some(dataset.files().len()),
+            table: dataset.version().zip(dataset.table_metadata().cloned()),
             rows: dataset.rows()?,
             bytes: dataset.size(),
             checksums: !checksums.contains(&false),

@@ -48,9 +48,20 @@ fn facts(summary: &Summary) -> String {
     if let Some(files) = summary.files {
         facts.push([&"files", &HumanCount(files as u64)]);
     }
-    let partitions = summary.columns.iter().filter(|column| column.is_partition).collect_vec();
-    if !partitions.is_empty() {
-        facts.push([&"partitions", &partitions.iter().map(|column| &column.name).join(", ")]);
+    if let Some((version, table)) = &summary.table {
+        facts.push([&"version", version]);
+        facts.push([&"edition", &table.edition.name()]);
+    }
+    let names = |has: fn(&Column) -> bool| {
+        summary.columns.iter().filter(|column| has(column)).map(|column| &column.name).join(", ")
+    };
+    let lists = [
+        ("partitions", names(|column| column.is_partition)),
+        ("sorted by", summary.table.iter().flat_map(|(_, table)| &table.sort_by).join(", ")),
+        ("indexed", names(|column| column.cascades.has_index())),
+    ];
+    for (label, names) in lists.iter().filter(|(_, names)| !names.is_empty()) {
+        facts.push([label, names]);
     }
     facts.push([&"rows", &HumanCount(summary.rows)]);
     facts.push([&"bytes", &HumanCount(summary.bytes)]);
@@ -103,8 +114,9 @@ fn bound(column: &Column, text: Option<&str>) -> String {
 
 /// The largest cascade in each role of a column's data, if it has any.
 fn encodings(name: &str, cascades: &Cascades) -> Option<String> {
-    let cascades = cascades.largest_first().filter(|cascade| cascade.role != Role::ZoneMap);
-    let cascades = cascades.collect_vec();
+    let cascades = cascades.largest_first();
+    let cascades =
+        cascades.filter(|own| !matches!(own.role, Role::ZoneMap | Role::Index)).collect_vec();
     let largest = cascades.iter().unique_by(|cascade| cascade.role_name()).collect_vec();
     let mut lines = vec![format!("{STRONG}{}{STRONG:#}", escaped(name))];
     for cascade in &largest {
