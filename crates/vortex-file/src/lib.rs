@@ -26,7 +26,6 @@ pub use crate::atomic::AtomicFile;
 pub use crate::file::{Opening, ReadOptions, VortexFile};
 pub use crate::format::layout::Role;
 pub use crate::inspect::{ColumnInfo, Inspection, PredictionInfo, SegmentInfo};
-pub use crate::names::column_named;
 pub use vortex_arrow::text::Number;
 
 pub use crate::predicate::{Bounds, Hex, Literal, Predicate};

@@ -3,15 +3,6 @@
 use vortex_array_core::{Field, Result};
 use vortex_arrow::ColumnIndex;
 
-/// The position of the column with a name.
-///
-/// # Errors
-///
-/// If there is none. The message then gives the nearest name.
-pub fn column_named(columns: &[Field], name: &str) -> Result<usize> {
-    index_of(columns).position(name)
-}
-
 pub(crate) fn index_of(columns: &[Field]) -> ColumnIndex<'_> {
     ColumnIndex::new(columns.iter().map(|column| &*column.name))
 }

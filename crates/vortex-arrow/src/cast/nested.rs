@@ -14,6 +14,7 @@ use super::CastError;
 use super::leaf::{self, relayout};
 use crate::fields::child_fields;
 use crate::text::Notation;
+use crate::{ColumnIndex, distinct_names};
 
 pub(super) fn cast(
     array: &ArrayRef,
@@ -51,10 +52,8 @@ pub(super) fn cast(
         (_, target @ Dictionary(_, values)) => {
             Ok(relayout(&cast(array, from, &typed(to, values), notation)?, target)?)
         }
-        (Struct(have), Struct(want))
-            if have.iter().all(|field| want.find(field.name()).is_some()) =>
-        {
-            structs(array.as_struct(), want, notation)
+        (Struct(have), Struct(want)) if let Some(sources) = sources(have, want) => {
+            structs(array.as_struct(), want, &sources, notation)
         }
         (Map(source, _), Map(entry, sorted)) => {
             maps(array.as_map(), source, entry, *sorted, notation)
@@ -78,14 +77,27 @@ fn item(data_type: &DataType) -> Option<&FieldRef> {
     }
 }
 
-fn structs(array: &StructArray, to: &Fields, notation: &Notation) -> Result<ArrayRef, CastError> {
+/// For each field of `to`, the position of its namesake in `from`. `None` if a field would be lost.
+fn sources(from: &Fields, to: &Fields) -> Option<Vec<Option<usize>>> {
+    let index = ColumnIndex::new(from.iter().map(|field| field.name().as_str()));
+    let names = distinct_names(to.iter().map(|field| field.name().as_str()));
+    let sources: Vec<_> = names.iter().map(|name| index.get(name)).collect();
+    (sources.iter().flatten().count() == from.len()).then_some(sources)
+}
+
+fn structs(
+    array: &StructArray,
+    to: &Fields,
+    sources: &[Option<usize>],
+    notation: &Notation,
+) -> Result<ArrayRef, CastError> {
     // What lies under a null struct need not fit.
     let (_, children) = array.flatten();
-    let child = |to: &FieldRef| match array.fields().find(to.name()) {
-        Some((index, from)) => cast(&children[index], from, to, notation),
+    let child = |(to, source): (&FieldRef, &Option<usize>)| match *source {
+        Some(index) => cast(&children[index], &array.fields()[index], to, notation),
         None => Ok(new_null_array(to.data_type(), array.len())),
     };
-    let children = to.iter().map(child).collect::<Result<_, _>>()?;
+    let children = to.iter().zip(sources).map(child).collect::<Result<_, _>>()?;
     let nulls = array.nulls().cloned();
     Ok(Arc::new(StructArray::try_new_with_length(to.clone(), children, nulls, array.len())?))
 }

@@ -120,6 +120,14 @@ fn what_no_row_shows_need_not_fit() {
 }
 
 #[test]
+fn fields_of_one_name_keep_their_own_values() {
+    let columns = [1, 2].map(|value| Arc::new(Int64Array::from(vec![value])) as ArrayRef);
+    let twins = StructArray::new(vec![field(Int64); 2].into(), columns.into(), None);
+    let narrowed = to(twins, Struct(vec![field(Int8); 2].into())).unwrap();
+    assert_eq!(array_value_to_string(&narrowed, 0).unwrap(), "{x: 1, x: 2}");
+}
+
+#[test]
 fn an_item_that_does_not_fit_is_blamed_on_its_row() {
     let rows = [Some(vec![Some(999)]), Some(vec![Some(1), None]), None, Some(vec![Some(300)])];
     let lists = ListArray::from_iter_primitive::<Int64Type, _, _>(rows);

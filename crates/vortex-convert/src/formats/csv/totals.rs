@@ -1,8 +1,8 @@
 //! Notices the rows that add up the rows above them.
 //!
 //! A sum alone proves little, as 10, 20 and 30 show. So a row must also stand out: by a label such
-//! as `Subtotal`, by lacking the first cell that all others have, or by coming last, after enough
-//! rows to rule out chance.
+//! as `Subtotal` or any word in place of a date, by lacking the first cell that all others have, or
+//! by coming last, after enough rows to rule out chance.
 
 use std::sync::Arc;
 
@@ -109,16 +109,15 @@ impl TotalRows {
                 }
             }
             let lacks_first_cell = cells[0].is_null(row);
-            let is_labelled = any_terms > 0 && row_of(row).flatten().any(mentions_totals);
-            let is_subtotal = is_labelled || telling_terms >= 2 && lacks_first_cell;
             let lacks_first_value = || {
-                let above = row
-                    .checked_sub(1)
-                    .map_or(&*self.last_first_cell, |above| cells[0].value(above));
-                looks_like_value(above) && !looks_like_value(cells[0].value(row))
+                let above = row.checked_sub(1).map(|above| cells[0].value(above));
+                looks_like_value(above.unwrap_or(&self.last_first_cell))
+                    && !looks_like_value(cells[0].value(row))
             };
-            let ends_table =
-                is_labelled || grand_terms >= 3 || telling_terms >= 2 && lacks_first_value();
+            let is_labelled = any_terms > 0 && row_of(row).flatten().any(mentions_totals)
+                || telling_terms >= 2 && !lacks_first_cell && lacks_first_value();
+            let is_subtotal = is_labelled || telling_terms >= 2 && lacks_first_cell;
+            let ends_table = is_labelled || grand_terms >= 3;
             self.footer = match self.footer {
                 _ if ends_table => Some((line, 1)),
                 Some((first, rows))

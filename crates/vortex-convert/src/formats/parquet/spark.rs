@@ -47,11 +47,15 @@ pub(super) struct Calendar {
 impl Calendar {
     /// Takes the keys out of a schema, as they do not hold for the values that are read.
     pub(super) fn take(schema: &mut Schema, has_int96: bool) -> Self {
-        let version = schema.metadata.get(VERSION).cloned();
-        let is_before = |release: &str| version.as_deref().is_some_and(|version| version < release);
-        let has_legacy_dates = schema.metadata.remove(LEGACY_DATES).is_some() || is_before("3.0");
-        let has_legacy_int96 = schema.metadata.remove(LEGACY_INT96).is_some() || is_before("3.1");
-        if is_before("3.1") {
+        let numbers =
+            |version: &String| version.split('.').map_while(|part| part.parse().ok()).collect();
+        let version: Option<Vec<u32>> = schema.metadata.get(VERSION).map(numbers);
+        let is_before = |release: [u32; 2]| {
+            version.as_ref().is_some_and(|it| !it.is_empty() && it[..] < release[..])
+        };
+        let has_legacy_dates = schema.metadata.remove(LEGACY_DATES).is_some() || is_before([3, 0]);
+        let has_legacy_int96 = schema.metadata.remove(LEGACY_INT96).is_some() || is_before([3, 1]);
+        if is_before([3, 1]) {
             schema.metadata.remove(VERSION);
         }
         Self {
