@@ -349,5 +349,7 @@ pub static VXC_2026_12_1: Edition = Edition::extending(&VXC_2026_12_0, "vxc2026.
 ]);
 
 /// `vxc2027.01.0`, which adds this project's formats for large tables. No Vortex release reads those.
-pub static VXC_2027_01_0: Edition = Edition::extending(&VXC_2026_12_1, "vxc2027.01.0")
-    .adding(&[(Member::Layout, &["vxc.indexed", "vxc.predicted_v2", "vxc.shared_dict"])]);
+pub static VXC_2027_01_0: Edition = Edition::extending(&VXC_2026_12_1, "vxc2027.01.0").adding(&[
+    (Member::Array, &["vxc.binned_v2", "vxc.matches", "vxc.recent"]),
+    (Member::Layout, &["vxc.indexed", "vxc.predicted_v2", "vxc.shared_dict"]),
+]);

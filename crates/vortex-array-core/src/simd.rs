@@ -59,6 +59,20 @@ impl Level {
         }
     }
 
+    /// Whether the level has AVX2, BMI1, BMI2, LZCNT and POPCNT, for a kernel written with intrinsics.
+    #[cfg(target_arch = "x86_64")]
+    #[inline]
+    pub fn has_avx2(self) -> bool {
+        self.0 != Instructions::Portable
+    }
+
+    /// Whether the level also has AVX-512 F, BW, CD, DQ, VL and VBMI2.
+    #[cfg(target_arch = "x86_64")]
+    #[inline]
+    pub fn has_avx512(self) -> bool {
+        self.0 == Instructions::Avx512
+    }
+
     /// Runs a kernel, which must be an `#[inline(always)]` closure, compiled for this level.
     #[inline]
     #[allow(unsafe_code)]

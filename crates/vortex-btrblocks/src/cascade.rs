@@ -77,8 +77,11 @@ impl<'a> Cascade<'a> {
         for width in self.compressor.schemes().map(Scheme::min_width).sorted().dedup() {
             if width_of(input.rows().dtype()) < Some(width) && Some(width) <= widest {
                 input = input.narrowed_to(width)?;
-                let wider = self.compress_input(&input)?;
-                best = if size(&wider) < size(&best) { wider } else { best };
+                let needs_width = |scheme: &dyn Scheme| scheme.min_width() == width;
+                if self.candidates(&input)?[0].1.is_some_and(needs_width) {
+                    let wider = self.compress_input(&input)?;
+                    best = if size(&wider) < size(&best) { wider } else { best };
+                }
             }
         }
         Ok(best)
@@ -140,6 +143,16 @@ impl<'a> Cascade<'a> {
 
     pub(crate) fn estimate_input(&self, input: &Input) -> Result<f64> {
         Ok(self.candidates(input)?[0].0)
+    }
+
+    /// The bytes that [`compress_narrowed`](Self::compress_narrowed) would need for these very rows.
+    pub(crate) fn estimate_narrowed(&self, rows: Plain) -> Result<f64> {
+        self.estimate_input(&self.input(rows)?.narrowed()?)
+    }
+
+    /// An estimate is worth trying if it is below this share of the best result so far.
+    pub(crate) fn worth_trying(&self) -> f64 {
+        if self.is_compact() { 1.0 } else { 0.94 }
     }
 
     /// Whether size matters far more than time.
@@ -218,10 +231,9 @@ impl<'a> Cascade<'a> {
     /// Samples mislead at times, so every candidate that promises clearly less than the best result
     /// so far is tried as well.
     fn compress_input(&self, input: &Input) -> Result<Array> {
-        let worth_trying = if self.is_compact() { 1.0 } else { 0.94 };
         let (mut smallest, mut best) = (f64::INFINITY, None);
         for (estimate, scheme) in self.candidates(input)? {
-            if estimate >= smallest * if scheme.is_some() { worth_trying } else { 1.0 } {
+            if estimate >= smallest * if scheme.is_some() { self.worth_trying() } else { 1.0 } {
                 continue;
             }
             let below = RefCell::default();

@@ -89,7 +89,7 @@ impl CascadingCompressor {
             Ok(input)
         };
         let mut followed = None;
-        if let Some(plan) = hints.plan.filter(|plan| !plan.is_stale()) {
+        if let Some(plan) = hints.plan.filter(|plan| plan.is_worth_following(rows)) {
             let (array, _) = Cascade::compress_root(self, &input()?, Some(&plan.choices))?;
             match plan.after(&array) {
                 Some(next) => return Ok((array, next)),
@@ -97,9 +97,13 @@ impl CascadingCompressor {
             }
         }
         let (array, choices) = self.search(&input()?)?;
-        Ok(match followed.filter(|(followed, _)| size(&array) > CLEARLY_SMALLER * size(followed)) {
+        let found = CascadePlan::new(choices, rows, &array);
+        Ok(match followed {
+            None => (array, found),
+            Some((followed, _)) if size(&array) <= CLEARLY_SMALLER * size(&followed) => {
+                (array, found.expired())
+            }
             Some((followed, plan)) => (followed.clone(), plan.confirmed_by(&followed)),
-            None => (array.clone(), CascadePlan::new(choices, &array)),
         })
     }
 

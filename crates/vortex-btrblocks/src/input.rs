@@ -106,6 +106,11 @@ impl Input {
         self.row_count
     }
 
+    /// Whether the rows are all that an estimate is for, and no sample.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.rows.len() == self.row_count
+    }
+
     /// The smallest and the largest number. Floats count as the signed integers of their bits.
     pub fn range(&self) -> Interval {
         self.range

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use vortex_array_core::{Array, DType, Distinct};
+use vortex_array_core::{Array, DType, Distinct, Plain};
 
 use crate::SchemeId;
 use crate::cascade::size;
@@ -22,25 +22,42 @@ pub struct CascadePlan {
     pub(crate) choices: Arc<Choices>,
     /// The least and the most bytes a row at which a search has confirmed the choices.
     confirmed: (f64, f64),
+    /// The bytes a row before compression.
+    plain_bytes: f64,
     /// The chunks that have followed the choices since the last search.
     age: u32,
 }
 
+/// Rows can come to suit another scheme while their size under this one stays the same.
+const MAX_AGE: u32 = 15;
+
+/// By what factor sizes may move before the rows count as changed.
+const TOLERANCE: f64 = 1.125;
+
 impl CascadePlan {
-    pub(crate) fn new(choices: Choices, array: &Array) -> Self {
+    pub(crate) fn new(choices: Choices, rows: &Plain, array: &Array) -> Self {
         let bytes = bytes_per_row(array);
-        Self { choices: choices.into(), confirmed: (bytes, bytes), age: 0 }
+        Self {
+            choices: choices.into(),
+            confirmed: (bytes, bytes),
+            plain_bytes: plain_bytes_per_row(rows),
+            age: 0,
+        }
     }
 
-    /// Rows can come to suit another scheme while their size under this one stays the same.
-    pub(crate) fn is_stale(&self) -> bool {
-        const MAX_AGE: u32 = 15;
-        self.age >= MAX_AGE
+    /// Whether the plan is young enough, and strings and lists are about as long as they were.
+    pub(crate) fn is_worth_following(&self, rows: &Plain) -> bool {
+        let change = plain_bytes_per_row(rows) / self.plain_bytes;
+        self.age < MAX_AGE && (1.0 / TOLERANCE..=TOLERANCE).contains(&change)
+    }
+
+    /// The plan of a column that has just changed, and so is likely to again. It is not followed.
+    pub(crate) fn expired(self) -> Self {
+        Self { age: MAX_AGE, ..self }
     }
 
     /// The plan for the next chunk, unless the size that it gave shows that the rows have changed.
     pub(crate) fn after(&self, array: &Array) -> Option<Self> {
-        const TOLERANCE: f64 = 1.125;
         let ((least, most), bytes) = (self.confirmed, bytes_per_row(array));
         (least / TOLERANCE..=most * TOLERANCE)
             .contains(&bytes)
@@ -52,6 +69,10 @@ impl CascadePlan {
         let ((least, most), bytes) = (self.confirmed, bytes_per_row(array));
         Self { confirmed: (least.min(bytes), most.max(bytes)), age: 0, ..self.clone() }
     }
+}
+
+fn plain_bytes_per_row(rows: &Plain) -> f64 {
+    rows.nbytes() as f64 / rows.len().max(1) as f64
 }
 
 /// With a floor, as changes among next to no bytes are not worth a search.

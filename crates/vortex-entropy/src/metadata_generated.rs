@@ -25,6 +25,9 @@ impl<'a> BinnedMetadata<'a> {
   pub const VT_SPAN_BITS: ::flatbuffers::VOffsetT = 10;
   pub const VT_MODEL: ::flatbuffers::VOffsetT = 12;
   pub const VT_BLOCK_BYTES: ::flatbuffers::VOffsetT = 14;
+  pub const VT_PAGE_BYTES: ::flatbuffers::VOffsetT = 16;
+  pub const VT_LANE_BITS: ::flatbuffers::VOffsetT = 18;
+  pub const VT_CONTEXTS: ::flatbuffers::VOffsetT = 20;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -36,9 +39,12 @@ impl<'a> BinnedMetadata<'a> {
     args: &'args BinnedMetadataArgs<'args>
   ) -> ::flatbuffers::WIPOffset<BinnedMetadata<'bldr>> {
     let mut builder = BinnedMetadataBuilder::new(_fbb);
+    if let Some(x) = args.page_bytes { builder.add_page_bytes(x); }
     if let Some(x) = args.block_bytes { builder.add_block_bytes(x); }
     if let Some(x) = args.model { builder.add_model(x); }
     builder.add_span_bits(args.span_bits);
+    builder.add_contexts(args.contexts);
+    builder.add_lane_bits(args.lane_bits);
     builder.add_token_bits(args.token_bits);
     builder.add_has_nulls(args.has_nulls);
     builder.add_differences(args.differences);
@@ -88,6 +94,27 @@ impl<'a> BinnedMetadata<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u16>>>(BinnedMetadata::VT_BLOCK_BYTES, None)}
   }
+  #[inline]
+  pub fn page_bytes(&self) -> Option<::flatbuffers::Vector<'a, u16>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, u16>>>(BinnedMetadata::VT_PAGE_BYTES, None)}
+  }
+  #[inline]
+  pub fn lane_bits(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(BinnedMetadata::VT_LANE_BITS, Some(8)).unwrap()}
+  }
+  #[inline]
+  pub fn contexts(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(BinnedMetadata::VT_CONTEXTS, Some(1)).unwrap()}
+  }
 }
 
 impl ::flatbuffers::Verifiable for BinnedMetadata<'_> {
@@ -102,6 +129,9 @@ impl ::flatbuffers::Verifiable for BinnedMetadata<'_> {
      .visit_field::<u16>("span_bits", Self::VT_SPAN_BITS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u8>>>("model", Self::VT_MODEL, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u16>>>("block_bytes", Self::VT_BLOCK_BYTES, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, u16>>>("page_bytes", Self::VT_PAGE_BYTES, false)?
+     .visit_field::<u8>("lane_bits", Self::VT_LANE_BITS, false)?
+     .visit_field::<u8>("contexts", Self::VT_CONTEXTS, false)?
      .finish();
     Ok(())
   }
@@ -113,6 +143,9 @@ pub struct BinnedMetadataArgs<'a> {
     pub span_bits: u16,
     pub model: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u8>>>,
     pub block_bytes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u16>>>,
+    pub page_bytes: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, u16>>>,
+    pub lane_bits: u8,
+    pub contexts: u8,
 }
 impl<'a> Default for BinnedMetadataArgs<'a> {
   #[inline]
@@ -124,6 +157,9 @@ impl<'a> Default for BinnedMetadataArgs<'a> {
       span_bits: 0,
       model: None,
       block_bytes: None,
+      page_bytes: None,
+      lane_bits: 8,
+      contexts: 1,
     }
   }
 }
@@ -158,6 +194,18 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> BinnedMetadataBuilder<'a, 'b,
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(BinnedMetadata::VT_BLOCK_BYTES, block_bytes);
   }
   #[inline]
+  pub fn add_page_bytes(&mut self, page_bytes: ::flatbuffers::WIPOffset<::flatbuffers::Vector<'b , u16>>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(BinnedMetadata::VT_PAGE_BYTES, page_bytes);
+  }
+  #[inline]
+  pub fn add_lane_bits(&mut self, lane_bits: u8) {
+    self.fbb_.push_slot::<u8>(BinnedMetadata::VT_LANE_BITS, lane_bits, 8);
+  }
+  #[inline]
+  pub fn add_contexts(&mut self, contexts: u8) {
+    self.fbb_.push_slot::<u8>(BinnedMetadata::VT_CONTEXTS, contexts, 1);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> BinnedMetadataBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     BinnedMetadataBuilder {
@@ -181,6 +229,269 @@ impl ::core::fmt::Debug for BinnedMetadata<'_> {
       ds.field("span_bits", &self.span_bits());
       ds.field("model", &self.model());
       ds.field("block_bytes", &self.block_bytes());
+      ds.field("page_bytes", &self.page_bytes());
+      ds.field("lane_bits", &self.lane_bits());
+      ds.field("contexts", &self.contexts());
+      ds.finish()
+  }
+}
+pub enum MatchesMetadataOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct MatchesMetadata<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for MatchesMetadata<'a> {
+  type Inner = MatchesMetadata<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> MatchesMetadata<'a> {
+  pub const VT_LITERAL_COUNT: ::flatbuffers::VOffsetT = 4;
+  pub const VT_MATCH_COUNT: ::flatbuffers::VOffsetT = 6;
+  pub const VT_GAPS_TYPE: ::flatbuffers::VOffsetT = 8;
+  pub const VT_LENGTHS_TYPE: ::flatbuffers::VOffsetT = 10;
+  pub const VT_DISTANCES_TYPE: ::flatbuffers::VOffsetT = 12;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    MatchesMetadata { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args MatchesMetadataArgs
+  ) -> ::flatbuffers::WIPOffset<MatchesMetadata<'bldr>> {
+    let mut builder = MatchesMetadataBuilder::new(_fbb);
+    builder.add_match_count(args.match_count);
+    builder.add_literal_count(args.literal_count);
+    builder.add_distances_type(args.distances_type);
+    builder.add_lengths_type(args.lengths_type);
+    builder.add_gaps_type(args.gaps_type);
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn literal_count(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(MatchesMetadata::VT_LITERAL_COUNT, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn match_count(&self) -> u32 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u32>(MatchesMetadata::VT_MATCH_COUNT, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn gaps_type(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(MatchesMetadata::VT_GAPS_TYPE, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn lengths_type(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(MatchesMetadata::VT_LENGTHS_TYPE, Some(0)).unwrap()}
+  }
+  #[inline]
+  pub fn distances_type(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(MatchesMetadata::VT_DISTANCES_TYPE, Some(0)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for MatchesMetadata<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u32>("literal_count", Self::VT_LITERAL_COUNT, false)?
+     .visit_field::<u32>("match_count", Self::VT_MATCH_COUNT, false)?
+     .visit_field::<u8>("gaps_type", Self::VT_GAPS_TYPE, false)?
+     .visit_field::<u8>("lengths_type", Self::VT_LENGTHS_TYPE, false)?
+     .visit_field::<u8>("distances_type", Self::VT_DISTANCES_TYPE, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct MatchesMetadataArgs {
+    pub literal_count: u32,
+    pub match_count: u32,
+    pub gaps_type: u8,
+    pub lengths_type: u8,
+    pub distances_type: u8,
+}
+impl<'a> Default for MatchesMetadataArgs {
+  #[inline]
+  fn default() -> Self {
+    MatchesMetadataArgs {
+      literal_count: 0,
+      match_count: 0,
+      gaps_type: 0,
+      lengths_type: 0,
+      distances_type: 0,
+    }
+  }
+}
+
+pub struct MatchesMetadataBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> MatchesMetadataBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_literal_count(&mut self, literal_count: u32) {
+    self.fbb_.push_slot::<u32>(MatchesMetadata::VT_LITERAL_COUNT, literal_count, 0);
+  }
+  #[inline]
+  pub fn add_match_count(&mut self, match_count: u32) {
+    self.fbb_.push_slot::<u32>(MatchesMetadata::VT_MATCH_COUNT, match_count, 0);
+  }
+  #[inline]
+  pub fn add_gaps_type(&mut self, gaps_type: u8) {
+    self.fbb_.push_slot::<u8>(MatchesMetadata::VT_GAPS_TYPE, gaps_type, 0);
+  }
+  #[inline]
+  pub fn add_lengths_type(&mut self, lengths_type: u8) {
+    self.fbb_.push_slot::<u8>(MatchesMetadata::VT_LENGTHS_TYPE, lengths_type, 0);
+  }
+  #[inline]
+  pub fn add_distances_type(&mut self, distances_type: u8) {
+    self.fbb_.push_slot::<u8>(MatchesMetadata::VT_DISTANCES_TYPE, distances_type, 0);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> MatchesMetadataBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    MatchesMetadataBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<MatchesMetadata<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for MatchesMetadata<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("MatchesMetadata");
+      ds.field("literal_count", &self.literal_count());
+      ds.field("match_count", &self.match_count());
+      ds.field("gaps_type", &self.gaps_type());
+      ds.field("lengths_type", &self.lengths_type());
+      ds.field("distances_type", &self.distances_type());
+      ds.finish()
+  }
+}
+pub enum RecentMetadataOffset {}
+#[derive(Copy, Clone, PartialEq)]
+
+pub struct RecentMetadata<'a> {
+  pub _tab: ::flatbuffers::Table<'a>,
+}
+
+impl<'a> ::flatbuffers::Follow<'a> for RecentMetadata<'a> {
+  type Inner = RecentMetadata<'a>;
+  #[inline]
+  unsafe fn follow(buf: &'a [u8], loc: usize) -> Self::Inner {
+    Self { _tab: unsafe { ::flatbuffers::Table::new(buf, loc) } }
+  }
+}
+
+impl<'a> RecentMetadata<'a> {
+  pub const VT_REFERENCES_TYPE: ::flatbuffers::VOffsetT = 4;
+
+  #[inline]
+  pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
+    RecentMetadata { _tab: table }
+  }
+  #[allow(unused_mut)]
+  pub fn create<'bldr: 'args, 'args: 'mut_bldr, 'mut_bldr, A: ::flatbuffers::Allocator + 'bldr>(
+    _fbb: &'mut_bldr mut ::flatbuffers::FlatBufferBuilder<'bldr, A>,
+    args: &'args RecentMetadataArgs
+  ) -> ::flatbuffers::WIPOffset<RecentMetadata<'bldr>> {
+    let mut builder = RecentMetadataBuilder::new(_fbb);
+    builder.add_references_type(args.references_type);
+    builder.finish()
+  }
+
+
+  #[inline]
+  pub fn references_type(&self) -> u8 {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<u8>(RecentMetadata::VT_REFERENCES_TYPE, Some(0)).unwrap()}
+  }
+}
+
+impl ::flatbuffers::Verifiable for RecentMetadata<'_> {
+  #[inline]
+  fn run_verifier(
+    v: &mut ::flatbuffers::Verifier, pos: usize
+  ) -> Result<(), ::flatbuffers::InvalidFlatbuffer> {
+    v.visit_table(pos)?
+     .visit_field::<u8>("references_type", Self::VT_REFERENCES_TYPE, false)?
+     .finish();
+    Ok(())
+  }
+}
+pub struct RecentMetadataArgs {
+    pub references_type: u8,
+}
+impl<'a> Default for RecentMetadataArgs {
+  #[inline]
+  fn default() -> Self {
+    RecentMetadataArgs {
+      references_type: 0,
+    }
+  }
+}
+
+pub struct RecentMetadataBuilder<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> {
+  fbb_: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>,
+  start_: ::flatbuffers::WIPOffset<::flatbuffers::TableUnfinishedWIPOffset>,
+}
+impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> RecentMetadataBuilder<'a, 'b, A> {
+  #[inline]
+  pub fn add_references_type(&mut self, references_type: u8) {
+    self.fbb_.push_slot::<u8>(RecentMetadata::VT_REFERENCES_TYPE, references_type, 0);
+  }
+  #[inline]
+  pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> RecentMetadataBuilder<'a, 'b, A> {
+    let start = _fbb.start_table();
+    RecentMetadataBuilder {
+      fbb_: _fbb,
+      start_: start,
+    }
+  }
+  #[inline]
+  pub fn finish(self) -> ::flatbuffers::WIPOffset<RecentMetadata<'a>> {
+    let o = self.fbb_.end_table(self.start_);
+    ::flatbuffers::WIPOffset::new(o.value())
+  }
+}
+
+impl ::core::fmt::Debug for RecentMetadata<'_> {
+  fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+    let mut ds = f.debug_struct("RecentMetadata");
+      ds.field("references_type", &self.references_type());
       ds.finish()
   }
 }

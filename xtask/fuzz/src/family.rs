@@ -19,8 +19,9 @@ pub const DECIMAL: Family = Family {
     prefixes: &["vortex.decimal_byte_parts", "vxc.affine", "vxc.differences", "vxc.interleaved"],
 };
 
-/// The encoding of `vortex-entropy`.
-pub const BINNED: Family = Family { target: "binned", prefixes: &["vxc.binned"] };
+/// The encodings of `vortex-entropy`.
+pub const BINNED: Family =
+    Family { target: "binned", prefixes: &["vxc.binned", "vxc.matches", "vxc.recent"] };
 
 /// The encodings of `vortex-hex`.
 pub const STRINGS: Family = Family {

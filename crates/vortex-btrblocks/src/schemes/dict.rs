@@ -2,13 +2,13 @@ use std::sync::Arc;
 
 use vortex_array_core::edition::form;
 use vortex_array_core::{
-    Array, BLOCK, DType, Distinct, Interval, PType, Plain, Result, VTable, Validity, Word, i256,
-    with_word,
+    Array, BLOCK, DType, Distinct, Error, Interval, PType, Plain, Result, VTable, Validity, Word,
+    i256, with_word,
 };
 use vortex_encodings::Dict;
 
 use super::distinct;
-use crate::cascade::NODE_BYTES;
+use crate::cascade::{NODE_BYTES, size};
 use crate::input::with_words;
 use crate::{Cascade, Input, Output, Scheme, SchemeId};
 
@@ -46,14 +46,8 @@ impl Scheme for DictScheme {
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
         let Some(distinct) = number(input)? else { return Ok(None) };
-        let codes = compress_codes(
-            input.rows(),
-            distinct.codes.clone(),
-            distinct.first_rows.len(),
-            cascade,
-        )?;
-        Dict::array(codes, cascade.compress(values_at(input.rows(), &distinct.first_rows)?)?)
-            .map(Some)
+        let (codes, first_rows) = compress_codes(input.rows(), vec![(distinct, 0.0)], cascade)?;
+        Dict::array(codes, cascade.compress(values_at(input.rows(), &first_rows)?)?).map(Some)
     }
 }
 
@@ -78,9 +72,14 @@ pub(super) fn estimate(
     let values = cascade.estimate(values_at(sample, &distinct.first_rows)?, count as usize)?;
     let padding = row_count.next_multiple_of(BLOCK) as f64 / row_count as f64;
     let packed_bits = (count.log2().ceil() * padding).min((count.log2() / 8.0).ceil() * 8.0);
-    Ok(Some(
-        values + input.bytes_at(packed_bits.min(code_bits(&distinct, count))) + 2.0 * NODE_BYTES,
-    ))
+    let mut bits = packed_bits.min(code_bits(&distinct, count));
+    // Numbers have a scheme for their runs, but strings have only that of their codes.
+    if !rows.dtype().is_number() {
+        const BITS_PER_RUN_END: f64 = 8.0;
+        let runs = distinct.codes.chunk_by(|a, b| a == b).count() as f64;
+        bits = bits.min(runs / sample.len() as f64 * (packed_bits + BITS_PER_RUN_END));
+    }
+    Ok(Some(values + input.bytes_at(bits) + 2.0 * NODE_BYTES))
 }
 
 /// The distinct rows, unless they are too many: numbers ascending, and strings as they appear.
@@ -96,16 +95,39 @@ pub(super) fn number(input: &Input) -> Result<Option<Arc<Distinct>>> {
     }))
 }
 
+/// Compresses the codes under the best of some orders of the values, each of which comes with the
+/// bytes that it adds to those. Returns the first row of each value too.
 pub(super) fn compress_codes(
     rows: &Plain,
-    codes: Vec<u32>,
-    value_count: usize,
+    orders: Vec<(Arc<Distinct>, f64)>,
     cascade: &Cascade<'_>,
-) -> Result<Array> {
-    let codes = with_words(rows, DType::Primitive(PType::U32, rows.dtype().nullability()), codes)?;
-    // Vortex 0.42 and 0.54 read a zero for the number whose code is the largest of its type.
-    let fills_a_type = rows.dtype().is_number() && matches!(value_count, 0x100 | 0x1_0000);
-    if fills_a_type { cascade.compress(codes) } else { cascade.compress_narrowed(codes) }
+) -> Result<(Array, Vec<usize>)> {
+    /// Up to this length estimates mislead often, and trying every order takes little time.
+    const SHORT: usize = 8192;
+    let dtype = DType::Primitive(PType::U32, rows.dtype().nullability());
+    let estimates = orders.len() > 1 && rows.len() > SHORT;
+    let mut options = Vec::new();
+    for (order, penalty) in orders {
+        let codes = with_words(rows, dtype.clone(), order.codes.clone())?;
+        let estimate = if estimates { cascade.estimate_narrowed(codes.clone())? } else { 0.0 };
+        options.push((estimate + penalty, penalty, codes, order));
+    }
+    options.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut smallest, mut best) = (f64::INFINITY, None);
+    for (estimate, penalty, codes, order) in options {
+        if estimate >= smallest * cascade.worth_trying() {
+            break;
+        }
+        // Vortex 0.42 and 0.54 read a zero for the number whose code is the largest of its type.
+        let fills_a_type =
+            rows.dtype().is_number() && matches!(order.first_rows.len(), 0x100 | 0x1_0000);
+        let codes =
+            if fills_a_type { cascade.compress(codes) } else { cascade.compress_narrowed(codes) }?;
+        if size(&codes) + penalty < smallest {
+            (smallest, best) = (size(&codes) + penalty, Some((codes, order.first_rows.clone())));
+        }
+    }
+    best.ok_or_else(|| Error::invalid("a dictionary has no order"))
 }
 
 /// The same rows, with the values in the order of the given old codes.

@@ -11,9 +11,11 @@ mod dict;
 mod distinct;
 mod floats;
 mod hex;
+mod matches;
 #[cfg(feature = "pco")]
 mod pco;
 mod ranked_dict;
+mod recent;
 mod run_end;
 mod sequence;
 mod sparse;
@@ -21,7 +23,7 @@ mod strings;
 
 use std::sync::Arc;
 
-use vortex_array_core::{DType, PType};
+use vortex_array_core::{BLOCK, DType, PType};
 
 pub use self::affine::AffineDecimalScheme;
 pub use self::binned::BinnedScheme;
@@ -33,9 +35,11 @@ pub use self::delta::DeltaScheme;
 pub use self::dict::DictScheme;
 pub use self::floats::{AlpRdScheme, AlpScheme};
 pub use self::hex::{FieldsScheme, HexScheme, NumeralsScheme, PiecesScheme, PositionsScheme};
+pub use self::matches::MatchesScheme;
 #[cfg(feature = "pco")]
 pub use self::pco::PcoScheme;
 pub use self::ranked_dict::RankedDictScheme;
+pub use self::recent::RecentScheme;
 pub use self::run_end::RunEndScheme;
 pub use self::sequence::SequenceScheme;
 pub use self::sparse::SparseScheme;
@@ -44,7 +48,7 @@ pub use self::strings::FsstScheme;
 pub use self::strings::OnPairScheme;
 #[cfg(feature = "zstd")]
 pub use self::strings::ZstdScheme;
-use crate::Scheme;
+use crate::{Cascade, Input, Scheme};
 
 /// The schemes of the default builder.
 pub(crate) fn standard() -> Vec<Arc<dyn Scheme>> {
@@ -58,13 +62,16 @@ pub(crate) fn standard() -> Vec<Arc<dyn Scheme>> {
         Arc::new(DecimalScheme),
         Arc::new(WideDecimalScheme),
         Arc::new(AffineDecimalScheme),
-        Arc::new(BinnedScheme),
+        Arc::new(BinnedScheme::V1),
+        Arc::new(BinnedScheme::V2),
         Arc::new(RunEndScheme::PRIMITIVES),
         Arc::new(RunEndScheme::DECIMALS),
         Arc::new(SparseScheme::PRIMITIVES),
         Arc::new(SparseScheme::DECIMALS),
         Arc::new(DictScheme),
         Arc::new(RankedDictScheme),
+        Arc::new(MatchesScheme),
+        Arc::new(RecentScheme),
         Arc::new(AlpScheme),
         Arc::new(AlpRdScheme),
         Arc::new(DateTimePartsScheme),
@@ -103,6 +110,11 @@ fn is_decimal(dtype: &DType) -> bool {
 /// The booleans and primitives whose scalars every Vortex release reads.
 fn is_small_scalar(dtype: &DType) -> bool {
     matches!(dtype, DType::Bool(_) | DType::Primitive(..)) && dtype.ptype() != Some(PType::F16)
+}
+
+/// Whether a scheme that no sample can estimate has all the rows, and enough to repay looking at them.
+fn is_worth_a_pass(input: &Input, cascade: &Cascade<'_>) -> bool {
+    input.is_whole() && input.row_count() >= if cascade.is_compact() { BLOCK } else { 4 * BLOCK }
 }
 
 /// The bytes of `count` ascending positions among `len` rows, which are packed as steps once they

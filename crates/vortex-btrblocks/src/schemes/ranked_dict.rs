@@ -5,10 +5,9 @@ use vortex_array_core::{Array, DType, Distinct, Result, VTable};
 use vortex_encodings::Dict;
 use vortex_entropy::Binned;
 
-use super::DictScheme;
 use super::dict::{compress_codes, estimate, number, renumbered, values_at};
 use super::distinct::runs_of_values;
-use crate::cascade::size;
+use super::{BinnedScheme, DictScheme};
 use crate::{Cascade, Input, Output, Scheme, SchemeId};
 
 /// A dictionary for codes that are entropy-coded. It replaces [`DictScheme`], expects frequent
@@ -46,7 +45,9 @@ impl Scheme for RankedDictScheme {
     }
 
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
-        let price = cascade.price_of(&super::BinnedScheme, input);
+        let is_v2 = cascade.may_choose(BinnedScheme::V2.id());
+        let price =
+            cascade.price_of(if is_v2 { &BinnedScheme::V2 } else { &BinnedScheme::V1 }, input);
         let price_bits = 8.0 * price / input.row_count() as f64;
         estimate(input, cascade, |sample, value_count| entropy(sample, value_count) + price_bits)
     }
@@ -56,29 +57,18 @@ impl Scheme for RankedDictScheme {
         const BYTES_PER_RANKED_NUMBER: f64 = 0.3;
         let Some(distinct) = number(input)? else { return Ok(None) };
         let (rows, count) = (input.rows(), distinct.first_rows.len());
-        let mut orders = Vec::new();
+        let mut orders = vec![(distinct.clone(), 0.0)];
         if count > FEW_VALUES {
             let penalty = if rows.dtype().is_number() { BYTES_PER_RANKED_NUMBER } else { 0.0 };
-            orders.extend(ranked(&distinct).map(|ranked| (ranked, penalty * count as f64)));
+            orders.extend(ranked(&distinct).map(|ranked| (ranked.into(), penalty * count as f64)));
             // Rows that are sorted for a stretch then have codes that ascend in small steps.
             if let (Ok(strings), true) = (rows.strings(), cascade.is_compact()) {
                 let order =
                     (0..count).sorted_by_key(|&code| strings.get(distinct.first_rows[code]));
-                orders.push((renumbered(&distinct, order), 0.0));
+                orders.push((renumbered(&distinct, order).into(), 0.0));
             }
         }
-        let mut best = (
-            compress_codes(rows, distinct.codes.clone(), count, cascade)?,
-            distinct.first_rows.clone(),
-            0.0,
-        );
-        for (order, penalty) in orders {
-            let codes = compress_codes(rows, order.codes, count, cascade)?;
-            if size(&codes) + penalty < size(&best.0) + best.2 {
-                best = (codes, order.first_rows, penalty);
-            }
-        }
-        let (codes, first_rows, _) = best;
+        let (codes, first_rows) = compress_codes(rows, orders, cascade)?;
         Dict::array(codes, cascade.compress(values_at(rows, &first_rows)?)?).map(Some)
     }
 }

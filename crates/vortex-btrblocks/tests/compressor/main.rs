@@ -7,5 +7,6 @@ mod conformance;
 mod hex;
 mod plans;
 mod properties;
+mod repeats;
 mod replacement;
 mod schemes;

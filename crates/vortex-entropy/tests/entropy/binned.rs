@@ -1,47 +1,74 @@
-//! `vxc.binned` by itself, on synthetic columns.
+//! `vxc.binned` and `vxc.binned_v2`.
 
-use vortex_array_core::conformance::{Column, check_array, check_encoding};
+use vortex_array_core::conformance::{Column, check_array, check_damaged, check_encoding};
 use vortex_array_core::{
-    Array, DType, DecimalType, Nullability, PType, Plain, Result, Scalar, Session, Validity,
+    Array, DType, Nullability, PType, Plain, Result, Scalar, Validity, edition,
 };
-use vortex_entropy::{Binned, Plan};
+use vortex_entropy::{Binned, Goal, Plan};
+
+use crate::common::{decimal, noise, session};
 
 const ROWS: u64 = 20_000;
 
-fn session() -> Session {
-    let session = Session::new();
-    vortex_entropy::initialize(&session);
-    session
+/// The first format, and the second for each goal.
+const FORMS: [Option<Goal>; 3] = [None, Some(Goal::Speed), Some(Goal::Size)];
+
+fn encode(rows: &Plain, form: Option<Goal>) -> Result<Array> {
+    match form {
+        None => Binned::encode(rows, &Plan::new(rows, 32, rows.len())?),
+        Some(goal) => Binned::encode_v2(rows, &Plan::for_v2(rows, 32, rows.len())?, goal),
+    }
 }
 
-fn decimal(digits: u8) -> DType {
-    DType::Decimal(DecimalType::new(digits, 2).unwrap(), Nullability::NonNullable)
-}
-
-fn encode(rows: &Plain) -> Result<Array> {
-    Binned::encode(rows, &Plan::new(rows, 32, rows.len())?)
-}
-
-fn noise(row: u64) -> u64 {
-    let mix = |bits: u64| (bits ^ bits >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    mix(mix(mix(row + 1)))
+fn bits_per_row(rows: &Plain, form: Option<Goal>) -> f64 {
+    let array = encode(rows, form).unwrap();
+    assert_eq!(array.decode().unwrap(), *rows);
+    8.0 * array.nbytes() as f64 / rows.len() as f64
 }
 
 #[track_caller]
 fn assert_bits_per_row(rows: &Plain, entropy: f64) {
-    let array = encode(rows).unwrap();
-    assert_eq!(array.decode().unwrap(), *rows);
-    let bits = 8.0 * array.nbytes() as f64 / rows.len() as f64;
-    assert!(bits < entropy * 1.02 + 0.3, "{bits} bits a row, for an entropy of {entropy}");
+    for form in FORMS {
+        let bits = bits_per_row(rows, form);
+        assert!(bits < entropy * 1.02 + 0.3, "{bits} bits a row for {form:?}, not {entropy}");
+    }
 }
 
 #[test]
 fn it_conforms() {
     let primitives = [PType::I8, PType::U16, PType::I64, PType::U64, PType::F32].map(DType::from);
     let others = [DType::Bool(Nullability::NonNullable), decimal(38), decimal(76)];
+    let mut forms = FORMS.into_iter().cycle();
     check_encoding(&session(), &[&primitives[..], &others].concat(), |rows| {
-        (!rows.is_empty()).then(|| encode(rows)).transpose()
+        (!rows.is_empty()).then(|| encode(rows, forms.next().unwrap())).transpose()
     });
+}
+
+#[test]
+fn a_row_that_follows_from_the_one_before_takes_few_bits() {
+    // One of twelve states, which changes at every eighth row: 0.54 + 3.46 / 8 bits.
+    let states = (0..70_001).scan(0, |state, row| {
+        *state += if noise(row).is_multiple_of(8) { 1 + (noise(row) >> 8) % 11 } else { 0 };
+        Some(Scalar::Int(noise(*state % 12).into()))
+    });
+    let mut states: Vec<_> = states.collect();
+    states[5] = Scalar::Null;
+    let rows = Plain::from_scalars(&DType::Primitive(PType::U64, true.into()), &states).unwrap();
+    for goal in [Goal::Speed, Goal::Size] {
+        assert!(bits_per_row(&rows, Some(goal)) < 1.1);
+    }
+    let rows = rows.slice(0..5000).unwrap();
+    let array = encode(&rows, Some(Goal::Size)).unwrap();
+    check_array(&session(), &array, &rows);
+    check_damaged(&session(), &array);
+}
+
+#[test]
+fn each_format_needs_its_own_id() {
+    let (rows, older) = (Plain::primitive(vec![1, 2]), edition::VXC_2026_12_1.permitted());
+    let write = |form| session().serialize(&encode(&rows, form).unwrap(), &older);
+    assert_eq!(&*write(None).unwrap().id, "vxc.binned");
+    assert!(write(Some(Goal::Speed)).unwrap_err().to_string().contains("vxc.binned_v2"));
 }
 
 #[test]

@@ -1,3 +1,6 @@
-//! The entropy-coded encodings, on synthetic columns.
+//! The encodings of skewed and repeating numbers, on synthetic columns.
 
 mod binned;
+mod common;
+mod matches;
+mod recent;

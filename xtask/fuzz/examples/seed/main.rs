@@ -10,6 +10,7 @@ use vortex_array_core::edition::{self, Edition};
 use vortex_array_core::{Array, DType, Field, Plain, Result, Scalar};
 use vortex_btrblocks::BtrBlocksCompressorBuilder;
 use vortex_encodings as encodings;
+use vortex_entropy::{Matches, Parse, Recent};
 use vortex_file::WriteOptions;
 use vortex_hex::{Case as LetterCase, Hex, Pieces, Positions, Spelling};
 use vxc_fuzz::{BINNED, Case, DECIMAL, DTYPES, Notation, SESSION, STRINGS};
@@ -40,6 +41,8 @@ const BY_HAND: &[fn(&Plain) -> Result<Array>] = &[
     |rows| encodings::OnPair::encode(rows, 9, &mut keep),
     |rows| encodings::Pco::encode(rows, &mut keep),
     |rows| encodings::Rle::encode(rows, &mut keep),
+    |rows| Matches::encode(rows, &Parse::new(rows, 2)?, &mut keep),
+    |rows| Recent::encode(rows, &mut keep),
     encodings::VarBinView::encode,
     |rows| {
         let narrow = Plain::primitive(vec![3_i8; rows.len()]).into_array()?;

@@ -16,6 +16,9 @@ use crate::schemes::{dict, distinct};
 /// Shorter values are numbers, whose own schemes find their repeats and more.
 pub(super) const MIN_VALUE_BYTES: f64 = 14.0;
 
+/// Sorting `n` random values saves `log2(n)` bits on each, less about these.
+const UNSAVED_BITS: f64 = 4.0;
+
 /// The rows, with `encode` given each value once. That is `None` if too little would be saved, for
 /// values that `encode` stores in about `value_bytes`.
 pub(super) fn compress(
@@ -86,16 +89,21 @@ impl Tally {
     ) -> Result<Array> {
         let (strings, first_rows) = (rows.strings()?, &self.distinct.first_rows);
         let mut order: Vec<usize> = self.used().collect();
-        // In the order of first use, the codes of runs ascend. Otherwise common values get small
-        // codes, and those that are about as common ascend, so that only their steps are stored.
+        let renumbered =
+            |order: &[usize]| dict::renumbered(&self.distinct, order.iter().copied()).into();
+        // In the order of first use, the codes of runs and of repeated sequences ascend. In the other,
+        // common values get small codes, and those that are about as common ascend, so that only
+        // their steps are stored.
+        let count = order.len() as f64;
+        let leading_bytes = count * (count.log2() - UNSAVED_BITS).max(0.0) / 8.0;
+        let mut orders = vec![(renumbered(&order), leading_bytes)];
         if !self.comes_in_runs() {
             order.sort_by_cached_key(|&code| {
                 (Reverse(self.uses[code].ilog2()), strings.get(first_rows[code]))
             });
+            orders.push((renumbered(&order), 0.0));
         }
-        let value_count = order.len();
-        let Distinct { codes, first_rows } = dict::renumbered(&self.distinct, order.into_iter());
-        let codes = dict::compress_codes(rows, codes, value_count, cascade)?;
+        let (codes, first_rows) = dict::compress_codes(rows, orders, cascade)?;
         Dict::array(codes, encode(&dict::values_at(rows, &first_rows)?)?)
     }
 }

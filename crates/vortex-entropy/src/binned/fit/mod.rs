@@ -3,18 +3,23 @@
 mod cells;
 mod frequent;
 mod grid;
+mod tally;
 
-use vortex_array_core::{Validity, Word, i256, vectorized};
+use vortex_array_core::{Bitmap, Validity, Word, i256, vectorized};
 
 use self::cells::{Costs, Group, Spacing};
 use self::frequent::Frequent;
 use self::grid::{Divisor, MAX_STEPS};
 pub(crate) use self::grid::{Grid, spread_bits};
-use crate::ans::SYMBOLS;
-use crate::model::Bin;
+use self::tally::Tally;
+use crate::binned::model::Bin;
+use crate::binned::weights::SYMBOLS;
 
 /// The tokens that are left when null, and each side of each step, has one.
 const MAX_SINGLES: usize = SYMBOLS - 1 - 2 * MAX_STEPS;
+
+/// Up to so many tokens share a symbol in pairs, and their bins fit vector registers.
+pub(crate) const FEW_BINS: usize = 16;
 
 /// About what a bin and its weight take in the model.
 const BITS_PER_BIN: f64 = 28.0;
@@ -31,9 +36,12 @@ pub(crate) enum Effort {
 pub(crate) struct Census<W> {
     divisors: Vec<Divisor<W>>,
     spacing: Spacing,
-    /// For each row, the multiple of its step.
+    rows: usize,
+    /// For each number, the multiple of its step.
     multiples: Vec<W>,
     slots: Vec<u32>,
+    /// Where each row is among the numbers, unless those are the rows.
+    positions: Option<Vec<u32>>,
     /// The rows in each slot: first the cells, then the frequent numbers, then null.
     counts: Vec<usize>,
     /// The cell and the multiple of each frequent number.
@@ -46,6 +54,12 @@ struct Choice {
     singles: Vec<usize>,
     groups: Vec<Group>,
     bits: f64,
+}
+
+impl Choice {
+    fn bin_count(&self) -> usize {
+        self.singles.len() + self.groups.len()
+    }
 }
 
 impl<W: Word> Census<W> {
@@ -71,9 +85,19 @@ impl<W: Word> Census<W> {
         let is_coarse = magnitudes.bit_length() > precision + 1;
         let frequent = Frequent::find(if is_coarse { &numbers } else { &[] }, window, MAX_SINGLES);
 
+        let rows = numbers.len();
+        let tally = matches!(effort, Effort::Thorough)
+            .then(|| Tally::of(&numbers, magnitudes.bit_length()));
+        let (numbers, mut tally) = match tally.flatten() {
+            Some(Tally { numbers, counts, positions }) => (numbers, Some((counts, positions))),
+            None => (numbers, None),
+        };
         let mut slots = vec![0; numbers.len()];
         let multiples = classify(&numbers, &divisors, spacing, &mut slots);
-        let found = frequent.found.iter().map(|&(_, row)| (slots[row] as usize, multiples[row]));
+        let found = frequent.found.iter().map(|&(_, row)| {
+            let position = tally.as_ref().map_or(row, |(_, positions)| positions[row] as usize);
+            (slots[position] as usize, multiples[position])
+        });
         let found: Vec<_> = found.collect();
         if !found.is_empty() {
             for (slot, &number) in slots.iter_mut().zip(&numbers) {
@@ -83,12 +107,28 @@ impl<W: Word> Census<W> {
             }
         }
         let null = cells + found.len();
-        if let Some(valid) = validity.bitmap() {
-            (!valid).ones().for_each(|row| slots[row] = null as u32);
+        let nulls = validity.bitmap().map(|valid| !valid);
+        let nulls = nulls.iter().flat_map(Bitmap::ones);
+        let (mut counts, mut multiples) = (vec![0; null + 1], multiples);
+        if let Some((of_numbers, positions)) = &mut tally {
+            // Null is one more number.
+            for row in nulls {
+                of_numbers[std::mem::replace(&mut positions[row], slots.len() as u32) as usize] -=
+                    1;
+                counts[null] += 1;
+            }
+            slots
+                .iter()
+                .zip(of_numbers)
+                .for_each(|(&slot, count)| counts[slot as usize] += *count as usize);
+            slots.push(null as u32);
+            multiples.push(W::ZERO);
+        } else {
+            nulls.for_each(|row| slots[row] = null as u32);
+            slots.iter().for_each(|&slot| counts[slot as usize] += 1);
         }
-        let mut counts = vec![0; null + 1];
-        slots.iter().for_each(|&slot| counts[slot as usize] += 1);
-        Self { divisors, spacing, multiples, slots, counts, frequent: found }
+        let positions = tally.map(|(_, positions)| positions);
+        Self { divisors, spacing, rows, multiples, slots, positions, counts, frequent: found }
     }
 
     /// The bits of a sample and of its share of the model, when each row stands for `scale` rows.
@@ -99,10 +139,10 @@ impl<W: Word> Census<W> {
     }
 
     /// The bins, and for each row its token and the multiple whose low bits are its raw bits. The
-    /// token of a null follows those of the bins.
-    pub(crate) fn into_tokens(self) -> (Vec<Bin>, Vec<u8>, Vec<W>) {
+    /// token of a null follows those of the bins. So many bits a row may be spent on having few bins.
+    pub(crate) fn into_tokens(self, spare_bits: f64) -> (Vec<Bin>, Vec<u8>, Vec<W>) {
         let (Choice { singles, groups, .. }, cells) =
-            (self.choose(BITS_PER_BIN), self.cell_count());
+            (self.choose_few(spare_bits), self.cell_count());
         let bin = |cell: usize, prefix: i256, bits: u32| {
             let step = self.divisors[cell / self.spacing.cells_per_side / 2].step.resize();
             Bin { step, prefix, bits: bits as u8 }
@@ -129,12 +169,37 @@ impl<W: Word> Census<W> {
                 token_of[cells + position] = token_of[cell];
             }
         }
-        let tokens = self.slots.iter().map(|&slot| token_of[slot as usize]).collect();
-        (bins.into_iter().map(|(bin, _)| bin).collect(), tokens, self.multiples)
+        let tokens: Vec<_> = self.slots.iter().map(|&slot| token_of[slot as usize]).collect();
+        let bins = bins.into_iter().map(|(bin, _)| bin).collect();
+        match &self.positions {
+            None => (bins, tokens, self.multiples),
+            Some(positions) => (bins, pick(&tokens, positions), pick(&self.multiples, positions)),
+        }
     }
 
     fn cell_count(&self) -> usize {
         self.counts.len() - self.frequent.len() - 1
+    }
+
+    /// At most [`FEW_BINS`] if that costs no more than `spare_bits` a row, and else the best bins.
+    fn choose_few(&self, spare_bits: f64) -> Choice {
+        let (best, rows) = (self.choose(BITS_PER_BIN), self.rows as f64);
+        let limit = FEW_BINS - usize::from(self.counts.last() > Some(&0));
+        // Without raw bits, the number of bins hardly matters.
+        let has_raw_bits = best.groups.iter().any(|group| group.node.bits > 0);
+        if best.bin_count() <= limit || !has_raw_bits || spare_bits == 0.0 {
+            return best;
+        }
+        let prices = (0..5)
+            .map(|step| rows / 512.0 * 2_f64.powi(step))
+            .filter(|&price| price > BITS_PER_BIN);
+        let choices = prices.map(|price| (price, self.choose(price)));
+        let mut affordable = choices.take_while(|(price, choice)| {
+            let surcharge = (price - BITS_PER_BIN) * (choice.bin_count() + 1) as f64;
+            choice.bits - surcharge <= best.bits + spare_bits * rows
+        });
+        let few = affordable.find(|(_, choice)| choice.bin_count() <= limit);
+        few.map_or(best, |(_, few)| few)
     }
 
     fn choose(&self, per_bin: f64) -> Choice {
@@ -142,7 +207,7 @@ impl<W: Word> Census<W> {
         let mut of_cells = of_cells.to_vec();
         self.frequent.iter().zip(of_others).for_each(|(&(cell, _), count)| of_cells[cell] += count);
 
-        let mut costs = Costs { rows: self.slots.len(), per_bin };
+        let mut costs = Costs { rows: self.rows, per_bin };
         let (mut singles, mut bits) = (Vec::new(), costs.of(of_others[self.frequent.len()], 0));
         for (position, (&(cell, _), &count)) in self.frequent.iter().zip(of_others).enumerate() {
             let (raw_bits, together) = (self.spacing.node(cell).bits, of_cells[cell]);
@@ -176,6 +241,10 @@ impl<W: Word> Census<W> {
             costs.per_bin *= 1.5;
         }
     }
+}
+
+fn pick<T: Copy>(items: &[T], positions: &[u32]) -> Vec<T> {
+    positions.iter().map(|&position| items[position as usize]).collect()
 }
 
 /// Finds each number's cell, and returns its multiple of the largest step that divides it.

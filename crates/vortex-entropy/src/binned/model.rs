@@ -2,9 +2,10 @@
 
 use vortex_array_core::{Result, Word, ensure, i256};
 
-use crate::ans::{SYMBOLS, Weights};
-use crate::symbols::TokenBits;
-use crate::varint;
+use crate::binned::rans::MAX_CONTEXTS;
+use crate::binned::symbols::TokenBits;
+use crate::binned::varint;
+use crate::binned::weights::{SYMBOLS, Weights};
 
 /// The numbers `step * ((prefix << bits) + raw)`, for each `raw` of so many bits.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +42,8 @@ pub(crate) struct Model {
     /// Whether the token after those of the bins stands for null.
     pub(crate) has_nulls: bool,
     pub(crate) token_bits: TokenBits,
-    pub(crate) weights: Weights,
+    /// For each context.
+    pub(crate) weights: Vec<Weights>,
 }
 
 /// The part of a [`Model`] that the metadata has fields for.
@@ -50,9 +52,14 @@ pub(crate) struct Flags {
     pub(crate) differences: bool,
     pub(crate) has_nulls: bool,
     pub(crate) token_bits: TokenBits,
+    pub(crate) contexts: usize,
 }
 
 impl Model {
+    pub(crate) fn token_count(&self) -> usize {
+        self.bins.len() + usize::from(self.has_nulls)
+    }
+
     pub(crate) fn null_token(&self) -> Option<u8> {
         self.has_nulls.then_some(self.bins.len() as u8)
     }
@@ -73,22 +80,27 @@ impl Model {
             }
         }
         varint::write(&mut out, 0);
-        for run in self.weights.of_symbols().chunk_by(|a, b| *a == 0 && *b == 0) {
+        let lists = self.weights.iter().map(|weights| &weights.of_symbol);
+        for run in lists.flat_map(|list| list.chunk_by(|a, b| *a == 0 && *b == 0)) {
             varint::write(&mut out, if run[0] == 0 { -(run.len() as i32) } else { run[0].into() });
         }
         out
     }
 
     pub(crate) fn from_bytes(flags: Flags, mut bytes: &[u8]) -> Result<Self> {
-        let Flags { span_bits, differences, has_nulls, token_bits } = flags;
+        let Flags { span_bits, differences, has_nulls, token_bits, contexts } = flags;
+        ensure!((1..=MAX_CONTEXTS).contains(&contexts), "there cannot be {contexts} contexts");
         ensure!(span_bits <= 256, "a span of {span_bits} bits is too wide");
         let (min, centre) = (varint::read(&mut bytes)?, varint::read(&mut bytes)?);
-        let (bins, weights) = (read_bins(&mut bytes)?, read_weights(&mut bytes)?);
+        let bins = read_bins(&mut bytes)?;
+        let weights =
+            (0..contexts).map(|_| read_weights(&mut bytes)).collect::<Result<Vec<_>>>()?;
         ensure!(bytes.is_empty(), "{} bytes follow the model", bytes.len());
         let tokens = bins.len() + usize::from(has_nulls);
         ensure!(tokens <= SYMBOLS, "{tokens} tokens are too many");
-        let used = (0..=u8::MAX).zip(weights.of_symbols()).filter(|(_, weight)| **weight > 0);
-        let highest = used.flat_map(|(symbol, _)| token_bits.tokens_of(symbol)).max().unwrap_or(0);
+        let listed = weights.iter().flat_map(|weights| (0..=u8::MAX).zip(&weights.of_symbol));
+        let used = listed.filter(|(_, weight)| **weight > 0);
+        let highest = used.map(|(symbol, _)| token_bits.highest_token(symbol)).max().unwrap_or(0);
         ensure!(usize::from(highest) < tokens, "token {highest} has no bin");
         Ok(Self { min, span_bits, differences, centre, bins, has_nulls, token_bits, weights })
     }

@@ -1,55 +1,16 @@
-//! Tabled asymmetric numeral systems: an entropy coder for bytes that needs no multiplication.
+//! Tabled asymmetric numeral systems: the entropy coder of `vxc.binned`.
 //!
 //! Eight states take turns on one stream of bits, so that their table look-ups overlap.
 
-use vortex_array_core::{Result, ensure};
-
-use crate::bits::{BitReader, BitWriter, SHORT};
+use super::bits::{BitReader, BitWriter, SHORT};
+use super::weights::{MAX_STATE_BITS, MAX_STATES, SYMBOLS, Weights};
 
 pub(crate) const LANES: usize = 8;
-pub(crate) const SYMBOLS: usize = 256;
-pub(crate) const MAX_STATE_BITS: u32 = 12;
-const MAX_STATES: usize = 1 << MAX_STATE_BITS;
 
 /// The lanes whose bits one load is sure to hold.
 const LANES_PER_LOAD: usize = (SHORT / MAX_STATE_BITS) as usize;
 
-/// How many states each symbol has. They add up to a power of two.
-#[derive(Debug)]
-pub(crate) struct Weights {
-    of_symbol: [u16; SYMBOLS],
-    state_bits: u32,
-}
-
 impl Weights {
-    pub(crate) fn new(of_symbol: [u16; SYMBOLS]) -> Result<Self> {
-        let states: usize = of_symbol.iter().copied().map(usize::from).sum();
-        ensure!(states.is_power_of_two() && states <= MAX_STATES, "the weights add up to {states}");
-        Ok(Self { of_symbol, state_bits: states.ilog2() })
-    }
-
-    /// Weights in proportion to counts, of which at least one is not zero.
-    pub(crate) fn from_counts(counts: &[usize; SYMBOLS]) -> Self {
-        let mut used: Vec<_> = (0..SYMBOLS).filter(|&symbol| counts[symbol] > 0).collect();
-        used.sort_by_key(|&symbol| counts[symbol]);
-        let mut count_left: usize = counts.iter().sum();
-        // More states are more exact, but a reader has to set each one up.
-        let wanted = if used.len() == 1 { 1 } else { (4 * used.len()).max(count_left / 16) };
-        let mut states_left = wanted.next_power_of_two().min(MAX_STATES);
-        let mut weights = Self { of_symbol: [0; SYMBOLS], state_bits: states_left.ilog2() };
-        // Rare symbols come first, so that the common ones absorb what rounding takes.
-        for symbol in used {
-            let weight = ((counts[symbol] * states_left + count_left / 2) / count_left).max(1);
-            weights.of_symbol[symbol] = weight as u16;
-            (count_left, states_left) = (count_left - counts[symbol], states_left - weight);
-        }
-        weights
-    }
-
-    pub(crate) fn of_symbols(&self) -> &[u16; SYMBOLS] {
-        &self.of_symbol
-    }
-
     /// The symbol of each state. A stride near the golden ratio spreads each symbol evenly.
     fn spread(&self) -> Vec<u8> {
         let states = 1 << self.state_bits;
@@ -219,12 +180,12 @@ mod tests {
             let symbols: Vec<u8> = (0..1024).map(noise).map(shape).collect();
             let mut counts = [0; SYMBOLS];
             symbols.iter().for_each(|&symbol| counts[usize::from(symbol)] += 1);
-            let (weights, mut buffer) = (Weights::from_counts(&counts), [0; 2048]);
+            let (weights, mut buffer) = (Weights::from_counts(&counts, MAX_STATES), [0; 2048]);
             let mut writer = BitWriter::new(&mut buffer);
             Encoder::new(&weights).write(&mut writer, symbols.as_chunks().0);
             let bytes = writer.finish();
 
-            let bits = |&symbol: &u8| (1024.0 / counts[usize::from(symbol)] as f64).log2();
+            let bits = |&symbol: &u8| (1024.0 / f64::from(counts[usize::from(symbol)])).log2();
             assert!(
                 bytes.len() as f64 <= 1.05 * symbols.iter().map(bits).sum::<f64>() / 8.0 + 12.0
             );

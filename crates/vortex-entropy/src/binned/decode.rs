@@ -4,29 +4,54 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use vortex_array_core::simd::Level;
 use vortex_array_core::word::write_limbs;
 use vortex_array_core::{
     BLOCK, Bitmap, Interval, Reader, Result, Width, Word, blocks, ensure, i256, vectorized,
 };
 
-use crate::ans::{self, LANES, SYMBOLS};
-use crate::bits::{BitReader, SHORT, low_mask};
-use crate::model::Model;
+use super::bits::{BitReader, SHORT, low_mask, with_slack};
+use super::model::Model;
+use super::rans::{Page, Pages};
+use super::tans;
+use super::weights::SYMBOLS;
 
 /// The encoded rows of a [`Binned`](crate::Binned) array.
 #[derive(Debug)]
 pub struct Blocks {
     pub(crate) model: Model,
     pub(crate) bytes: Bytes,
-    /// Where each block starts in `bytes`, and where the last ends.
+    /// Where each block starts in `bytes`, and where the last ends. Just zero if all are empty.
     pub(crate) starts: Vec<usize>,
+    /// The tokens of `vxc.binned_v2`. In `vxc.binned` each block starts with its own.
+    pub(crate) pages: Option<Pages>,
     pub(crate) len: usize,
-    decoder: OnceLock<ans::Decoder>,
+    decoder: OnceLock<tans::Decoder>,
+    model_bytes: OnceLock<usize>,
 }
 
 impl Blocks {
-    pub(crate) fn new(model: Model, bytes: Bytes, starts: Vec<usize>, len: usize) -> Self {
-        Self { model, bytes, starts, len, decoder: OnceLock::new() }
+    pub(crate) fn new(
+        model: Model,
+        bytes: Bytes,
+        starts: Vec<usize>,
+        pages: Option<Pages>,
+        len: usize,
+    ) -> Self {
+        Self {
+            model,
+            bytes,
+            starts,
+            pages,
+            len,
+            decoder: OnceLock::new(),
+            model_bytes: OnceLock::new(),
+        }
+    }
+
+    /// The size of the serialized model, which a compressor asks for at each level of a cascade.
+    pub(crate) fn model_bytes(&self) -> usize {
+        *self.model_bytes.get_or_init(|| self.model.to_bytes().len())
     }
 
     /// The values that rows can have, unless they wrap.
@@ -36,94 +61,137 @@ impl Blocks {
     }
 
     /// Which of the rows have another token than `null`.
-    pub(crate) fn validity(&self, rows: Range<usize>, null: u8) -> Bitmap {
+    pub(crate) fn validity(&self, rows: Range<usize>, null: u8) -> Result<Bitmap> {
         let first = rows.start / BLOCK * BLOCK;
-        let (mut tokens, mut words) = ([0; BLOCK], vec![0; (rows.end - first).div_ceil(64)]);
+        let (mut tokens, mut words) = (Tokens::new(), vec![0; (rows.end - first).div_ceil(64)]);
         for block in blocks(first..rows.end) {
-            self.read_tokens(block.start / BLOCK, &mut tokens);
+            let (tokens, _) = tokens.read(self, block.start / BLOCK)?;
             let words = &mut words[(block.start - first) / 64..];
             Bitmap::pack(&tokens[..block.len()], words, move |token| token != null);
         }
-        Bitmap::from_words(words, rows.end - first).slice(rows.start - first..rows.end - first)
+        Ok(Bitmap::from_words(words, rows.end - first).slice(rows.start - first..rows.end - first))
     }
 
     /// A reader whose arithmetic is no wider than the span and `W` need.
-    pub(crate) fn reader<W: Word>(self: &Arc<Self>) -> Reader<W> {
+    pub(crate) fn reader<W: Word>(self: &Arc<Self>, level: Level) -> Reader<W> {
         if const { size_of::<W>() <= 8 } || self.model.span_bits <= 64 {
-            self.reader_in::<i64, W>()
+            self.reader_in::<i64, W>(level)
         } else if const { size_of::<W>() <= 16 } || self.model.span_bits <= 128 {
-            self.reader_in::<i128, W>()
+            self.reader_in::<i128, W>(level)
         } else {
-            self.reader_in::<i256, W>()
+            self.reader_in::<i256, W>(level)
         }
     }
 
-    fn reader_in<C: Word, W: Word>(self: &Arc<Self>) -> Reader<W> {
-        let (blocks, table, frame) =
-            (self.clone(), BinTable::<C>::new(&self.model), Frame::of(self));
-        let mut tokens = [0; BLOCK];
-        if !self.model.differences && table.max_bits == 0 {
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    fn reader_in<C: Word, W: Word>(self: &Arc<Self>, level: Level) -> Reader<W> {
+        let (model, blocks, frame) = (&self.model, self.clone(), Frame::of(self));
+        let (table, mut tokens) = (BinTable::<C>::new(model), Tokens::new());
+        if !model.differences && table.max_bits == 0 {
             let mut values = Box::new([W::ZERO; SYMBOLS]);
             let offsets: Vec<C> = table.bins.iter().map(|bin| bin.base).collect();
             frame.apply(&offsets, &mut values[..]);
             return Reader::from_blocks(move |index, out| {
-                let stream = blocks.read_tokens(index, &mut tokens);
-                out.iter_mut().zip(&tokens).for_each(|(out, &at)| *out = values[usize::from(at)]);
+                let (tokens, stream) = tokens.read(&blocks, index)?;
+                out.iter_mut().zip(tokens).for_each(|(out, &at)| *out = values[usize::from(at)]);
+                blocks.check_end(index, &stream)
+            });
+        }
+        #[cfg(target_arch = "x86_64")]
+        if const { size_of::<C>() == 8 }
+            && let Some(bins) =
+                super::narrow::NarrowBins::new(level, &table, model.token_count(), model.span_bits)
+        {
+            let mut offsets = Box::new([0; BLOCK]);
+            return Reader::from_blocks(move |index, out| {
+                let (tokens, mut stream) = tokens.read(&blocks, index)?;
+                let anchor = blocks.anchor(&mut stream);
+                bins.read(&mut stream, tokens, anchor, &mut offsets);
+                frame.apply(&offsets[..tokens.len()], out);
                 blocks.check_end(index, &stream)
             });
         }
         let mut offsets = Box::new([C::ZERO; BLOCK]);
         Reader::from_blocks(move |index, out| {
-            let mut stream = blocks.read_tokens(index, &mut tokens);
-            let offsets = &mut offsets[..blocks.rows_in(index)];
-            let anchor = blocks.model.differences.then(|| stream.read(blocks.model.span_bits));
-            table.read(&mut stream, &tokens, anchor, offsets);
+            let (tokens, mut stream) = tokens.read(&blocks, index)?;
+            let (offsets, anchor) = (&mut offsets[..tokens.len()], blocks.anchor(&mut stream));
+            table.read(&mut stream, tokens, anchor, offsets);
             frame.apply(offsets, out);
             blocks.check_end(index, &stream)
         })
     }
 
-    fn rows_in(&self, index: usize) -> usize {
-        BLOCK.min(self.len - index * BLOCK)
+    fn anchor<C: Word>(&self, stream: &mut BitReader<'_>) -> Option<C> {
+        self.model.differences.then(|| stream.read(self.model.span_bits))
     }
 
-    /// Reads the tokens of a block, and returns the stream of what follows them.
-    fn read_tokens(&self, index: usize, tokens: &mut [u8; BLOCK]) -> BitReader<'_> {
-        let decoder = self.decoder.get_or_init(|| ans::Decoder::new(&self.model.weights));
-        let (token_bits, mut symbols) = (self.model.token_bits, [[0; LANES]; BLOCK / LANES]);
-        let symbols = &mut symbols[..token_bits.rounds(self.rows_in(index))];
-        let mut stream = BitReader::new(&self.bytes[self.starts[index]..]);
-        vectorized!(decoder.read(&mut stream, symbols));
-        token_bits.unpack(symbols.as_flattened(), tokens);
-        stream
+    fn start(&self, index: usize) -> usize {
+        self.starts.get(index).copied().unwrap_or(0)
     }
 
     fn check_end(&self, index: usize, stream: &BitReader<'_>) -> Result<()> {
         let (read, stored) =
-            (stream.position().div_ceil(8), self.starts[index + 1] - self.starts[index]);
+            (stream.position().div_ceil(8), self.start(index + 1) - self.start(index));
         ensure!(read == stored, "the rows of block {index} take {read} bytes, not {stored}");
         Ok(())
     }
 }
 
+/// A reader's memory for tokens.
+struct Tokens {
+    page: Page,
+    unpacked: [u8; BLOCK],
+    padded: Vec<u8>,
+}
+
+impl Tokens {
+    fn new() -> Self {
+        Self { page: Page::default(), unpacked: [0; BLOCK], padded: Vec::new() }
+    }
+
+    /// The tokens of a block, and the stream of its anchor and raw bits.
+    fn read<'a>(
+        &'a mut self,
+        blocks: &'a Blocks,
+        index: usize,
+    ) -> Result<(&'a [u8], BitReader<'a>)> {
+        let Model { token_bits, ref weights, .. } = blocks.model;
+        let rows = BLOCK.min(blocks.len - index * BLOCK);
+        let (start, end) = (blocks.start(index), blocks.start(index + 1));
+        let mut stream =
+            BitReader::new(with_slack(&blocks.bytes[start..], end - start, &mut self.padded));
+        if let Some(pages) = &blocks.pages {
+            let symbols =
+                self.page.symbols_from(pages, weights, index * token_bits.symbols(BLOCK))?;
+            token_bits.unpack(symbols, &mut self.unpacked);
+        } else {
+            let decoder = blocks.decoder.get_or_init(|| tans::Decoder::new(&weights[0]));
+            let symbols = &mut [0; BLOCK][..token_bits.symbols(rows)];
+            vectorized!(decoder.read(&mut stream, symbols.as_chunks_mut().0));
+            token_bits.unpack(symbols, &mut self.unpacked);
+        }
+        Ok((&self.unpacked[..rows], stream))
+    }
+}
+
 /// A bin, ready for arithmetic in `C`.
 #[derive(Clone, Copy, Default)]
-struct Entry<C> {
-    base: C,
-    step: C,
+pub(super) struct Entry<C> {
+    pub(super) base: C,
+    pub(super) step: C,
     mask: C,
-    bits: u32,
+    pub(super) bits: u32,
 }
 
 /// Turns tokens and raw bits into offsets from the minimum.
-struct BinTable<C> {
-    bins: Box<[Entry<C>; SYMBOLS]>,
-    max_bits: u32,
-    has_steps: bool,
+pub(super) struct BinTable<C> {
+    pub(super) bins: Box<[Entry<C>; SYMBOLS]>,
+    pub(super) max_bits: u32,
+    pub(super) has_steps: bool,
 }
 
 impl<C: Word> BinTable<C> {
-    fn new(model: &Model) -> Self {
+    pub(super) fn new(model: &Model) -> Self {
         let origin = if model.differences { i256::ZERO } else { model.min };
         let centre = model.centre.wrapping_sub(origin).resize::<C>();
         let mut bins = Box::new([Entry::default(); SYMBOLS]);
@@ -221,9 +289,9 @@ impl<W: Word> Frame<W> {
 
     fn apply<C: Word>(self, offsets: &[C], out: &mut [W]) {
         let Self { min, mask, fits_64_bits } = self;
-        if const { size_of::<W>() > 8 && size_of::<C>() == 8 } && fits_64_bits {
-            let (min, mask) = (min.resize::<C>(), mask.resize::<C>());
-            return vectorized!(write_limbs(out, offsets, move |&at| (at & mask)
+        if const { size_of::<W>() > 8 && size_of::<C>() <= 8 } && fits_64_bits {
+            let (min, mask) = (min.resize::<i64>(), mask.resize::<i64>());
+            return vectorized!(write_limbs(out, offsets, move |&at| (at.resize::<i64>() & mask)
                 .wrapping_add(min)
                 .limbs()));
         }

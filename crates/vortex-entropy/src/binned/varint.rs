@@ -19,16 +19,32 @@ pub(crate) fn read(bytes: &mut &[u8]) -> Result<i256> {
     let Some(last) = bytes.iter().take(MAX_BYTES).position(|byte| byte & MORE == 0) else {
         bail!("an integer of the model is cut short or too long");
     };
-    let top = i256::from((bytes[last] << 1) as i8 >> 1);
+    let top = i256::from(sign_extend(bytes[last]));
     let value = bytes[..last].iter().rfold(top, |high, low| high << 7 | i256::from(low & !MORE));
     *bytes = &bytes[last + 1..];
     Ok(value)
 }
 
 /// Like [`read`], for an integer that must fit a smaller type.
-pub(crate) fn read_as<T: TryFrom<i256>>(bytes: &mut &[u8]) -> Result<T> {
+pub(crate) fn read_as<T: TryFrom<i256> + TryFrom<i16>>(bytes: &mut &[u8]) -> Result<T> {
+    // Nearly all have one or two bytes, and a take reads hundreds for each row that it wants.
+    let short = match **bytes {
+        [only @ ..MORE, ..] => Some((i16::from(sign_extend(only)), 1)),
+        [low, high @ ..MORE, ..] => {
+            Some((i16::from(sign_extend(high)) << 7 | i16::from(low & !MORE), 2))
+        }
+        _ => None,
+    };
+    if let Some((Ok(value), len)) = short.map(|(value, len)| (T::try_from(value), len)) {
+        *bytes = &bytes[len..];
+        return Ok(value);
+    }
     let value = read(bytes)?;
     value.try_into().map_err(|_| Error::invalid(format_args!("{value} is out of range")))
+}
+
+fn sign_extend(last_byte: u8) -> i8 {
+    (last_byte << 1) as i8 >> 1
 }
 
 #[cfg(test)]
@@ -43,6 +59,7 @@ mod tests {
             write(&mut bytes, value);
             assert_eq!((read(&mut &bytes[..]).unwrap(), bytes.len()), (value, len));
             assert!(read(&mut &bytes[..len - 1]).is_err());
+            assert_eq!(read_as::<i16>(&mut &bytes[..]).ok(), value.try_into().ok());
         }
     }
 }

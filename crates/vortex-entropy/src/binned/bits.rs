@@ -36,7 +36,7 @@ impl<'a> BitReader<'a> {
     /// A word whose lowest [`SHORT`] bits are the next ones.
     #[inline(always)]
     pub(crate) fn peek_short(&self) -> u64 {
-        u64::from_le_bytes(self.bytes_at(self.position / 8)) >> (self.position % 8)
+        u64::from_le_bytes(bytes_at(self.bytes, self.position / 8)) >> (self.position % 8)
     }
 
     /// As many of the next bits as a word holds.
@@ -44,7 +44,7 @@ impl<'a> BitReader<'a> {
     pub(crate) fn peek<W: Word>(&self) -> W {
         let mut limbs = [0; 4];
         for (index, limb) in limbs.iter_mut().enumerate().take(size_of::<W>().div_ceil(8)) {
-            let pair = u128::from_le_bytes(self.bytes_at(self.position / 8 + 8 * index));
+            let pair = u128::from_le_bytes(bytes_at(self.bytes, self.position / 8 + 8 * index));
             *limb = (pair >> (self.position % 8)) as u64;
         }
         W::from_limbs(limbs)
@@ -58,17 +58,46 @@ impl<'a> BitReader<'a> {
         value
     }
 
+    /// The bytes from the one that holds the next bit, if there are so many.
+    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
-    fn bytes_at<const N: usize>(&self, start: usize) -> [u8; N] {
-        #[cold]
-        #[inline(never)]
-        fn padded<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
-            std::array::from_fn(|index| bytes.get(start + index).copied().unwrap_or(0))
-        }
-        match self.bytes.get(start..start + N).and_then(|bytes| bytes.try_into().ok()) {
-            Some(bytes) => bytes,
-            None => padded(self.bytes, start),
-        }
+    pub(crate) fn window<const N: usize>(&self) -> Option<&'a [u8; N]> {
+        window(self.bytes, self.position / 8)
+    }
+}
+
+/// Bytes with at least 64 more after their first `len`, which are copied to `scratch` if need be.
+///
+/// A vector kernel can then stop at the first load that fails, as only damaged rows get that far. A
+/// call to pad the load would make it keep its registers in memory.
+pub(crate) fn with_slack<'a>(bytes: &'a [u8], len: usize, scratch: &'a mut Vec<u8>) -> &'a [u8] {
+    const SLACK: usize = 64;
+    if bytes.len() >= len + SLACK {
+        return bytes;
+    }
+    scratch.clear();
+    scratch.extend(bytes);
+    scratch.resize(len + SLACK, 0);
+    scratch
+}
+
+/// `N` bytes from `start` on, if there are so many.
+#[inline(always)]
+pub(crate) fn window<const N: usize>(bytes: &[u8], start: usize) -> Option<&[u8; N]> {
+    bytes.get(start..start + N)?.try_into().ok()
+}
+
+/// `N` bytes from `start` on, with zeros past the end.
+#[inline(always)]
+pub(crate) fn bytes_at<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
+    #[cold]
+    #[inline(never)]
+    fn padded<const N: usize>(bytes: &[u8], start: usize) -> [u8; N] {
+        std::array::from_fn(|index| bytes.get(start + index).copied().unwrap_or(0))
+    }
+    match window(bytes, start) {
+        Some(bytes) => *bytes,
+        None => padded(bytes, start),
     }
 }
 

@@ -1,24 +1,25 @@
 //! Decides from a sample what the bins will hold, and estimates the size.
 
-use vortex_array_core::{BLOCK, Plain, Result, Validity, Values, Word, ensure};
+use vortex_array_core::{BLOCK, Buffer, Plain, Result, Validity, Values, Word, ensure};
 
-use crate::fit::{Census, Effort, Grid, spread_bits};
+use crate::binned::contexts;
+use crate::binned::fit::{Census, Effort, Grid, spread_bits};
 
-/// Evaluates an expression with the rows as a vector of words of at least 64 bits, in which a null
+/// Evaluates an expression with the rows as a buffer of words of at least 64 bits, in which a null
 /// repeats the row before it.
 macro_rules! with_numbers {
     ($rows:expr, $numbers:ident => $body:expr) => {
         match $rows.words().map(vortex_array_core::Words::width) {
             Ok(vortex_array_core::Width::W256) => {
-                let $numbers = $crate::plan::numbers::<vortex_array_core::i256>($rows)?;
+                let $numbers = $crate::binned::plan::numbers::<vortex_array_core::i256>($rows)?;
                 $body
             }
             Ok(vortex_array_core::Width::W128) => {
-                let $numbers = $crate::plan::numbers::<i128>($rows)?;
+                let $numbers = $crate::binned::plan::numbers::<i128>($rows)?;
                 $body
             }
             _ => {
-                let $numbers = $crate::plan::numbers::<i64>($rows)?;
+                let $numbers = $crate::binned::plan::numbers::<i64>($rows)?;
                 $body
             }
         }
@@ -26,13 +27,17 @@ macro_rules! with_numbers {
 }
 pub(crate) use with_numbers;
 
-pub(crate) fn numbers<W: Word>(rows: &Plain) -> Result<Vec<W>> {
-    let mut numbers = match rows.values() {
+pub(crate) fn numbers<W: Word>(rows: &Plain) -> Result<Buffer<W>> {
+    let numbers = match rows.values() {
         Values::Bool(bits) => bits.iter().map(|bit| i8::from(bit).resize()).collect(),
-        _ => rows.words()?.to_buffer(rows.dtype().is_unsigned()).to_vec(),
+        _ => rows.words()?.to_buffer(rows.dtype().is_unsigned()),
     };
-    rows.validity().fill_nulls(&mut numbers);
-    Ok(numbers)
+    if rows.validity().bitmap().is_none() {
+        return Ok(numbers);
+    }
+    let mut filled = numbers.to_vec();
+    rows.validity().fill_nulls(&mut filled);
+    Ok(filled.into())
 }
 
 /// The step into each value. The first of a window has none, and repeats the next.
@@ -62,9 +67,21 @@ impl Plan {
     ///
     /// If the sample or the window is empty, or the rows are neither numbers nor booleans.
     pub fn new(sample: &Plain, window: usize, row_count: usize) -> Result<Self> {
+        Self::of(sample, window, row_count, false)
+    }
+
+    /// Like [`new`](Self::new), for [`encode_v2`](crate::Binned::encode_v2), which can code a row by
+    /// the one before it.
+    pub fn for_v2(sample: &Plain, window: usize, row_count: usize) -> Result<Self> {
+        Self::of(sample, window, row_count, true)
+    }
+
+    fn of(sample: &Plain, window: usize, row_count: usize, has_contexts: bool) -> Result<Self> {
         ensure!(!sample.is_empty() && window > 0, "there are no rows to put in bins");
+        let in_contexts =
+            if has_contexts { contexts::estimate(sample, window, row_count)? } else { None };
         Ok(
-            with_numbers!(sample, numbers => Self::best(numbers, sample.validity(), window, row_count)),
+            with_numbers!(sample, numbers => Self::best(numbers.to_vec(), sample.validity(), window, row_count, in_contexts)),
         )
     }
 
@@ -73,7 +90,13 @@ impl Plan {
         self.bytes
     }
 
-    fn best<W: Word>(values: Vec<W>, validity: &Validity, window: usize, row_count: usize) -> Self {
+    fn best<W: Word>(
+        values: Vec<W>,
+        validity: &Validity,
+        window: usize,
+        row_count: usize,
+        bytes_in_contexts: Option<f64>,
+    ) -> Self {
         /// The states of the entropy coder, the size of the block, and its last byte.
         const BYTES_PER_BLOCK: f64 = 11.0;
         const FIXED_BYTES: f64 = 64.0;
@@ -88,7 +111,9 @@ impl Plan {
         let (steps, value_bits) = (steps(&values, window), spread_bits(&values));
         let stepped =
             (spread_bits(&steps) < value_bits).then(|| plan(steps, true, value_bits / 8.0));
-        let direct = plan(values, false, 0.0);
+        let mut direct = plan(values, false, 0.0);
+        direct.bytes =
+            bytes_in_contexts.map_or(direct.bytes, |bytes| direct.bytes.min(FIXED_BYTES + bytes));
         stepped.filter(|stepped| stepped.bytes < direct.bytes).unwrap_or(direct)
     }
 }
