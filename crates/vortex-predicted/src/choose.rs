@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use vortex_array_core::{Array, Plain, Result};
 
-use crate::search::{self, Candidate, Effort};
+use crate::search::{Candidate, Effort, Search};
 use crate::{Chunk, MAX_CHAIN, Relation};
 
 /// What one more array, and one more segment of a file, take besides their data.
@@ -20,6 +20,28 @@ pub struct Prediction {
     pub relation: Relation,
     /// The compressed children.
     pub children: Vec<Array>,
+}
+
+/// The threads of a writer, which the search borrows.
+pub trait Threads {
+    /// The result of `job` for each index below `count`, in order.
+    ///
+    /// # Errors
+    ///
+    /// That of the first job that fails.
+    fn map<T: Send>(&self, count: usize, job: impl Fn(usize) -> Result<T> + Sync)
+    -> Result<Vec<T>>;
+}
+
+/// No thread but the caller's.
+impl Threads for () {
+    fn map<T: Send>(
+        &self,
+        count: usize,
+        job: impl Fn(usize) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        (0..count).map(job).collect()
+    }
 }
 
 fn stored_bytes(array: &Array) -> usize {
@@ -52,7 +74,7 @@ pub fn predict(
         let bytes = metadata + children.iter().map(stored_bytes).sum::<usize>();
         Ok(Some((bytes, Prediction { relation, children })))
     };
-    choose(&chunk, &sizes, effort, false, |round| round.iter().map(&mut try_one).collect())
+    choose(&chunk, &sizes, effort, false, &(), |round| round.iter().map(&mut try_one).collect())
 }
 
 /// [`predict`] for a writer that stores predictions in its own way, and may try several at once.
@@ -69,39 +91,47 @@ pub fn choose<T>(
     sizes: &[usize],
     effort: Effort,
     may_store_keys: bool,
+    threads: &impl Threads,
     mut try_all: impl FnMut(&[Candidate]) -> Result<Vec<Option<(usize, T)>>>,
 ) -> Result<Vec<Option<T>>> {
-    let mut waiting = search::candidates(chunk, sizes, effort, may_store_keys)?;
+    let candidates = Search { chunk, sizes, effort, may_store_keys }.candidates(threads)?;
+    // Each with its stored form once it has been tried, and then with its true size.
+    let mut waiting = candidates.into_iter().map(|candidate| (candidate, None)).collect_vec();
     // Each column's bytes, with the price of reading its sources.
     let mut costs = sizes.iter().map(|&bytes| bytes as f64).collect_vec();
     let mut chosen = sizes.iter().map(|_| None).collect_vec();
     let (mut trials, mut graph) = (vec![0; sizes.len()], Graph::default());
     loop {
-        waiting.retain(|it| {
-            trials[it.target] < effort.max_trials()
-                && it.expected_bytes + it.price < costs[it.target] * effort.optimism()
-                && graph.admits(it)
+        let gain = |it: &Candidate| costs[it.target] - it.bytes - it.price;
+        waiting.retain(|(it, stored)| {
+            gain(it) > 0.0 && (stored.is_some() || trials[it.target] < effort.max_trials())
         });
-        // The best of each column that could all be kept together.
-        let (mut hoped, mut targets) = (graph.clone(), Vec::new());
-        let joins = |candidate: &mut Candidate| {
-            let joins = !targets.contains(&candidate.target) && hoped.try_add(candidate);
-            targets.extend(joins.then_some(candidate.target));
-            joins
-        };
-        let round = waiting.extract_if(.., joins).collect_vec();
-        if round.is_empty() {
-            return Ok(chosen);
-        }
-        for (candidate, outcome) in round.iter().zip(try_all(&round)?) {
-            let target = candidate.target;
-            trials[target] += 1;
-            if let Some((bytes, stored)) = outcome
-                && bytes as f64 + candidate.price < costs[target]
-                && graph.try_add(candidate)
-            {
-                (costs[target], chosen[target]) = (bytes as f64 + candidate.price, Some(stored));
+        waiting.sort_by(|a, b| gain(&b.0).total_cmp(&gain(&a.0)));
+        // One relation rules others out, so it is kept only once none promises more.
+        match waiting.first() {
+            None => return Ok(chosen),
+            Some((best, stored)) if stored.is_some() || !graph.clone().try_add(best) => {
+                let (best, stored) = waiting.remove(0);
+                if graph.try_add(&best) {
+                    (costs[best.target], chosen[best.target]) = (best.bytes + best.price, stored);
+                }
+                continue;
             }
+            Some(_) => {}
+        }
+        // Those are tried that would be kept if all estimates were right.
+        let (mut hoped, mut is_served) = (graph.clone(), vec![false; sizes.len()]);
+        let round = waiting.extract_if(.., |(it, stored)| {
+            let joins = !is_served[it.target] && hoped.try_add(it);
+            is_served[it.target] |= joins;
+            joins && stored.is_none()
+        });
+        let round = round.map(|(candidate, _)| candidate).collect_vec();
+        for (outcome, candidate) in try_all(&round)?.into_iter().zip(round) {
+            trials[candidate.target] += 1;
+            let tried =
+                |(bytes, stored)| (Candidate { bytes: bytes as f64, ..candidate }, Some(stored));
+            waiting.extend(outcome.map(tried));
         }
     }
 }
@@ -111,10 +141,6 @@ pub fn choose<T>(
 struct Graph(BTreeMap<usize, Vec<usize>>);
 
 impl Graph {
-    fn admits(&self, candidate: &Candidate) -> bool {
-        self.clone().try_add(candidate)
-    }
-
     /// Gives a column other sources, unless that makes a chain too long. A cycle is one without end.
     fn try_add(&mut self, Candidate { target, relation, .. }: &Candidate) -> bool {
         let before = self.0.insert(*target, relation.sources());

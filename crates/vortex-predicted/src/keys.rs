@@ -80,6 +80,13 @@ impl Keys {
         self.first_rows.len()
     }
 
+    /// How many rows each key has.
+    pub(crate) fn row_counts(&self) -> Vec<u32> {
+        let mut counts = vec![0; self.count()];
+        self.codes.iter().for_each(|&code| counts[code as usize] += 1);
+        counts
+    }
+
     /// The keys of both columns together.
     pub(crate) fn and(&self, other: &Self) -> Result<Self> {
         let (pairs, count) = (self.codes.iter().zip(&other.codes), other.count() as u64);

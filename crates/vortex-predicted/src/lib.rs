@@ -14,7 +14,7 @@ mod restored;
 mod search;
 mod term;
 
-pub use crate::choose::{Prediction, choose, predict};
+pub use crate::choose::{Prediction, Threads, choose, predict};
 pub use crate::chunk::{Chunk, Column};
 pub use crate::relation::Relation;
 pub use crate::search::{Candidate, Effort};

@@ -112,10 +112,9 @@ fn split_lists(rows: &Plain, values: &Keys, keys: &Keys, order: &[usize]) -> Res
         return Ok(vec![rows.take(&order.iter().map(|&key| keys.first_rows[key]).collect_vec())?]);
     }
     let pairs = keys.and(values)?;
-    let (mut counts, mut places) = (vec![0_u32; pairs.count()], vec![0; keys.count()]);
-    pairs.codes.iter().for_each(|&pair| counts[pair as usize] += 1);
+    let mut places = vec![0; keys.count()];
     order.iter().zip(0_u32..).for_each(|(&key, place)| places[key] = place);
-    let entries = pairs.first_rows.iter().zip(counts).zip(0_u32..);
+    let entries = pairs.first_rows.iter().zip(pairs.row_counts()).zip(0_u32..);
     let entries = entries
         .map(|((&row, count), pair)| (places[keys.codes[row] as usize], Reverse(count), pair));
     let (mut lengths, mut ranks) = (vec![0_u32; keys.count()], vec![0; pairs.count()]);

@@ -3,10 +3,11 @@
 use itertools::Itertools;
 use vortex_array_core::Result;
 use vortex_btrblocks::{CascadePlan, Hints};
-use vortex_predicted::{Candidate, Chunk, Effort, Relation};
+use vortex_predicted::{Candidate, Chunk, Effort, Relation, Threads};
 
 use super::encoder::{Encoder, Stored};
 use crate::format::layout_ids::{PREDICTED, PREDICTED_V2};
+use crate::pipeline::Workers;
 
 /// The choices for all columns.
 #[derive(Clone, Default)]
@@ -128,6 +129,7 @@ impl Job<'_> {
             &sizes,
             self.effort(),
             encoder.predicts_codes,
+            &encoder.workers,
             try_all,
         )?;
         let bytes =
@@ -191,5 +193,15 @@ impl Job<'_> {
         let bytes = stored.max_bytes()?;
         let bytes_per_row = bytes as f64 / self.chunk.rows() as f64;
         Ok(Outcome { stored, bytes, plan: ColumnPlan { relation, cascades, bytes_per_row } })
+    }
+}
+
+impl Threads for Workers {
+    fn map<T: Send>(
+        &self,
+        count: usize,
+        job: impl Fn(usize) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        Self::map(self, count, job)
     }
 }

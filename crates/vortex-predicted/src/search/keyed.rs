@@ -1,10 +1,12 @@
 //! Finds the keys that a column follows from, or that sort its rows into series.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use vortex_array_core::{Bitmap, Result};
 
+use super::entropy;
 use super::series::{Number, SAMPLE, Series};
 use crate::Chunk;
 use crate::formula::is_exact_number;
@@ -20,10 +22,10 @@ const MIN_REPEATS: usize = 32;
 /// One column of the sample, as a key.
 struct KeyColumn {
     index: usize,
-    keys: Keys,
+    keys: Arc<Keys>,
     /// Each place in the sample whose key came before, and the last place where it did.
     repeats: Vec<(usize, usize)>,
-    /// For each column of the sample, the repeats at which that column repeats too.
+    /// For each column of the sample, whether it repeats too where the key returns.
     agreements: Vec<Bitmap>,
     /// The share of all rows that are the first of their key.
     new_share: f64,
@@ -33,17 +35,7 @@ struct KeyColumn {
 
 pub(super) struct KeySample {
     rows: Vec<usize>,
-    chunk_rows: usize,
     columns: Vec<KeyColumn>,
-}
-
-/// The key columns of a look-up, and what it is expected to take.
-pub(super) struct LookupEstimate {
-    pub(super) keys: Vec<usize>,
-    /// For each row.
-    pub(super) bits: f64,
-    /// The further bits for each row if the keys are stored. `None` if they cannot be.
-    pub(super) key_bits: Option<f64>,
 }
 
 impl KeySample {
@@ -60,21 +52,25 @@ impl KeySample {
         let mut columns = Vec::new();
         for ((&index, sample), keys) in group.iter().zip(samples).zip(&all_keys) {
             let repeats = repeats(keys);
+            // Within a run, any column that changes slowly would seem to follow from the key.
+            let returns =
+                repeats.iter().copied().filter(|(row, last)| row - last > 1).collect_vec();
+            let telling = if returns.len() >= MIN_REPEATS { &returns } else { &repeats };
             let agreement = |other: &Keys| {
-                Bitmap::from_values(&repeats, |(row, last)| other.codes[row] == other.codes[last])
+                Bitmap::from_values(telling, |(row, last)| other.codes[row] == other.codes[last])
             };
             let range = is_exact_number(sample.dtype())
                 .then(|| sample.clone().into_array()?.min_max_of(sample.validity().bitmap()));
             columns.push(KeyColumn {
                 index,
-                keys: keys.clone(),
+                keys: keys.clone().into(),
                 agreements: all_keys.iter().map(agreement).collect(),
                 repeats,
                 new_share: new_share(keys, len),
                 span_bits: range.transpose()?.flatten().map(|range| range.span_bits()),
             });
         }
-        Ok(Self { rows, chunk_rows: len, columns })
+        Ok(Self { rows, columns })
     }
 
     fn keys(&self) -> impl Iterator<Item = &KeyColumn> + Clone {
@@ -85,49 +81,56 @@ impl KeySample {
         self.columns.partition_point(|column| column.index < index)
     }
 
-    /// The best look-ups, by one key column or by two, of a column that takes `bits` a row.
-    pub(super) fn lookups(&self, target: usize, bits: f64) -> Result<Vec<LookupEstimate>> {
-        const BEST_SINGLES: usize = 3;
-        const BEST_PAIRS: usize = 3;
-        let at = self.position(target);
-        let model = Target::new(&self.columns[at].keys.codes, bits);
+    /// What one value of a column takes, if a row takes `bits`. Those go to where the column changes,
+    /// and to the value after each change.
+    pub(super) fn bits_per_value(&self, column: usize, bits: f64) -> f64 {
+        let values = &self.columns[self.position(column)].keys.codes;
+        let changes = values.array_windows().filter(|[a, b]| a != b).count().max(1);
+        let change_share = changes as f64 / values.len() as f64;
+        (bits - entropy(change_share)).max(bits / 4.0) / change_share
+    }
+
+    /// The most promising keys, of one column or two, for a look-up of a column that takes `bits` a
+    /// row. Of two, the one with more values comes first.
+    pub(super) fn lookup_keys(&self, target: usize, bits: f64, count: usize) -> Vec<Vec<usize>> {
+        let (at, bits_per_value) = (self.position(target), self.bits_per_value(target, bits));
+        let share = |hits: &Bitmap, among: usize| hits.count_ones() as f64 / among as f64;
         let keys = self.keys().filter(|key| key.index != target);
         let singles = keys.clone().map(|key| {
-            let hit_share = key.agreements[at].count_ones() as f64 / key.repeats.len() as f64;
-            self.estimate(&[key], key.new_share, model.bits_by_key(hit_share, key.new_share))
+            let hit_share = share(&key.agreements[at], key.agreements[at].len());
+            (lookup_bits(hit_share, key.new_share, bits_per_value), vec![key.index])
         });
-        let mut found =
-            singles.k_smallest_by(BEST_SINGLES, |a, b| a.bits.total_cmp(&b.bits)).collect_vec();
-
         // Where a second column repeats with the first, so does their pair. That ranks all pairs
         // without numbering any.
         let pairs = keys.clone().cartesian_product(keys).filter_map(|(first, second)| {
             let both = &first.agreements[self.position(second.index)];
             let repeats = both.count_ones();
             (first.new_share > second.new_share && repeats >= MIN_REPEATS).then(|| {
-                let hit_share = (both & &first.agreements[at]).count_ones() as f64 / repeats as f64;
-                let variety = first.repeats.len() as f64 / repeats as f64;
-                let new_share = (first.new_share * variety).min(1.0);
-                (model.bits_by_key(hit_share, new_share), hit_share, [first, second])
+                let hit_share = share(&(both & &first.agreements[at]), repeats);
+                let new_share = (first.new_share / share(both, both.len())).min(1.0);
+                (lookup_bits(hit_share, new_share, bits_per_value), vec![first.index, second.index])
             })
         });
-        let to_beat = found.first().map_or(bits, |best| best.bits);
-        let pairs = pairs.filter(|(bits, ..)| *bits < to_beat);
-        for (_, hit_share, pair) in pairs.k_smallest_by(BEST_PAIRS, |a, b| a.0.total_cmp(&b.0)) {
-            let new_share = new_share(&pair[0].keys.and(&pair[1].keys)?, self.chunk_rows);
-            found.push(self.estimate(&pair, new_share, model.bits_by_key(hit_share, new_share)));
-        }
-        Ok(found)
+        let by_bits = |a: &(f64, _), b: &(f64, _)| a.0.total_cmp(&b.0);
+        let singles = singles.filter(|it| it.0 < bits).k_smallest_by(count, by_bits).collect_vec();
+        let to_beat = singles.first().map_or(bits, |best| best.0);
+        let pairs = pairs.filter(|it| it.0 < to_beat).k_smallest_by(count, by_bits);
+        singles.into_iter().chain(pairs).map(|(_, keys)| keys).collect()
     }
 
-    fn estimate(&self, keys: &[&KeyColumn], new_share: f64, bits: f64) -> LookupEstimate {
-        let span_bits: Option<u32> = keys.iter().map(|key| key.span_bits).sum();
-        // Ascending keys take about the bits of the steps between them.
-        let count_bits = (new_share * self.chunk_rows as f64).log2();
-        let key_bits = span_bits
-            .filter(|&bits| bits < i64::BITS)
-            .map(|bits| new_share * (f64::from(bits) - count_bits + 1.0).max(1.0));
-        LookupEstimate { keys: keys.iter().map(|key| key.index).collect(), bits, key_bits }
+    /// The bits that the range of some key columns spans, if they are integers and fit one word.
+    pub(super) fn span_bits(&self, keys: &[usize]) -> Option<u32> {
+        let spans = keys.iter().map(|&key| self.columns[self.position(key)].span_bits);
+        spans.sum::<Option<u32>>().filter(|&bits| bits < i64::BITS)
+    }
+
+    /// The share of all `len` rows that are the first of their key, and so have no previous row.
+    pub(super) fn new_share(&self, keys: &[usize], len: usize) -> Result<f64> {
+        Ok(if keys.is_empty() { 0.0 } else { new_share(&*self.combined(keys)?, len) })
+    }
+
+    fn combined(&self, keys: &[usize]) -> Result<Arc<Keys>> {
+        Keys::combine(keys.iter().map(|&key| Ok(self.columns[self.position(key)].keys.clone())))
     }
 
     /// The columns whose rows interleave: a key mostly recurs later than in the very next row.
@@ -147,9 +150,7 @@ impl KeySample {
         numbers: &'a [Number<'a>],
         keys: Vec<usize>,
     ) -> Result<Series<'a>> {
-        let columns =
-            keys.iter().map(|&key| Ok(self.columns[self.position(key)].keys.clone().into()));
-        let mut pairs = repeats(&*Keys::combine(columns)?);
+        let mut pairs = repeats(&*self.combined(&keys)?);
         // Between two windows, a key may have had rows that the sample lacks.
         pairs.retain(|&(row, last)| self.rows[row] - self.rows[last] == row - last);
         let spread = pairs.iter().step_by(pairs.len() / SAMPLE + 1);
@@ -188,35 +189,19 @@ impl KeySample {
     }
 }
 
-/// The column that a look-up is to give.
-struct Target {
-    /// What one value takes, where the column changes.
-    bits_per_value: f64,
-}
-
-impl Target {
-    /// From the sampled values, and the bits that a row takes alone. Those go to where the column
-    /// changes, and to the value after each change.
-    fn new(values: &[u32], bits: f64) -> Self {
-        let changes = values.array_windows().filter(|[a, b]| a != b).count().max(1);
-        let change_share = changes as f64 / values.len() as f64;
-        Self { bits_per_value: (bits - entropy(change_share)).max(bits / 4.0) / change_share }
-    }
-
-    /// The bits that a row takes in a look-up, from the share of rows that have the value which
-    /// their key had last, and the share that are the first of their key.
-    fn bits_by_key(&self, hit_share: f64, new_share: f64) -> f64 {
-        /// A value that differs from the last of its key is often in the list already.
-        const SHARE_OF_A_MISS: f64 = 0.85;
-        let miss_share = 1.0 - hit_share;
-        let of_repeats = entropy(miss_share) + SHARE_OF_A_MISS * miss_share * self.bits_per_value;
-        let with_one_usual_value = new_share * self.bits_per_value + (1.0 - new_share) * of_repeats;
-        // Two draws from n equally likely values agree once in n times. Rare values add to the list.
-        let likely_values = 1.0 / hit_share;
-        let listed_share = (new_share * (2.0 * likely_values - 1.0)).min(1.0);
-        let with_even_lists = 1.15 * likely_values.log2() + listed_share * self.bits_per_value;
-        with_one_usual_value.min(with_even_lists)
-    }
+/// About the bits that a row takes in a look-up, from the share of rows that have the value which
+/// their key had last, and the share that are the first of their key.
+fn lookup_bits(hit_share: f64, new_share: f64, bits_per_value: f64) -> f64 {
+    /// A value that differs from the last of its key is often in the list already.
+    const SHARE_OF_A_MISS: f64 = 0.85;
+    let miss_share = 1.0 - hit_share;
+    let of_repeats = entropy(miss_share) + SHARE_OF_A_MISS * miss_share * bits_per_value;
+    let with_one_usual_value = new_share * bits_per_value + (1.0 - new_share) * of_repeats;
+    // Two draws from n equally likely values agree once in n times. Rare values add to the list.
+    let likely_values = 1.0 / hit_share;
+    let listed_share = (new_share * (2.0 * likely_values - 1.0)).min(1.0);
+    let with_even_lists = 1.15 * likely_values.log2() + listed_share * bits_per_value;
+    with_one_usual_value.min(with_even_lists)
 }
 
 fn repeats(keys: &Keys) -> Vec<(usize, usize)> {
@@ -232,9 +217,4 @@ fn new_share(sample: &Keys, len: usize) -> f64 {
     let growth = (sample.count() as f64 / in_half).min(2.0);
     sample.count() as f64 * growth.powf((len as f64 / sample.codes.len() as f64).log2())
         / len as f64
-}
-
-/// The bits that tell whether something with this probability happened.
-fn entropy(probability: f64) -> f64 {
-    [probability, 1.0 - probability].iter().filter(|&&p| p > 0.0).map(|p| -p * p.log2()).sum()
 }

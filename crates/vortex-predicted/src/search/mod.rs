@@ -1,5 +1,6 @@
 //! Looks for relations in samples. Floats guide the search, and never touch a stored value.
 
+mod counted;
 mod keyed;
 mod products;
 mod series;
@@ -13,7 +14,7 @@ use self::series::{Number, Series};
 use crate::keys::{Keys, NO_ROW};
 use crate::lookup::Lookup;
 use crate::metadata::Kind;
-use crate::{Chunk, Relation};
+use crate::{Chunk, Relation, Threads};
 
 /// Relations are sought among so many neighbouring columns, in so many of the largest such groups.
 /// That bounds the time at any width of the table.
@@ -52,14 +53,19 @@ impl Effort {
         if self == Self::Fast { 0.25 } else { 0.04 }
     }
 
+    /// How many keys of one column, and how many pairs, are counted for each target.
+    fn counted_keys(self) -> usize {
+        if self == Self::Fast { 3 } else { 6 }
+    }
+
     /// How many candidates of one column are compressed in full.
     pub(crate) fn max_trials(self) -> usize {
         if self == Self::Fast { 3 } else { 5 }
     }
 
-    /// A candidate is tried if it is expected to take less than so many times the best so far.
-    pub(crate) fn optimism(self) -> f64 {
-        if self == Self::Fast { 1.0 } else { 1.5 }
+    /// The share of its estimate that a candidate may turn out to take.
+    fn optimism(self) -> f64 {
+        if self == Self::Fast { 0.95 } else { 0.75 }
     }
 }
 
@@ -71,92 +77,127 @@ pub struct Candidate {
     pub target: usize,
     /// The relation, which [`Relation::split`] fits to the rows.
     pub relation: Relation,
-    pub(crate) expected_bytes: f64,
+    /// What it is hoped to take.
+    pub(crate) bytes: f64,
     /// The bytes that it has to save.
     pub(crate) price: f64,
 }
 
-/// The relations worth trying, the most promising first. `sizes` are the bytes of each column alone.
-pub(crate) fn candidates(
-    chunk: &Chunk,
-    sizes: &[usize],
-    effort: Effort,
-    may_store_keys: bool,
-) -> Result<Vec<Candidate>> {
-    let columns = chunk.columns();
-    let usable = (0..columns.len()).filter(|&at| Keys::supports(columns[at].rows.dtype()));
-    let usable = usable.collect_vec();
-    if !(MIN_ROWS..NO_ROW as usize).contains(&chunk.rows()) || usable.len() < 2 {
-        return Ok(Vec::new());
-    }
-    let groups = usable.chunks(usable.len().div_ceil(usable.len().div_ceil(GROUP_COLUMNS)));
-    let bytes = |group: &&[usize]| group.iter().map(|&index| sizes[index]).sum::<usize>();
-    let mut search = Search { chunk, sizes, effort, may_store_keys, found: Vec::new() };
-    groups.sorted_by_key(bytes).rev().take(MAX_GROUPS).try_for_each(|it| search.in_group(it))?;
-    let gain = |it: &Candidate| sizes[it.target] as f64 - it.expected_bytes - it.price;
-    let promising = search.found.into_iter().filter(|candidate| gain(candidate) > 0.0);
-    Ok(promising.sorted_by(|a, b| gain(b).total_cmp(&gain(a))).collect())
+/// The relations that may pay. `sizes` are the bytes of each column alone.
+pub(crate) struct Search<'a> {
+    pub(crate) chunk: &'a Chunk,
+    pub(crate) sizes: &'a [usize],
+    pub(crate) effort: Effort,
+    pub(crate) may_store_keys: bool,
 }
 
-struct Search<'a> {
-    chunk: &'a Chunk,
-    sizes: &'a [usize],
-    effort: Effort,
-    may_store_keys: bool,
-    found: Vec<Candidate>,
+/// The samples of some columns, among which relations are sought.
+struct Group<'a> {
+    keys: &'a KeySample,
+    numbers: &'a [Number<'a>],
+    unkeyed: Series<'a>,
+    by_one_key: Vec<Series<'a>>,
 }
 
 impl Search<'_> {
-    fn in_group(&mut self, group: &[usize]) -> Result<()> {
+    pub(crate) fn candidates(&self, threads: &impl Threads) -> Result<Vec<Candidate>> {
+        let columns = self.chunk.columns();
+        let usable = (0..columns.len()).filter(|&at| Keys::supports(columns[at].rows.dtype()));
+        let usable = usable.collect_vec();
+        if !(MIN_ROWS..NO_ROW as usize).contains(&self.chunk.rows()) || usable.len() < 2 {
+            return Ok(Vec::new());
+        }
+        let groups = usable.chunks(usable.len().div_ceil(usable.len().div_ceil(GROUP_COLUMNS)));
+        let bytes = |group: &&[usize]| group.iter().map(|&at| self.sizes[at]).sum::<usize>();
+        let largest = groups.sorted_by_key(bytes).rev().take(MAX_GROUPS);
+        largest.map(|group| self.in_group(group, threads)).flatten_ok().collect()
+    }
+
+    fn in_group(&self, members: &[usize], threads: &impl Threads) -> Result<Vec<Candidate>> {
         /// A smaller column cannot save what a relation takes to store.
         const MIN_TARGET_BYTES: usize = 512;
-        let (columns, rows, sizes) = (self.chunk.columns(), self.chunk.rows(), self.sizes);
-        let keys = KeySample::new(self.chunk, group)?;
-        let numbers = group.iter().filter(|&&index| columns[index].is_operand());
+        let (columns, keys) = (self.chunk.columns(), &KeySample::new(self.chunk, members)?);
+        let numbers = members.iter().filter(|&&index| columns[index].is_operand());
         let numbers: Vec<_> =
             numbers.map(|&at| Number::new(at, &columns[at].rows)).try_collect()?;
-        let plain = Series::unkeyed(&numbers, rows);
-        let keyed: Vec<_> =
-            keys.series_keys().map(|key| keys.series(&numbers, vec![key])).try_collect()?;
+        let group = Group {
+            keys,
+            numbers: &numbers,
+            unkeyed: Series::unkeyed(&numbers, self.chunk.rows()),
+            by_one_key: keys
+                .series_keys()
+                .map(|key| keys.series(&numbers, vec![key]))
+                .try_collect()?,
+        };
+        let targets =
+            members.iter().filter(|&&at| self.sizes[at] >= MIN_TARGET_BYTES).collect_vec();
+        let found = threads.map(targets.len(), |at| {
+            let target = *targets[at];
+            let bits = 8.0 * self.sizes[target] as f64 / self.chunk.rows() as f64;
+            Ok([self.lookups(keys, target, bits)?, self.formulas(&group, target, bits)?].concat())
+        })?;
+        Ok(found.concat())
+    }
 
-        for &target in group.iter().filter(|&&index| sizes[index] >= MIN_TARGET_BYTES) {
-            let bits = 8.0 * sizes[target] as f64 / rows as f64;
-            self.add_lookups(&keys, target, bits)?;
-            let Some(number) = numbers.iter().position(|number| number.index == target) else {
+    /// For a target that takes `bits` a row by itself.
+    fn lookups(&self, sample: &KeySample, target: usize, bits: f64) -> Result<Vec<Candidate>> {
+        let bits_per_value = sample.bits_per_value(target, bits);
+        let candidate = |keys: Vec<usize>| {
+            let count = counted::count(self.chunk, &keys, target, bits_per_value)?;
+            // Ascending keys take about the bits of the steps between them.
+            let step_bits = |span_bits| (f64::from(span_bits) - count.keys.log2() + 1.0).max(1.0);
+            let key_bits = sample.span_bits(&keys).map(step_bits);
+            let key_bits = key_bits.map(|each| each * count.keys / self.chunk.rows() as f64);
+            let affordable = self.effort.share_for_keys() * (bits - count.bits);
+            let key_bits = key_bits.filter(|&cost| self.may_store_keys && cost < affordable);
+            let multipliers = key_bits.map(|_| vec![1; keys.len()]);
+            let kind = Kind::Lookup(Lookup { keys, has_lists: false, multipliers });
+            Ok(self.candidate(target, kind, count.bits + key_bits.unwrap_or(0.0)))
+        };
+        sample
+            .lookup_keys(target, bits, self.effort.counted_keys())
+            .into_iter()
+            .map(candidate)
+            .collect()
+    }
+
+    fn formulas(&self, group: &Group<'_>, target: usize, bits: f64) -> Result<Vec<Candidate>> {
+        let Group { keys, numbers, unkeyed, by_one_key } = group;
+        let Some(number) = numbers.iter().position(|number| number.index == target) else {
+            return Ok(Vec::new());
+        };
+        let (of_values, of_steps) = (unkeyed.value_bits(number)?, unkeyed.step_bits(number)?);
+        let by_key =
+            keys.best_series(numbers, by_one_key, number, of_steps.min(of_values + 1.0))?;
+        let starts = [(unkeyed, false), (unkeyed, true)].into_iter();
+        let mut found = Vec::new();
+        for (series, running) in starts.chain(by_key.as_deref().map(|series| (series, true))) {
+            let Some((formula, left)) = sums::best_formula(series, number, running, self.effort)?
+            else {
                 continue;
             };
-            let (of_values, of_steps) = (plain.value_bits(number)?, plain.step_bits(number)?);
-            let by_key =
-                keys.best_series(&numbers, &keyed, number, of_steps.min(of_values + 1.0))?;
-            let starts = [(&plain, false), (&plain, true)].into_iter();
-            for (series, running) in starts.chain(by_key.as_deref().map(|series| (series, true))) {
-                if let Some((formula, left)) =
-                    sums::best_formula(series, number, running, self.effort)?
-                {
-                    let saved = bits.min(of_values).min(of_steps) - left;
-                    self.add(target, Kind::Formula(formula), bits - saved);
-                }
-            }
+            let new_share = keys.new_share(&formula.keys, self.chunk.rows())?;
+            let left = new_share * of_values + (1.0 - new_share) * left;
+            let saved = bits.min(of_values).min(of_steps) - left;
+            found.push(self.candidate(target, Kind::Formula(formula), bits - saved));
         }
-        Ok(())
+        Ok(found)
     }
 
-    fn add_lookups(&mut self, keys: &KeySample, target: usize, bits: f64) -> Result<()> {
-        for found in keys.lookups(target, bits)? {
-            let affordable = self.effort.share_for_keys() * (bits - found.bits);
-            let key_bits = found.key_bits.filter(|&cost| self.may_store_keys && cost < affordable);
-            let multipliers = key_bits.map(|_| vec![1; found.keys.len()]);
-            let lookup = Lookup { keys: found.keys, has_lists: false, multipliers };
-            self.add(target, Kind::Lookup(lookup), found.bits + key_bits.unwrap_or(0.0));
-        }
-        Ok(())
-    }
-
-    /// Notes a relation that is expected to leave so many bits a row.
-    fn add(&mut self, target: usize, kind: Kind, bits: f64) {
+    /// A relation that is estimated to leave so many bits a row.
+    fn candidate(&self, target: usize, kind: Kind, bits: f64) -> Candidate {
         let (relation, rows) = (Relation(kind), self.chunk.rows());
         let price = self.effort.price(&relation, self.sizes[target], rows);
-        let expected_bytes = bits * rows as f64 / 8.0;
-        self.found.push(Candidate { target, relation, expected_bytes, price });
+        Candidate {
+            target,
+            relation,
+            bytes: self.effort.optimism() * bits * rows as f64 / 8.0,
+            price,
+        }
     }
+}
+
+/// The bits that tell whether something with this probability happened.
+fn entropy(probability: f64) -> f64 {
+    [probability, 1.0 - probability].iter().filter(|&&p| p > 0.0).map(|p| -p * p.log2()).sum()
 }

@@ -1,6 +1,6 @@
 //! A sample of the numeric columns, with each row beside its previous one.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use itertools::Itertools;
 use vortex_array_core::word::gcd;
@@ -102,7 +102,7 @@ pub(super) struct Series<'a> {
     rows: Vec<usize>,
     previous_rows: Vec<usize>,
     /// The operands of each number, by [`Form`].
-    operands: Vec<[OnceCell<Operand>; 3]>,
+    operands: Vec<[OnceLock<Operand>; 3]>,
 }
 
 impl<'a> Series<'a> {

@@ -138,9 +138,10 @@ fn keys_are_stored_only_if_the_writer_may() {
     let values = rows(|row| (mix(keys[row] as u64) >> 24) as i64);
     let chunk = Chunk::new([keys, values].map(Plain::primitive)).unwrap();
     for may_store_keys in [false, true] {
-        let chosen = choose(&chunk, &[ROWS, 5 * ROWS], Effort::Fast, may_store_keys, |round| {
-            Ok(round.iter().map(|it| Some((0, it.relation.stores_keys()))).collect())
-        });
+        let chosen =
+            choose(&chunk, &[ROWS, 5 * ROWS], Effort::Fast, may_store_keys, &(), |round| {
+                Ok(round.iter().map(|it| Some((0, it.relation.stores_keys()))).collect())
+            });
         assert_eq!(chosen.unwrap(), [None, Some(may_store_keys)]);
     }
 }

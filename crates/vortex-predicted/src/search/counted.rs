@@ -1,0 +1,71 @@
+//! What a look-up would take, from counting the values that its keys have.
+//!
+//! A sample of rows cannot tell how long the lists get. So this takes all rows of some keys.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use vortex_array_core::{Plain, Result};
+
+use super::entropy;
+use crate::Chunk;
+use crate::keys::Keys;
+
+pub(super) struct LookupCount {
+    /// About the number of keys.
+    pub(super) keys: f64,
+    /// About the bits that a row takes.
+    pub(super) bits: f64,
+}
+
+/// For a target that takes `bits_per_value` wherever it changes. The first key column should be
+/// the one with the most values.
+pub(super) fn count(
+    chunk: &Chunk,
+    key_columns: &[usize],
+    target: usize,
+    bits_per_value: f64,
+) -> Result<LookupCount> {
+    const BITS_PER_LENGTH: f64 = 2.0;
+    let columns = key_columns.iter().chain([&target]).map(|&column| chunk.keys(&[column]));
+    let columns: Vec<_> = columns.try_collect()?;
+    let (first, values) = (&columns[0], &columns[key_columns.len()]);
+    let mask = (first.count() / 32).clamp(1, 8).next_power_of_two() as u32 - 1;
+    let mut rows = first.codes.iter().positions(|code| code & mask == mask).collect_vec();
+    let sampled = rows.len() as f64;
+    // A run of equal rows has a run of ranks, and so counts once.
+    rows.retain(|&row| row == 0 || columns.iter().any(|it| it.codes[row] != it.codes[row - 1]));
+    let mut of_rows = columns.iter().map(|column| {
+        Keys::of_rows(&Plain::primitive(rows.iter().map(|&row| column.codes[row]).collect()))
+    });
+    let keys = Keys::combine(of_rows.by_ref().take(key_columns.len()).map_ok(Into::into))?;
+    let pairs = of_rows.try_fold(Keys::clone(&keys), |keys, values| keys.and(&values?))?;
+
+    let (scale, all_rows) = (f64::from(mask + 1), chunk.rows() as f64);
+    let (key_count, entries) = (scale * keys.count() as f64, scale * pairs.count() as f64);
+    let code_bits = (values.count() as f64).log2();
+    let changes = values.codes.array_windows().filter(|[a, b]| a != b).count() as f64 + 1.0;
+    // What the column takes beyond its codes is the distinct values, which a table needs too.
+    let distinct_values = changes * (bits_per_value - code_bits).max(0.0);
+    let table_and_ranks = if pairs.count() == keys.count() {
+        entries * code_bits.min(bits_per_value)
+    } else {
+        let (rank_bits, run_share) = (rank_entropy(&keys, &pairs), rows.len() as f64 / sampled);
+        let ranks = rank_bits.min(run_share * rank_bits + entropy(run_share));
+        entries * code_bits + key_count * BITS_PER_LENGTH + all_rows * ranks
+    };
+    Ok(LookupCount { keys: key_count, bits: (distinct_values + table_and_ranks) / all_rows })
+}
+
+/// The bits of a value's place in the list of its key, where the most frequent comes first.
+fn rank_entropy(keys: &Keys, pairs: &Keys) -> f64 {
+    let entries = pairs.first_rows.iter().zip(pairs.row_counts());
+    let entries = entries.map(|(&row, count)| (keys.codes[row], Reverse(count)));
+    let mut by_rank = Vec::new();
+    for list in entries.sorted_unstable().as_slice().chunk_by(|a, b| a.0 == b.0) {
+        by_rank.resize(by_rank.len().max(list.len()), 0);
+        by_rank.iter_mut().zip(list).for_each(|(total, (_, Reverse(count)))| *total += count);
+    }
+    let shares = by_rank.iter().map(|&count| f64::from(count) / pairs.codes.len() as f64);
+    shares.map(|share| -share * share.log2()).sum()
+}
