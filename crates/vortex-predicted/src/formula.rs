@@ -34,6 +34,12 @@ pub(crate) fn is_exact_number(dtype: &DType) -> bool {
     dtype.is_integer() || dtype.decimal().is_some()
 }
 
+/// The bits that any valid row needs, with its sign.
+pub(crate) fn signed_bits(rows: &Plain) -> Result<u32> {
+    let range = rows.clone().into_array()?.min_max_of(rows.validity().bitmap())?;
+    Ok(range.map_or(0, |range| range.signed_bits()))
+}
+
 /// Calls a generic method with the word of the formula.
 macro_rules! in_word {
     ($formula:ident.$method:ident($($argument:expr),*)) => {
@@ -75,8 +81,18 @@ impl Formula {
         let range = rows.clone().into_array()?.min_max_of(rows.validity().bitmap())?;
         let width = range.map_or(self.width, |range| range.width().max(self.width));
         let formula = Self { width, ..self.clone() };
-        let children = in_word!(formula.split_in(rows, &sources, keys.as_deref()))?;
+        let children = formula.children(rows, &sources, keys.as_deref())?;
         Ok(Some((formula, children)))
+    }
+
+    /// For rows that fit the word.
+    pub(crate) fn children(
+        &self,
+        rows: &Plain,
+        sources: &Sources,
+        keys: Option<&Keys>,
+    ) -> Result<Vec<Plain>> {
+        in_word!(self.split_in(rows, sources, keys))
     }
 
     pub(crate) fn restore(

@@ -6,6 +6,7 @@ mod formula;
 mod keys;
 mod lookup;
 mod metadata;
+mod rate;
 mod relation;
 #[rustfmt::skip]
 #[allow(clippy::all, clippy::undocumented_unsafe_blocks, unsafe_code, unreachable_pub, unused)]

@@ -24,6 +24,25 @@ pub(crate) struct Lookup {
     pub(crate) multipliers: Option<Vec<i64>>,
 }
 
+/// The rows of a chunk by their key.
+pub(crate) struct Groups {
+    /// With the multipliers that suit the chunk.
+    pub(crate) lookup: Lookup,
+    pub(crate) keys: Arc<Keys>,
+    /// The keys in the order of the table.
+    pub(crate) order: Vec<usize>,
+    pub(crate) stored_keys: Option<Plain>,
+}
+
+impl Groups {
+    /// The place of each key in the table.
+    pub(crate) fn places(&self) -> Vec<u32> {
+        let mut places = vec![0; self.order.len()];
+        self.order.iter().zip(0..).for_each(|(&key, place)| places[key] = place);
+        places
+    }
+}
+
 /// What a null counts as in a stored key. Few columns hold it, and no dictionary's codes do.
 const NULL_KEY: i64 = -1;
 
@@ -37,26 +56,29 @@ impl Lookup {
 
     /// The look-up as it suits these rows, and its children.
     pub(crate) fn split(&self, chunk: &Chunk, target: usize) -> Result<(Self, Vec<Plain>)> {
+        let (groups, rows) = (self.group(chunk)?, &chunk.columns()[target].rows);
+        let mut children = split_lists(rows, &*chunk.keys(&[target])?, &groups)?;
+        let lookup = Self { has_lists: children.len() > 1, ..groups.lookup };
+        children.extend(groups.stored_keys);
+        Ok((lookup, children))
+    }
+
+    /// Groups the rows by key. Keys that are no integers are not stored.
+    pub(crate) fn group(&self, chunk: &Chunk) -> Result<Groups> {
         let columns = self.keys.iter().map(|&key| &chunk.columns()[key].rows);
-        let stores_keys = self.multipliers.is_some()
-            && columns.clone().all(|column| is_exact_number(column.dtype()));
-        let (keys, order, multipliers, stored_keys) = if stores_keys {
-            let (multipliers, packed) = pack(columns)?;
-            let keys = Keys::of_rows(&Plain::primitive(packed.clone()))?;
-            let of_key = |key: usize| packed[keys.first_rows[key]];
-            let sorted = (0..keys.count()).map(|key| (of_key(key), key)).sorted_unstable();
-            let (stored, order): (Vec<_>, Vec<_>) = sorted.unzip();
-            (Arc::new(keys), order, Some(multipliers), Some(Plain::primitive(stored)))
-        } else {
+        let with = |multipliers| Self { multipliers, ..self.clone() };
+        if self.multipliers.is_none() || !columns.clone().all(|it| is_exact_number(it.dtype())) {
             let keys = chunk.keys(&self.keys)?;
             let order = (0..keys.count()).collect();
-            (keys, order, None, None)
-        };
-        let rows = &chunk.columns()[target].rows;
-        let mut children = split_lists(rows, &*chunk.keys(&[target])?, &keys, &order)?;
-        let lookup = Self { keys: self.keys.clone(), has_lists: children.len() > 1, multipliers };
-        children.extend(stored_keys);
-        Ok((lookup, children))
+            return Ok(Groups { lookup: with(None), keys, order, stored_keys: None });
+        }
+        let (multipliers, packed) = pack(columns)?;
+        let packed = Plain::primitive(packed);
+        let (keys, packed) = (Arc::new(Keys::of_rows(&packed)?), packed.words()?.as_slice::<i64>());
+        let sorted = keys.first_rows.iter().map(|&row| packed[row]).zip(0..).sorted_unstable();
+        let (stored, order): (Vec<_>, Vec<usize>) = sorted.unzip();
+        let stored_keys = Some(Plain::primitive(stored));
+        Ok(Groups { lookup: with(Some(multipliers)), keys, order, stored_keys })
     }
 
     /// The position of each row among the values.
@@ -105,15 +127,15 @@ impl Lookup {
 
 /// The values of each key in turn, the most frequent first. Unless each key has only one, also the
 /// number that each key has, and the place of each row's value in the list of its key.
-fn split_lists(rows: &Plain, values: &Keys, keys: &Keys, order: &[usize]) -> Result<Vec<Plain>> {
+fn split_lists(rows: &Plain, values: &Keys, groups: &Groups) -> Result<Vec<Plain>> {
+    let Groups { keys, order, .. } = groups;
     let first_values = keys.first_rows.iter().map(|&row| values.codes[row]).collect_vec();
     let mut of_rows = keys.codes.iter().zip(&values.codes);
     if of_rows.all(|(&key, &value)| first_values[key as usize] == value) {
         return Ok(vec![rows.take(&order.iter().map(|&key| keys.first_rows[key]).collect_vec())?]);
     }
     let pairs = keys.and(values)?;
-    let mut places = vec![0; keys.count()];
-    order.iter().zip(0_u32..).for_each(|(&key, place)| places[key] = place);
+    let places = groups.places();
     let entries = pairs.first_rows.iter().zip(pairs.row_counts()).zip(0_u32..);
     let entries = entries
         .map(|((&row, count), pair)| (places[keys.codes[row] as usize], Reverse(count), pair));

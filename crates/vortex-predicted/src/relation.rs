@@ -43,6 +43,7 @@ impl Relation {
     pub fn sources(&self) -> Vec<usize> {
         let sources = match &self.0 {
             Kind::Lookup(lookup) => lookup.keys.clone(),
+            Kind::Rate(rate) => [&rate.lookup.keys[..], &[rate.column]].concat(),
             Kind::Formula(formula) => {
                 formula.all_terms().flat_map(Term::columns).chain(formula.keys.clone()).collect()
             }
@@ -52,19 +53,20 @@ impl Relation {
 
     /// Whether it computes with the numbers of its sources, which dictionary codes cannot stand for.
     pub fn is_formula(&self) -> bool {
-        matches!(self.0, Kind::Formula(_))
+        !matches!(self.0, Kind::Lookup(_))
     }
 
-    /// Whether it is a look-up that stores its keys, which only
+    /// Whether it stores keys, which only
     /// [`LAYOUT_V2_ID`](crate::LAYOUT_V2_ID) can hold.
     pub fn stores_keys(&self) -> bool {
-        matches!(self.0, Kind::Lookup(Lookup { multipliers: Some(_), .. }))
+        matches!(self.0, Kind::Lookup(Lookup { multipliers: Some(_), .. }) | Kind::Rate(_))
     }
 
     /// The dtype of each child, for a column of `dtype`.
     pub fn child_dtypes(&self, dtype: &DType) -> Vec<DType> {
         match &self.0 {
             Kind::Lookup(lookup) => lookup.child_dtypes(dtype),
+            Kind::Rate(rate) => rate.child_dtypes(dtype),
             Kind::Formula(formula) => formula.child_dtypes(dtype),
         }
     }
@@ -123,6 +125,9 @@ impl Relation {
                 let (lookup, children) = lookup.split(chunk, target)?;
                 Some((Self(Kind::Lookup(lookup)), children))
             }
+            Kind::Rate(rate) => rate
+                .split(chunk, target)?
+                .map(|(rate, children)| (Self(Kind::Rate(rate)), children)),
             Kind::Formula(formula) => formula
                 .split(chunk, target)?
                 .map(|(formula, children)| (Self(Kind::Formula(formula)), children)),
@@ -136,6 +141,10 @@ impl Relation {
             Kind::Lookup(Lookup { keys, has_lists, .. }) => {
                 let values = if *has_lists { "one of a few values" } else { "one value" };
                 return format!("{values} for each {}", names(keys));
+            }
+            Kind::Rate(rate) => {
+                let (column, keys) = (name(rate.column), names(&rate.lookup.keys));
+                return format!("{column} times a rate for each {keys} + a residual");
             }
             Kind::Formula(formula) => formula,
         };
@@ -166,6 +175,7 @@ mod tests {
     use vortex_array_core::{DecimalType, Scalar, Width, Word};
 
     use super::*;
+    use crate::rate::Rate;
     use crate::term::Form;
 
     const ROWS: usize = 64;
@@ -211,7 +221,9 @@ mod tests {
         let formula = parts.prop_map(move |(keys, running, terms, alternatives)| {
             Kind::Formula(Formula { width, keys, running, terms, alternatives })
         });
-        prop_oneof![1 => lookup, 2 => formula]
+        let rate = (0..SOURCES, vec(0..SOURCES, 1..3))
+            .prop_map(|(column, keys)| Kind::Rate(Rate::new(column, keys)));
+        prop_oneof![2 => lookup, 1 => rate, 3 => formula]
     }
 
     fn arrays(columns: impl IntoIterator<Item = Plain>) -> Vec<Array> {

@@ -223,6 +223,7 @@ impl<'a> RelationMetadata<'a> {
   pub const VT_RUNNING: ::flatbuffers::VOffsetT = 10;
   pub const VT_TERMS: ::flatbuffers::VOffsetT = 12;
   pub const VT_ALTERNATIVES: ::flatbuffers::VOffsetT = 14;
+  pub const VT_RATE: ::flatbuffers::VOffsetT = 16;
 
   #[inline]
   pub unsafe fn init_from_table(table: ::flatbuffers::Table<'a>) -> Self {
@@ -234,6 +235,7 @@ impl<'a> RelationMetadata<'a> {
     args: &'args RelationMetadataArgs<'args>
   ) -> ::flatbuffers::WIPOffset<RelationMetadata<'bldr>> {
     let mut builder = RelationMetadataBuilder::new(_fbb);
+    if let Some(x) = args.rate { builder.add_rate(x); }
     if let Some(x) = args.alternatives { builder.add_alternatives(x); }
     if let Some(x) = args.terms { builder.add_terms(x); }
     if let Some(x) = args.keys { builder.add_keys(x); }
@@ -286,6 +288,13 @@ impl<'a> RelationMetadata<'a> {
     // which contains a valid value in this slot
     unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<TermMetadata>>>>(RelationMetadata::VT_ALTERNATIVES, None)}
   }
+  #[inline]
+  pub fn rate(&self) -> Option<TermMetadata<'a>> {
+    // Safety:
+    // Created from valid Table for this object
+    // which contains a valid value in this slot
+    unsafe { self._tab.get::<::flatbuffers::ForwardsUOffset<TermMetadata>>(RelationMetadata::VT_RATE, None)}
+  }
 }
 
 impl ::flatbuffers::Verifiable for RelationMetadata<'_> {
@@ -300,6 +309,7 @@ impl ::flatbuffers::Verifiable for RelationMetadata<'_> {
      .visit_field::<bool>("running", Self::VT_RUNNING, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<TermMetadata>>>>("terms", Self::VT_TERMS, false)?
      .visit_field::<::flatbuffers::ForwardsUOffset<::flatbuffers::Vector<'_, ::flatbuffers::ForwardsUOffset<TermMetadata>>>>("alternatives", Self::VT_ALTERNATIVES, false)?
+     .visit_field::<::flatbuffers::ForwardsUOffset<TermMetadata>>("rate", Self::VT_RATE, false)?
      .finish();
     Ok(())
   }
@@ -311,6 +321,7 @@ pub struct RelationMetadataArgs<'a> {
     pub running: bool,
     pub terms: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<TermMetadata<'a>>>>>,
     pub alternatives: Option<::flatbuffers::WIPOffset<::flatbuffers::Vector<'a, ::flatbuffers::ForwardsUOffset<TermMetadata<'a>>>>>,
+    pub rate: Option<::flatbuffers::WIPOffset<TermMetadata<'a>>>,
 }
 impl<'a> Default for RelationMetadataArgs<'a> {
   #[inline]
@@ -322,6 +333,7 @@ impl<'a> Default for RelationMetadataArgs<'a> {
       running: false,
       terms: None,
       alternatives: None,
+      rate: None,
     }
   }
 }
@@ -356,6 +368,10 @@ impl<'a: 'b, 'b, A: ::flatbuffers::Allocator + 'a> RelationMetadataBuilder<'a, '
     self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<_>>(RelationMetadata::VT_ALTERNATIVES, alternatives);
   }
   #[inline]
+  pub fn add_rate(&mut self, rate: ::flatbuffers::WIPOffset<TermMetadata<'b >>) {
+    self.fbb_.push_slot_always::<::flatbuffers::WIPOffset<TermMetadata>>(RelationMetadata::VT_RATE, rate);
+  }
+  #[inline]
   pub fn new(_fbb: &'b mut ::flatbuffers::FlatBufferBuilder<'a, A>) -> RelationMetadataBuilder<'a, 'b, A> {
     let start = _fbb.start_table();
     RelationMetadataBuilder {
@@ -379,6 +395,7 @@ impl ::core::fmt::Debug for RelationMetadata<'_> {
       ds.field("running", &self.running());
       ds.field("terms", &self.terms());
       ds.field("alternatives", &self.alternatives());
+      ds.field("rate", &self.rate());
       ds.finish()
   }
 }

@@ -55,6 +55,7 @@ fn paths_below(source: &Array) -> usize {
 fn restore(array: ArrayView<'_, Restored>, children: &[Array], sources: &Sources) -> Result<Plain> {
     match &array.data().kind {
         Kind::Lookup(lookup) => lookup.positions(children, sources),
+        Kind::Rate(rate) => rate.restore(array.dtype(), children, sources),
         Kind::Formula(formula) => formula.restore(array.dtype(), children, sources),
     }
 }
@@ -102,7 +103,7 @@ impl VTable for Restored {
             * Self::bounds(array).map_or(array.dtype().min_row_bytes(), |it| it.width().bytes())
     }
 
-    /// Only a formula is nullable, and its residuals carry the nulls.
+    /// Positions have no nulls, and residuals carry those of their rows.
     fn validity(array: ArrayView<'_, Self>, rows: Range<usize>) -> Result<Validity> {
         array.slot(CHILD)?.slice(rows)?.validity()
     }
@@ -126,11 +127,11 @@ impl VTable for Restored {
     }
 
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {
-        match &array.data().kind {
-            Kind::Formula(formula) if array.dtype().decimal().is_some() => {
-                Some(Interval::of_width(formula.width))
-            }
-            _ => None,
-        }
+        let width = match &array.data().kind {
+            Kind::Lookup(_) => return None,
+            Kind::Formula(formula) => formula.width,
+            Kind::Rate(rate) => rate.width,
+        };
+        array.dtype().decimal().map(|_| Interval::of_width(width))
     }
 }

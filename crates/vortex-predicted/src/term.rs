@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use vortex_array_core::{Word, i256};
+use vortex_array_core::{Width, Word, i256};
 
 /// Which number of a column a term starts from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,7 +51,14 @@ impl Term {
     /// The term for the numbers of one row. The shift must be less than the bits of the word.
     #[inline(always)]
     pub(crate) fn evaluate<W: Word>(&self, operand: W, times: Option<W>, over: Option<W>) -> W {
-        let mut value = operand.wrapping_mul(self.multiplier.resize());
+        // Wide columns often hold zeros, and their products are slow.
+        if W::WIDTH > Width::W64 && operand == W::ZERO {
+            return W::ZERO;
+        }
+        let mut value = operand;
+        if self.multiplier != 1 {
+            value = value.wrapping_mul(self.multiplier.resize());
+        }
         if let Some(times) = times {
             value = value.wrapping_mul(times);
         }

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use arrow_array::{RecordBatch, StructArray};
 use vortex_array_core::edition::{Member, PREVIEW_2026_11_0};
-use vortex_array_core::{DType, Error, Nullability, Plain, Result, ensure};
+use vortex_array_core::{DType, Error, Nullability, Plain, Result, Values, ensure};
 
 use self::chunker::Chunker;
 use self::dictionaries::{Dictionaries, Settled};
@@ -184,7 +184,7 @@ impl<W: Write> Writer<W> {
     /// may be that of earlier rows.
     pub fn write(&mut self, rows: &Plain) -> Result<()> {
         self.dictionaries.iter_mut().for_each(Dictionaries::observe_plain_rows);
-        self.unless_failed(|writer| writer.add(rows.clone()))
+        self.unless_failed(|writer| writer.add(without_hidden_values(rows)?))
     }
 
     /// Completes the file. If it goes to a path, it is durable once this returns.
@@ -310,4 +310,22 @@ impl<W: Write> Writer<W> {
             edition: Some(self.encoder.edition.name().into()),
         })
     }
+}
+
+/// The rows with nothing under a null struct or list, at any depth. Arrow's import does the same.
+fn without_hidden_values(rows: &Plain) -> Result<Plain> {
+    let values = match rows.values() {
+        _ if rows.validity().bitmap().is_some() => {
+            return vortex_arrow::clear_under_null_parents(rows.clone());
+        }
+        Values::Struct(fields) => {
+            Values::Struct(fields.iter().map(without_hidden_values).collect::<Result<_>>()?)
+        }
+        Values::List(offsets, items) => {
+            Values::List(offsets.clone(), without_hidden_values(items)?.into())
+        }
+        Values::FixedSizeList(items) => Values::FixedSizeList(without_hidden_values(items)?.into()),
+        _ => return Ok(rows.clone()),
+    };
+    Plain::new(rows.dtype().clone(), rows.len(), values, rows.validity().clone())
 }

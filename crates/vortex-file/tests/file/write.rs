@@ -8,7 +8,9 @@ use arrow_array::types::Int32Type;
 use arrow_array::*;
 use arrow_schema::{DataType, Field, Schema};
 use vortex_array_core::edition::{CORE_2025_05_0, CORE_2025_06_0, CORE_2026_08_3};
-use vortex_array_core::{DType, Edition, ErrorKind, Limits, Nullability, PType, Plain, Scalar};
+use vortex_array_core::{
+    DType, Edition, ErrorKind, Limits, Nullability, PType, Plain, Scalar, Validity, Values,
+};
 use vortex_file::{Predicate, ReadOptions, Role, WriteOptions};
 
 use crate::support::*;
@@ -231,4 +233,23 @@ fn rows_are_sorted_stably_before_they_are_indexed() {
     assert_eq!(*read(&file.scan()).unwrap()["row"], Int64Array::from_iter_values(sorted));
     assert_eq!(file.scan().with_predicate("row = 4".parse().unwrap()).count().unwrap(), 1);
     assert!(file.verify().unwrap().faults.is_empty());
+}
+
+#[test]
+fn text_under_a_null_struct_is_in_no_file() {
+    let text = DType::Utf8(Nullability::NonNullable);
+    let names = ["shown", "secret"].map(|name| Scalar::Bytes(name.into()));
+    let of = |field: Plain, nullability, validity| {
+        let fields = [vortex_array_core::Field::new("x", field.dtype().clone())];
+        let dtype = DType::Struct(fields.into(), nullability);
+        Plain::new(dtype, 2, Values::Struct(vec![field]), validity).unwrap()
+    };
+    let names = Plain::from_scalars(&text, &names).unwrap();
+    let masked = of(names, Nullability::Nullable, Validity::from_iter([true, false]));
+    let (rows, mut bytes) = (of(masked, Nullability::NonNullable, Validity::ALL_VALID), Vec::new());
+    let mut writer = WriteOptions::new().writer(&mut bytes, rows.dtype().clone()).unwrap();
+    writer.write(&rows).unwrap();
+    writer.finish().unwrap();
+    let holds = |word: &str| bytes.windows(word.len()).any(|window| window == word.as_bytes());
+    assert!(holds("shown") && !holds("secret"));
 }

@@ -46,7 +46,9 @@ pub(super) fn count(
     let code_bits = (values.count() as f64).log2();
     let changes = values.codes.array_windows().filter(|[a, b]| a != b).count() as f64 + 1.0;
     // What the column takes beyond its codes is the distinct values, which a table needs too.
-    let distinct_values = changes * (bits_per_value - code_bits).max(0.0);
+    let plain_bits = 8.0 * chunk.columns()[target].rows.nbytes() as f64 / all_rows;
+    let distinct_values =
+        (changes * (bits_per_value - code_bits)).clamp(0.0, values.count() as f64 * plain_bits);
     let table_and_ranks = if pairs.count() == keys.count() {
         entries * code_bits.min(bits_per_value)
     } else {

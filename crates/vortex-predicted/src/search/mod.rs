@@ -3,6 +3,7 @@
 mod counted;
 mod keyed;
 mod products;
+mod rates;
 mod series;
 mod sums;
 
@@ -14,6 +15,7 @@ use self::series::{Number, Series};
 use crate::keys::{Keys, NO_ROW};
 use crate::lookup::Lookup;
 use crate::metadata::Kind;
+use crate::rate::Rate;
 use crate::{Chunk, Relation, Threads};
 
 /// Relations are sought among so many neighbouring columns, in so many of the largest such groups.
@@ -162,6 +164,8 @@ impl Search<'_> {
     }
 
     fn formulas(&self, group: &Group<'_>, target: usize, bits: f64) -> Result<Vec<Candidate>> {
+        /// Rounding leaves about two bits of any product.
+        const MIN_BITS_FOR_RATE: f64 = 8.0;
         let Group { keys, numbers, unkeyed, by_one_key } = group;
         let Some(number) = numbers.iter().position(|number| number.index == target) else {
             return Ok(Vec::new());
@@ -178,8 +182,23 @@ impl Search<'_> {
             };
             let new_share = keys.new_share(&formula.keys, self.chunk.rows())?;
             let left = new_share * of_values + (1.0 - new_share) * left;
-            let saved = bits.min(of_values).min(of_steps) - left;
-            found.push(self.candidate(target, Kind::Formula(formula), bits - saved));
+            // The sample's bits are rougher than the compressor's, so they count only as a share.
+            let before = of_values.min(of_steps).max(f64::EPSILON);
+            found.push(self.candidate(
+                target,
+                Kind::Formula(formula),
+                left * (bits / before).max(1.0),
+            ));
+        }
+        let can_store =
+            |series: &&Series<'_>| self.may_store_keys && keys.span_bits(&series.keys).is_some();
+        for series in by_one_key.iter().filter(can_store).filter(|_| bits >= MIN_BITS_FOR_RATE) {
+            if let Some((source, share_left)) = rates::best_source(series, number)? {
+                let table = keys.new_share(&series.keys, self.chunk.rows())?
+                    * f64::from(numbers[number].bits);
+                let rate = Rate::new(numbers[source].index, series.keys.clone());
+                found.push(self.candidate(target, Kind::Rate(rate), share_left * bits + table));
+            }
         }
         Ok(found)
     }

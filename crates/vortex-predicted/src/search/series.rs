@@ -6,6 +6,7 @@ use itertools::Itertools;
 use vortex_array_core::word::gcd;
 use vortex_array_core::{Plain, Result, Word, i256, vectorized};
 
+use crate::formula::signed_bits;
 use crate::term::Form;
 
 /// The rows of a series that are looked at.
@@ -24,8 +25,6 @@ pub(super) struct Number<'a> {
 
 impl<'a> Number<'a> {
     pub(super) fn new(index: usize, rows: &'a Plain) -> Result<Self> {
-        let valid = rows.validity().bitmap();
-        let range = rows.clone().into_array()?.min_max_of(valid)?;
         let spread = (0..rows.len()).step_by((rows.len() / SAMPLE) | 1);
         let sample =
             exact(rows, &spread.filter(|&row| rows.validity().is_valid(row)).collect_vec())?;
@@ -37,7 +36,7 @@ impl<'a> Number<'a> {
             }
         }
         let scale = rows.dtype().decimal().map_or(0, |decimal| decimal.scale().into());
-        Ok(Self { index, rows, scale, bits: range.map_or(0, |range| range.signed_bits()), unit })
+        Ok(Self { index, rows, scale, bits: signed_bits(rows)?, unit })
     }
 }
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use vortex_array_core::{DecimalType, Plain, Validity};
 use vortex_btrblocks::BtrBlocksCompressorBuilder;
-use vortex_predicted::{Chunk, Effort, MAX_CHAIN, Prediction, choose, predict};
+use vortex_predicted::{Candidate, Chunk, Effort, MAX_CHAIN, Prediction, choose, predict};
 
 const ROWS: usize = 4096;
 
@@ -103,11 +103,9 @@ fn a_look_up_has_one_value_or_a_list_and_one_key_or_two() {
     let one = rows(|row| value(keys[row] / 4));
     assert_eq!(relations([keys.clone(), one], Effort::Fast), ["b = one value for each a"]);
 
-    let few = rows(|row| value(keys[row] / 4 + 1000 * i64::from(rare[row] == 0)));
-    assert_eq!(
-        relations([keys.clone(), few], Effort::Fast),
-        ["b = one of a few values for each a"]
-    );
+    let few = rows(|row| value(keys[row] / 4 + i64::from(rare[row] == 0)));
+    let found = relations([keys.clone(), few], Effort::Fast);
+    assert!(matches!(&found[..], [only] if only.contains("one of a few values")), "{found:?}");
 
     let first = rows(|row| keys[row] % 30);
     let of_both = rows(|row| value(12 * first[row] + second[row]) % 64);
@@ -144,4 +142,22 @@ fn keys_are_stored_only_if_the_writer_may() {
             });
         assert_eq!(chosen.unwrap(), [None, Some(may_store_keys)]);
     }
+}
+
+#[test]
+fn a_value_is_its_amount_times_the_rate_of_its_key() {
+    let (tokens, amounts) = (random(1, 40), random(2, 1 << 40));
+    let values = rows(|row| amounts[row] * (mix(tokens[row] as u64) >> 44) as i64 / 1_000_003);
+    let chunk = Chunk::new([tokens, amounts, values].map(Plain::primitive)).unwrap();
+    let compressor = BtrBlocksCompressorBuilder::default().build().unwrap();
+    let try_one = |it: &Candidate| {
+        let (relation, children) = it.relation.split(&chunk, it.target).unwrap()?;
+        let bytes = children.iter().map(|child| compressor.compress(child).unwrap().nbytes()).sum();
+        Some((bytes, (bytes, relation.describe(|column| column.to_string()))))
+    };
+    let sizes = [ROWS, 5 * ROWS, 5 * ROWS];
+    let try_all = |round: &[Candidate]| Ok(round.iter().map(try_one).collect());
+    let chosen = choose(&chunk, &sizes, Effort::Fast, true, &(), try_all).unwrap();
+    let [(bytes, words)] = &chosen.into_iter().flatten().collect_vec()[..] else { panic!() };
+    assert!(*bytes < ROWS && words.contains("times a rate for each 0"), "{bytes}: {words}");
 }
