@@ -35,8 +35,9 @@ impl<T> Parts<T> {
         Ok(Parts {
             arrow_schema: self.arrow_schema.as_ref().map(&mut map).transpose()?,
             orders: self.orders.as_ref().map(&mut map).transpose()?,
-            edition: self.edition.as_ref().map(&mut map).transpose()?,
             dtype: map(&self.dtype)?,
+            // Released readers demand that the tail start with a part that they know.
+            edition: self.edition.as_ref().map(&mut map).transpose()?,
             layout: map(&self.layout)?,
             statistics: self.statistics.as_ref().map(&mut map).transpose()?,
             footer: map(&self.footer)?,

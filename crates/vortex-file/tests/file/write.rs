@@ -253,3 +253,11 @@ fn text_under_a_null_struct_is_in_no_file() {
     let holds = |word: &str| bytes.windows(word.len()).any(|window| window == word.as_bytes());
     assert!(holds("shown") && !holds("secret"));
 }
+
+#[test]
+fn the_edition_is_not_the_first_part_of_the_tail() {
+    let batch = table([("the_only_column", Arc::new(Int32Array::from(vec![1])))]);
+    let bytes = write(WriteOptions::new(), &batch);
+    let find = |word: &str| bytes.windows(word.len()).position(|window| window == word.as_bytes());
+    assert!(find("the_only_column").unwrap() < find("preview2026.11.0").unwrap());
+}

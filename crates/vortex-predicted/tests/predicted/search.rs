@@ -138,7 +138,10 @@ fn keys_are_stored_only_if_the_writer_may() {
     for may_store_keys in [false, true] {
         let chosen =
             choose(&chunk, &[ROWS, 5 * ROWS], Effort::Fast, may_store_keys, &(), |round| {
-                Ok(round.iter().map(|it| Some((0, it.relation.stores_keys()))).collect())
+                let look_up = |it: &Candidate| {
+                    (!it.relation.is_formula()).then(|| (0, it.relation.stores_keys()))
+                };
+                Ok(round.iter().map(look_up).collect())
             });
         assert_eq!(chosen.unwrap(), [None, Some(may_store_keys)]);
     }
