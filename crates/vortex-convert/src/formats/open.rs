@@ -6,6 +6,7 @@ use std::str::FromStr;
 use encoding_rs::{Encoding, UTF_8};
 use itertools::Itertools;
 use vortex_array_core::Error;
+use vortex_arrow::fields::is_number;
 use vortex_dataset::{Entry, ListedFile, Location};
 use vortex_file::{ReadOptions, VortexFile};
 
@@ -72,26 +73,30 @@ impl InputOptions {
     /// If the files do not agree on what one of them leaves open, or on a column's currency.
     pub fn for_files(&self, files: &[ListedFile], threads: usize) -> Result<Self> {
         let options = Self { types: self.types.clone().for_many_files(), ..self.clone() };
-        let is_csv = |file: &&Entry| {
-            let format = self.file_type(file.location()).map(|file_type| file_type.format);
-            matches!(format, Ok(Format::Csv | Format::Tsv))
+        let may_have_currencies = self.types.fields().iter().any(is_number);
+        let has_a_say = |file: &&Entry| match self.file_type(file.location()).map(|it| it.format) {
+            Ok(Format::JsonLines) => may_have_currencies,
+            format => format.is_ok_and(Format::is_text),
         };
-        let files = files.iter().map(ListedFile::entry).filter(is_csv).collect_vec();
+        let files = files.iter().map(ListedFile::entry).filter(has_a_say).collect_vec();
         if files.len() < 2 {
             return Ok(options);
         }
         let evidence = Converter::new().with_threads(threads).map_files(&files, |index, _| {
             // A file that cannot be read fails when its turn comes, and must not stop the others.
             let location = files[index].location();
-            Ok((location, options.csv_evidence(location).unwrap_or_default()))
+            Ok((location, options.evidence(location).unwrap_or_default()))
         })?;
         Ok(Self { csv: csv::for_folder(&self.csv, &evidence)?, ..options })
     }
 
-    fn csv_evidence(&self, location: &Location) -> Result<csv::Evidence> {
+    fn evidence(&self, location: &Location) -> Result<csv::Evidence> {
         let FileType { format, compression } = self.file_type(location)?;
         let text = self.text_file(Input::open(location)?.into_file()?, compression);
-        csv::Evidence::of(&text, usual_separator(format), &self.csv, &self.types)
+        match format {
+            Format::JsonLines => jsonl::currencies(&text, self).map(csv::Evidence::of_currencies),
+            _ => csv::Evidence::of(&text, usual_separator(format), &self.csv, &self.types),
+        }
     }
 
     fn text_file(&self, file: InputFile, compression: Compression) -> TextFile {

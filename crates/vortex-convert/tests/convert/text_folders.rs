@@ -45,8 +45,10 @@ fn files_that_disagree_are_refused() {
     let orders =
         [("a.csv", "x\n31/01/2024\n"), ("b.csv", "x\n01/31/2024\n"), ("c.csv", "x\n01/02/2024\n")];
     assert_fails(rows(&orders, ""), &["c.csv", "--date-order"]);
-    let currencies = [("a.csv", "x\n$5\n"), ("b.csv", "x\n€5\n")];
-    assert_fails(rows(&currencies, "--type x=int8"), &["$", "€", "--type x=text"]);
+    for euros in [("b.csv", "x\n€5\n"), ("b.jsonl", r#"{"x":"€5"}"#)] {
+        let currencies = [("a.csv", "x\n$5\n"), euros];
+        assert_fails(rows(&currencies, "--type x=int8"), &["$", "€", "--type x=text"]);
+    }
 }
 
 #[test]

@@ -46,6 +46,11 @@ impl Evidence {
         Ok(Profiles::take(file, &layout, options, types)?.evidence(&layout))
     }
 
+    /// The evidence of a file of JSON, which shows nothing but currencies.
+    pub(in crate::formats) fn of_currencies(currencies: Vec<(String, String)>) -> Self {
+        Self { currencies, ..Self::default() }
+    }
+
     pub(super) fn new(columns: Vec<(&str, &Profile)>, separator: u8) -> Self {
         let profiles = columns.iter().map(|(_, profile)| *profile).collect_vec();
         let open_number = |profile: &&Profile| {

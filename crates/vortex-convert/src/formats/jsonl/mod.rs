@@ -10,5 +10,5 @@ mod shape;
 mod value;
 mod write;
 
-pub(super) use read::open;
+pub(super) use read::{currencies, open};
 pub(super) use write::JsonSink;

@@ -20,7 +20,8 @@ use crate::formats::batching::{BATCH_BYTES, batch_rows};
 use crate::formats::input::TextFile;
 use crate::formats::source::{Source, Warnings};
 
-pub(in crate::formats) fn open(file: TextFile, options: &InputOptions) -> Result<Source> {
+/// The first pass: what the objects have in common, and their number.
+fn survey(file: &TextFile, options: &InputOptions) -> Result<(Object, u64)> {
     let (mut input, mut survey) = (ObjectReader::new(file.clone(), options)?, Survey::new());
     let (mut table, mut rows) = (Object::default(), 0);
     while let Some((line, members)) = input.next()? {
@@ -29,6 +30,22 @@ pub(in crate::formats) fn open(file: TextFile, options: &InputOptions) -> Result
         observed.with_context(|| format!("line {line}"))?;
         rows += 1;
     }
+    Ok((table, rows))
+}
+
+/// The currency of each column that has one.
+pub(in crate::formats) fn currencies(
+    file: &TextFile,
+    options: &InputOptions,
+) -> Result<Vec<(String, String)>> {
+    let (table, _) = survey(file, options)?;
+    let (fields, notations) = (table.fields(&mut |_, _| {}), table.notations(&options.csv)?);
+    let columns = fields.iter().zip(notations);
+    Ok(columns.filter_map(|(field, it)| Some((field.name().clone(), it.currency?))).collect())
+}
+
+pub(in crate::formats) fn open(file: TextFile, options: &InputOptions) -> Result<Source> {
+    let (table, rows) = survey(&file, options)?;
     if rows == 0 {
         return options.types.table_without_columns();
     }
