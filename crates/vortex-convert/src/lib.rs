@@ -3,6 +3,7 @@
 mod convert;
 mod converter;
 mod error;
+mod estimate;
 mod formats;
 mod names;
 mod parallel;
@@ -13,6 +14,7 @@ mod write;
 
 pub use crate::convert::{Conversion, ConvertOptions};
 pub use crate::converter::{Converter, Monitor, Work};
+pub use crate::estimate::Estimate;
 pub use crate::formats::*;
 pub use crate::names::column_names;
 pub use crate::sources::is_lone_file;

@@ -165,7 +165,8 @@ impl Folder {
             }
             text
         };
-        commands.iter().map(run).join("\n")
+        let here = format!("{}/", self.0.path().canonicalize().unwrap().display());
+        commands.iter().map(run).join("\n").replace(&here, "")
     }
 }
 

@@ -190,7 +190,7 @@ fn a_tree_goes_back_to_another_format_with_one_schema() {
     folder.output(
         "decompress out/ some/ --format csv --columns day,amount --where \"day < '2024-01-31'\"",
     );
-    assert_eq!(folder.read("some/day=2024-01-30/part.csv"), b"amount\n100\n-3\n");
+    assert_eq!(folder.read("some/day=2024-01-30/part.csv"), b"amount\n100.00\n-3.00\n");
     assert!(!folder.path("some/day=2024-01-31").exists());
 }
 

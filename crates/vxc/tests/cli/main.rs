@@ -2,6 +2,7 @@
 
 mod compress;
 mod decimals;
+mod estimate;
 mod folder;
 mod lake;
 mod listing;

@@ -85,11 +85,13 @@ fn an_output_does_not_join_its_own_source() {
         "decompress out/ out/all.parquet",
         "decompress out/ out/copy/ --format vortex",
         "compress out/ out/ --partition-by k",
-        "compress out/ out/copy/",
-        "compress out/ out/by/ --partition-by k",
     ] {
         folder.refuses(command, "somewhere else");
         assert_eq!(folder.files("out"), ["a.vortex"], "{command}");
+    }
+    for output in ["out/copy/", "out/by/ --partition-by k"] {
+        folder.output(&format!("compress out/ {output}"));
+        assert_eq!(folder.sum("out/"), "1");
     }
 }
 
@@ -168,9 +170,12 @@ fn what_is_rewritten_keeps_its_edition() {
         }
         folder.write("lake/a.csv", "k,x\n1,1\n2,100\n");
         folder.output("decompress a.vortex a.vortex --where 'k = 1'");
-        for rewrite in
-            ["a.vortex a.vortex", "lake/ tree/", "tree/ tree/", "lake/ by/ --partition-by k"]
-        {
+        for rewrite in [
+            "a.vortex a.vortex",
+            "lake/ tree/",
+            "tree/ tree/ --compact",
+            "lake/ by/ --partition-by k",
+        ] {
             let said = folder.transcript(&[&format!("compress {rewrite}")]);
             assert!(said.contains(&format!("edition        {edition}")), "{said}");
         }

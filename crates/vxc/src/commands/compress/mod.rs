@@ -1,5 +1,6 @@
 //! `vxc compress`
 
+mod estimate;
 mod summary;
 
 use std::time::Instant;
@@ -15,6 +16,7 @@ use crate::flags::{InputFlags, Threads, Version, VortexFlags, location};
 #[derive(Args)]
 #[command(help_template = help_with_choices(), after_help = "\
 Examples:
+  vxc compress ledger.parquet --estimate
   vxc compress ledger.parquet ledger.vortex
   vxc compress ledger.parquet ledger.vortex --edition vxc2027.01.0 --compact
   vxc compress ledger.csv ledger.vortex --type amount='decimal(38,18)'
@@ -31,8 +33,13 @@ pub(crate) struct Compress {
     ///
     /// Many files merge into one. Into a folder they are converted one by one, and a second run
     /// converts only what is left or has changed.
-    #[arg(value_name = "OUT", value_parser = location())]
-    output: Location,
+    #[arg(value_name = "OUT", value_parser = location(), required_unless_present = "estimate")]
+    output: Option<Location>,
+    /// Write nothing, but tell from a sample the size of each of the three ways
+    #[arg(long, conflicts_with_all = [
+        "output", "partition_by", "overwrite", "edition", "compact", "sort_by", "index", "no_predict",
+    ])]
+    estimate: bool,
     /// Write folders named A=value/B=value in OUT, with one file in each
     #[arg(long, value_name = "A,B")]
     partition_by: Vec<String>,
@@ -63,7 +70,9 @@ impl Compress {
         };
         check_format(&self.input, &options.input)?;
         let converter = self.threads.converter(!self.quiet).with_as_of(self.version.as_of);
-        let output = &self.output;
+        let Some(output) = &self.output else {
+            return estimate::run(&converter, &self.input, &options.input);
+        };
         let is_folder = options.writes_folder(output).map_err(WrongUsage::new)?;
         if !self.overwrite && overwrite::may_be_by_accident(&self.input, output) {
             overwrite::ask(&self.input, output)?;
