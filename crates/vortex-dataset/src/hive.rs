@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, StringArray};
-use arrow_schema::{DataType, Field, Schema, TimeUnit};
+use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use itertools::Itertools;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 use vortex_array_core::Result;
@@ -16,6 +16,9 @@ const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 const OTHER_NULL: &str = "NULL";
 /// With a column's name, the key in a file's schema metadata that holds the column's Arrow type.
 const TYPE_KEY: &str = "vxc.partition_type.";
+/// The same for a file in the column's null partition. Its type may be a guess, as that of an empty
+/// column of a CSV file is, so it counts only while the column has no value.
+const NULL_TYPE_KEY: &str = "vxc.null_partition_type.";
 
 /// What Spark escapes, on any system.
 const ESCAPED: &AsciiSet = &CONTROLS
@@ -196,9 +199,28 @@ pub(crate) fn declare(schema: &mut Schema, field: &Field) {
     schema.metadata.insert(format!("{TYPE_KEY}{}", field.name()), name);
 }
 
+/// Makes the declarations of a file count only for the keys to which its path gives a value.
+pub(crate) fn declare_nulls(schema: &mut SchemaRef, path: &str) {
+    for (key, _) in pairs_of(path).filter(|(_, value)| value.is_none()) {
+        let metadata = &mut Arc::make_mut(schema).metadata;
+        if let Some(noted) = metadata.remove(&format!("{TYPE_KEY}{key}")) {
+            metadata.insert(format!("{NULL_TYPE_KEY}{key}"), noted);
+        }
+    }
+}
+
 /// The type that [`declare`] has noted for a partition column.
 pub(crate) fn declared(schema: &Schema, name: &str) -> Option<Field> {
-    let noted = schema.metadata().get(&format!("{TYPE_KEY}{name}"))?;
+    noted(schema, TYPE_KEY, name)
+}
+
+/// The type that [`declare_nulls`] has.
+pub(crate) fn declared_for_nulls(schema: &Schema, name: &str) -> Option<Field> {
+    noted(schema, NULL_TYPE_KEY, name)
+}
+
+fn noted(schema: &Schema, prefix: &str, name: &str) -> Option<Field> {
+    let noted = schema.metadata().get(&format!("{prefix}{name}"))?;
     let uint256 = UInt256::field(name, true);
     match *noted == type_name(&uint256) {
         true => Some(uint256),
@@ -207,7 +229,7 @@ pub(crate) fn declared(schema: &Schema, name: &str) -> Option<Field> {
 }
 
 pub(crate) fn is_declaration(metadata_key: &str) -> bool {
-    metadata_key.starts_with(TYPE_KEY)
+    metadata_key.starts_with(TYPE_KEY) || metadata_key.starts_with(NULL_TYPE_KEY)
 }
 
 #[cfg(test)]

@@ -73,24 +73,19 @@ impl Remaining {
             let is_declared = shapes.iter().any(|(shape, _)| {
                 hive::declared(&shape.schema, name).is_some() || shape.names.contains(name)
             });
-            if !is_declared && self.files.iter().all(|file| file.partition_value(name).is_none()) {
+            let values = new.iter().map(|file| file.partition_value(name)).collect_vec();
+            let was_null =
+                !is_declared && self.files.iter().all(|it| it.partition_value(name).is_none());
+            if was_null || values.iter().all(Option::is_none) {
                 continue;
             }
-            let values = new.iter().map(|file| file.partition_value(name)).collect_vec();
             let is_named = |key: &&Field| key.name() == name;
-            let (key, fits) = match (declared.iter().find(is_named), new_keys.iter().find(is_named))
-            {
-                (Some(key), _) => (key, hive::common_type(&old, key).is_some()),
-                (None, Some(key)) => {
-                    let stays = (is_declared || old.data_type().is_string())
-                        && hive::typed(&values, &old).is_ok();
-                    let is_null = values.iter().all(Option::is_none);
-                    (
-                        key,
-                        stays || is_null || !is_declared && hive::common_type(&old, key).is_some(),
-                    )
-                }
-                (None, None) => continue,
+            let Some(key) = declared.iter().chain(&new_keys).find(is_named) else { continue };
+            let fits = match (declared.iter().any(|key| is_named(&key)), is_declared) {
+                // The folder's type is not inferred again, so the new names must be values of it.
+                (false, true) => hive::typed(&values, &old).is_ok(),
+                (false, false) if old.data_type().is_string() => true,
+                _ => hive::common_type(&old, key).is_some(),
             };
             ensure!(
                 fits,

@@ -133,6 +133,7 @@ impl TreeWriter {
         for key in self.key_types.iter().filter(|key| keys.contains(key.name())) {
             hive::declare(Arc::make_mut(&mut schema), key);
         }
+        hive::declare_nulls(&mut schema, &self.files[index].path);
         schema
     }
 

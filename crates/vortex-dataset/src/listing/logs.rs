@@ -2,7 +2,7 @@
 
 use std::io;
 
-use vortex_array_core::{Error, ErrorKind, Result};
+use vortex_array_core::{Error, ErrorKind, Result, bail};
 
 use crate::{Location, Table};
 
@@ -102,12 +102,10 @@ pub(super) fn check(folder: &Location, name: &str) -> Result<()> {
     };
     match system {
         None => Ok(()),
-        Some(_) if name == DELTA_LOG && Table::exists(folder)? => {
-            Err(Error::invalid(format_args!(
-                "{folder} is a table, whose log says which files count. Read it whole, with a filter \
-             for a part, and change it with `append` and `delete`"
-            )))
-        }
+        Some(_) if name == DELTA_LOG && Table::exists(folder)? => bail!(
+            "the log of the table {folder} says which of its files count. Read the table whole, \
+             with a filter for a part, and change it with `append` and `delete`"
+        ),
         Some(System { name, conversion }) => Err(Error::unsupported(format_args!(
             "{folder} belongs to a table of {name}, so its files may hold rows that were deleted \
              or replaced. Convert it through that system's own reader, in Python: {conversion}"

@@ -205,9 +205,7 @@ impl Listing {
     /// Refuses a folder for a new table if it lies within a table, or is another system's.
     pub(crate) fn check_outside_tables(folder: &Location) -> Result<()> {
         let above = folder.canonical()?.ancestors().skip(1);
-        check_ancestors(above)
-            .and_then(|()| logs::check_others(folder))
-            .map_err(|error| error.context(folder))
+        check_ancestors(above).and_then(|()| logs::check_others(folder))
     }
 
     /// Whether a file, if there were one, would be listed among those of a folder or a glob.

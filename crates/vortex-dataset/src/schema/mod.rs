@@ -79,7 +79,7 @@ impl CommonSchema {
         }
         let mut shape = unify(shapes)?;
         let schemas = shapes.iter().map(|(shape, _)| &*shape.schema);
-        let mut keys = Partitions::as_declared(keys, schemas)?;
+        let mut keys = Partitions::as_declared(keys, &files, schemas)?;
         let mut fields = shape.schema.fields().to_vec();
         for key in &mut keys {
             if let Some(stored) = shape.names.iter().position(|name| name == key.name()) {

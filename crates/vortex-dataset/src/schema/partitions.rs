@@ -44,15 +44,20 @@ impl Partitions {
     /// If no type gives a key's folders the values that they have in each of these.
     pub(crate) fn as_declared<'a>(
         keys: &[Field],
+        files: &[ListedFile],
         schemas: impl Iterator<Item = &'a Schema> + Clone,
     ) -> Result<Vec<Field>> {
         let declared = |key: &Field| {
             let mut key = key.clone();
-            let mut fields =
-                schemas.clone().filter_map(|schema| hive::declared(schema, key.name()));
-            let Some(first) = fields.next().filter(|_| !key.metadata().contains_key(CHOSEN)) else {
-                key.metadata_mut().remove(CHOSEN);
+            if key.metadata_mut().remove(CHOSEN).is_some() {
                 return Ok(key);
+            }
+            let name = key.name();
+            let mut fields = schemas.clone().filter_map(|schema| hive::declared(schema, name));
+            let Some(first) = fields.next() else {
+                let is_null = files.iter().all(|file| file.partition_value(name).is_none());
+                let guess = schemas.clone().find_map(|it| hive::declared_for_nulls(it, name));
+                return Ok(guess.filter(|_| is_null).unwrap_or_else(|| key.clone()));
             };
             let common = fields.try_fold(first, |common, field| {
                 hive::common_type(&common, &field).ok_or_else(|| {

@@ -350,7 +350,9 @@ impl DatasetWriter {
             options = options.with_threads(1);
         }
         let mut output = FolderWrite::create(location)?;
-        let mut writer = options.writer(&mut output, self.shape.schema.clone())?;
+        let mut schema = self.shape.schema.clone();
+        hive::declare_nulls(&mut schema, &partition.path);
+        let mut writer = options.writer(&mut output, schema)?;
         rows.read(partition, |rows| self.stop.check().and_then(|()| writer.write(rows)))?;
         let summary = writer.finish()?;
         self.stop.check().map(|()| (output, summary))

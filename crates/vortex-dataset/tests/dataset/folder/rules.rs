@@ -4,11 +4,13 @@ use std::{fs, io, thread};
 
 use itertools::Itertools;
 use vortex_array_core::{ErrorKind, Result, edition};
-use vortex_dataset::{DatasetWriter, FolderJob, Found, Location, TreeOptions, check_output};
+use vortex_dataset::{
+    AppendOptions, DatasetWriter, FolderJob, Found, Location, Table, TreeOptions, check_output,
+};
 use vortex_file::{ReadOptions, WriteOptions};
 
 use super::{convert, finish, inputs, partition, rows, total, writer};
-use crate::support::{Lake, all_rows, ints, table, text};
+use crate::support::{Lake, all_rows, ints, table, text, types};
 
 fn tree(lake: &Lake, source: &str, folder: &str) -> Result<usize> {
     convert(&lake.at(source), &lake.at(folder), &TreeOptions::default())
@@ -225,6 +227,42 @@ fn what_is_added_fits_the_keys_and_the_types() {
         table([("k", text([Some("1")])), ("x", text([None::<&str>])), ("fee", ints([2]))]);
     finish(writer(&out, &unknown, &["k"]).adding(), &unknown).unwrap();
     assert_eq!(all_rows(&lake.open(&["out"]).unwrap()), "x,fee,k 1,null,01 null,2,1");
+}
+
+#[test]
+fn a_key_without_a_value_does_not_bind_its_type() {
+    let (lake, known) = (Lake::new(), rows(&[(7, 10)]));
+    let unknown = table([("k", text([None::<&str>])), ("x", ints([1]))]);
+    for batch in [&unknown.slice(0, 0), &known, &unknown] {
+        finish(writer(&lake.at("out"), batch, &["k"]).adding(), batch).unwrap();
+    }
+    let dataset = lake.open(&["out"]).unwrap();
+    assert_eq!(
+        (types(&dataset), all_rows(&dataset)),
+        ("int64 int64".into(), "x,k 10,7 1,null".into())
+    );
+}
+
+#[test]
+fn files_that_declare_two_types_for_a_key_are_no_table() {
+    let (lake, code) = (Lake::new(), table([("k", text([Some("01")])), ("x", ints([1]))]));
+    for (folder, batch) in [("out/a", &code), ("out/b", &rows(&[(2, 1)]))] {
+        finish(writer(&lake.at(folder), batch, &["k"]), batch).unwrap();
+    }
+    assert!(lake.message(total(&lake.at("out"))).contains("is text in some files but int64"));
+}
+
+#[test]
+fn a_table_of_ours_is_neither_written_nor_read_as_a_folder() {
+    let (lake, batch) = (Lake::new(), rows(&[(1, 1)]));
+    let options = AppendOptions { partition_by: Some(vec!["k".into()]), ..Default::default() };
+    Table::new(lake.at("out")).append(batch.schema(), [Ok(batch.clone())], &options).unwrap();
+    for folder in ["out", "out/k=1"] {
+        assert_refused(&lake, "`append`", || {
+            finish(writer(&lake.at(folder), &batch, &[]).adding(), &batch)
+        });
+    }
+    assert!(lake.message(total(&lake.at("out/k=1"))).contains("says which of its files count"));
 }
 
 #[test]
