@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs::File;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use arrow_schema::SchemaRef;
 use bytes::Bytes;
@@ -137,7 +137,8 @@ impl ReadOptions {
     }
 
     fn session(&self) -> Session {
-        self.session.clone().unwrap_or_else(vortex_btrblocks::session)
+        static BUILT_IN: LazyLock<Session> = LazyLock::new(vortex_btrblocks::session);
+        self.session.as_ref().unwrap_or_else(|| &BUILT_IN).clone()
     }
 
     fn assemble(

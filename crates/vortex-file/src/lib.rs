@@ -17,17 +17,18 @@ mod segment;
 mod sort;
 mod source;
 mod stats;
+#[cfg(test)]
+mod testing;
 mod verify;
 mod write;
 
 pub use vortex_arrow::Batches;
+pub use vortex_arrow::text::Number;
 
 pub use crate::atomic::AtomicFile;
 pub use crate::file::{Opening, ReadOptions, VortexFile};
 pub use crate::format::layout::Role;
 pub use crate::inspect::{ColumnInfo, Inspection, PredictionInfo, SegmentInfo};
-pub use vortex_arrow::text::Number;
-
 pub use crate::predicate::{Bounds, Hex, Literal, Predicate};
 pub use crate::requirement::{Caveat, Requirement};
 pub use crate::scan::{Arrays, Results, Scan, Selected, Split, Splits, Step};

@@ -157,3 +157,50 @@ fn check_gaps(file: &OpenFile) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use vortex_array_core::Nullability::Nullable;
+    use vortex_array_core::{DType, PType, Plain, Validity};
+
+    use super::*;
+    use crate::format::layout_ids::DICT;
+    use crate::format::layout_plan::LayoutPlan;
+    use crate::testing::*;
+
+    #[test]
+    fn a_code_past_the_dictionary_is_a_fault() {
+        let mut file = Builder::default();
+        let dtype = DType::Primitive(PType::U8, Nullable);
+        let nullable =
+            |value: u8| Plain::numbers(dtype.clone(), vec![value], Validity::ALL_VALID).unwrap();
+        let layout = LayoutPlan::new(DICT, 1, vec![file.flat(nullable(9)), file.flat(nullable(1))]);
+        assert_eq!(file.open(&dtype, &layout).unwrap().verify().unwrap().faults.len(), 1);
+    }
+
+    #[test]
+    fn an_endless_dictionary_is_a_fault() {
+        let mut file = Builder::default();
+        let layout = file.dictionary(1 << 50);
+        let faults = file.open(&PType::U8.into(), &layout).unwrap().verify().unwrap().faults;
+        assert_eq!(faults[0].error.kind(), ErrorKind::Limit);
+    }
+
+    #[test]
+    fn an_index_that_loses_a_row_is_a_fault() {
+        let faults = |indexed: &[u8]| {
+            let mut file = Builder::default();
+            let mut builder = IndexBuilder::new(&PType::U8.into(), 2).unwrap();
+            builder.push(&Plain::primitive(indexed.to_vec())).unwrap();
+            let (index, pages) = builder.finish().unwrap();
+            let data = file.numbers(&[7, 8, 9]);
+            let layout = data.indexed(index, pages.map(|page| file.flat(page.unwrap())).collect());
+            file.open(&PType::U8.into(), &layout).unwrap().verify().unwrap().faults
+        };
+        assert!(faults(&[8, 7, 9]).is_empty());
+        assert_eq!(
+            faults(&[7, 9, 8])[0].error.to_string(),
+            r#"column "value": the index of rows 0..3: it does not lead to every row"#
+        );
+    }
+}

@@ -435,3 +435,27 @@ impl Layout {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use vortex_array_core::ErrorKind;
+
+    use super::*;
+    use crate::format::layout_plan::LayoutPlan;
+    use crate::testing::*;
+
+    #[test]
+    fn segments_are_not_shared_and_depth_is_limited() {
+        let mut file = Builder::default();
+        let twice = LayoutPlan::chunked(vec![file.numbers(&[1]), LayoutPlan::flat(1, 0)]);
+        let error = file.open(&PType::U8.into(), &twice).unwrap_err();
+        assert!(error.to_string().ends_with("segment 0 is missing or used twice"));
+
+        for depth in [64, 500] {
+            let mut file = Builder::default();
+            let deep = (0..depth)
+                .fold(file.numbers(&[1]), |inner, _| LayoutPlan::new(CHUNKED, 1, vec![inner]));
+            assert_eq!(file.open(&PType::U8.into(), &deep).unwrap_err().kind(), ErrorKind::Limit);
+        }
+    }
+}

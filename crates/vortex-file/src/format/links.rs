@@ -82,3 +82,70 @@ fn chunk_of<'a>(
         };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::VortexFile;
+    use crate::format::layout_ids::DICT;
+    use crate::format::layout_plan::LayoutPlan;
+    use crate::testing::*;
+
+    /// A file whose column 0 is stored, and whose others are predicted from these columns.
+    fn predicted_from(sources: &[&[u32]]) -> Result<VortexFile> {
+        let mut file = Builder::default();
+        let mut columns = vec![file.numbers(&[7, 8, 7])];
+        columns.extend(sources.iter().zip(1..).map(|(keys, at)| file.looked_up(keys, [at, 0])));
+        file.open_columns(columns)
+    }
+
+    #[test]
+    fn predictions_may_form_short_chains_in_any_order() {
+        assert_eq!(MAX_CHAIN, 4);
+        for sources in [[&[0][..], &[1], &[0, 2], &[1, 2, 3]], [&[2], &[3], &[4], &[0]]] {
+            let file = predicted_from(&sources).unwrap();
+            let (alike, second) =
+                (row(&[7, 1, 2, 3, 4].map(Some)), row(&[8, 0, 0, 0, 0].map(Some)));
+            assert_eq!(rows(file.scan()).unwrap(), [alike.clone(), second, alike]);
+            assert_eq!(file.scan().with_indices([2, 1, 0]).sum("4").unwrap(), Some(8.into()));
+        }
+    }
+
+    #[test]
+    fn cycles_long_chains_and_missing_sources_are_refused() {
+        let cases: [(&[&[u32]], _); 6] = [
+            (&[&[1]], "column 1 is predicted from itself"),
+            (&[&[0, 2], &[3], &[1]], "column 1 is predicted from itself"),
+            (&[&[0], &[1], &[2], &[3], &[4]], "more than 4 predictions"),
+            (&[&[2], &[3], &[4], &[5], &[0]], "more than 4 predictions"),
+            (&[&[2], &[3], &[4], &[5], &[6], &[1]], "more than 4 predictions"),
+            (&[&[2]], "predicted from 2, which has no chunk"),
+        ];
+        for (sources, wanted) in cases {
+            let message = predicted_from(sources).unwrap_err().to_string();
+            assert!(message.contains(wanted), "{sources:?}: {message}");
+        }
+    }
+
+    #[test]
+    fn a_prediction_is_a_whole_chunk_beside_its_sources() {
+        let mut file = Builder::default();
+        let cut = LayoutPlan::chunked(vec![file.numbers(&[7]), file.numbers(&[8, 7])]);
+        let columns = vec![cut, file.looked_up(&[0], [1, 0])];
+        assert!(
+            file.open_columns(columns).unwrap_err().to_string().ends_with("no chunk of rows 0..3")
+        );
+
+        let mut file = Builder::default();
+        let dictionary = vec![file.looked_up(&[0], [1, 0]), file.numbers(&[0, 1, 2])];
+        let columns = vec![file.numbers(&[7, 8, 7]), LayoutPlan::new(DICT, 3, dictionary)];
+        assert!(
+            file.open_columns(columns).unwrap_err().to_string().ends_with("no chunk of a column")
+        );
+
+        let mut file = Builder::default();
+        let columns = vec![file.numbers(&[7, 8, 9]), file.looked_up(&[0], [1, 0])];
+        let faults = file.open_columns(columns).unwrap().verify().unwrap().faults;
+        assert!(faults[0].error.to_string().starts_with(r#"column "1": rows 0..3"#));
+    }
+}

@@ -44,7 +44,10 @@ where
     T: Follow<'a> + Verifiable + 'a,
 {
     let options = verifier_options(bytes.len().saturating_add(shared_bytes), limits);
-    flatbuffers::root_with_opts::<T>(&options, bytes).map_err(|error| refused(what, &error, limits))
+    flatbuffers::root_with_opts::<T>(&options, bytes).map_err(|error| match error {
+        InvalidFlatbuffer::DepthLimitReached => too_deep(what, limits),
+        error => broken(what, &error),
+    })
 }
 
 /// Nodes that are shared count each time, so work stays in proportion to the size.
@@ -57,12 +60,8 @@ fn verifier_options(size: usize, limits: &Limits) -> VerifierOptions {
     }
 }
 
-/// Goes by the verifier's words, as its error may be of Arrow's version of `flatbuffers`.
-fn refused(what: &str, error: &dyn Display, limits: &Limits) -> Error {
+fn broken(what: &str, error: &dyn Display) -> Error {
     let reason = error.to_string();
-    if reason == InvalidFlatbuffer::DepthLimitReached.to_string() {
-        return too_deep(what, limits);
-    }
     let reason = reason.lines().next().unwrap_or_default();
     Error::invalid(format_args!("the {what} is broken: {reason}"))
 }

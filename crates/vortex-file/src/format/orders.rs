@@ -9,9 +9,10 @@ use arrow_array::{ArrayRef, make_array};
 use arrow_schema::{DataType, FieldRef, Schema};
 use arrow_select::take::take;
 use vortex_array_core::{DType, Error, Field, Nullability, Plain, Result, Scalar, bail};
+use vortex_arrow::fields::child_fields;
 use vortex_arrow::{from_arrow, to_arrow};
 
-use super::schema::{child_fields, table_dtype};
+use super::schema::table_dtype;
 
 pub(crate) const KEY: &str = "vxc.dictionary_orders";
 
@@ -47,7 +48,7 @@ fn record_dtype(schema: &Schema) -> Result<DType> {
 fn ordered_dictionaries(field: &FieldRef) -> Vec<(&DataType, &DataType)> {
     match field.data_type() {
         DataType::Dictionary(keys, values) if is_ordered(field) => vec![(keys, values)],
-        other => child_fields(other).into_iter().flat_map(ordered_dictionaries).collect(),
+        other => child_fields(other).iter().flat_map(ordered_dictionaries).collect(),
     }
 }
 

@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use arrow_ipc::convert::{IpcSchemaEncoder, try_fb_to_schema};
 use arrow_ipc::root_as_schema_with_opts;
 use arrow_ipc::writer::DictionaryTracker;
-use arrow_schema::{DataType, FieldRef, Schema};
+use arrow_schema::Schema;
 use vortex_array_core::{DType, Error, ExtensionType, Field, Limits, Nullability, Result, ensure};
 
-use super::{refused, verifier_options};
+use super::{broken, verifier_options};
 
 pub(crate) const KEY: &str = "vxc.arrow_schema";
 /// The name of the only column of a file whose dtype is no struct.
@@ -72,33 +72,6 @@ pub(crate) fn with_distinct_names(dtype: &DType) -> DType {
     }
 }
 
-/// The fields one level down in an Arrow type that a file can hold. A dictionary has none.
-pub(crate) fn child_fields(data_type: &DataType) -> Vec<&FieldRef> {
-    use DataType::{FixedSizeList, LargeList, LargeListView, List, ListView, Map, Struct};
-    match data_type {
-        List(item) | LargeList(item) | ListView(item) | LargeListView(item) => vec![item],
-        FixedSizeList(item, _) | Map(item, _) => vec![item],
-        Struct(fields) => fields.iter().collect(),
-        _ => Vec::new(),
-    }
-}
-
-/// The type with each of its [`child_fields`] replaced.
-pub(crate) fn map_child_fields(
-    data_type: &DataType,
-    mut map: impl FnMut(&FieldRef) -> FieldRef,
-) -> DataType {
-    use DataType::{FixedSizeList, LargeList, LargeListView, List, ListView, Map, Struct};
-    let mut mapped = data_type.clone();
-    match &mut mapped {
-        List(item) | LargeList(item) | ListView(item) | LargeListView(item) => *item = map(item),
-        FixedSizeList(item, _) | Map(item, _) => *item = map(item),
-        Struct(fields) => *fields = fields.iter().map(map).collect(),
-        _ => {}
-    }
-    mapped
-}
-
 /// The schema as Arrow's own FlatBuffer.
 pub(crate) fn encode(schema: &Schema) -> Vec<u8> {
     let mut dictionaries = DictionaryTracker::new(false);
@@ -127,6 +100,5 @@ fn verified<'a>(bytes: &'a [u8], limits: &Limits) -> Result<arrow_ipc::Schema<'a
     options.max_depth = wanted.max_depth;
     options.max_tables = wanted.max_tables;
     options.max_apparent_size = wanted.max_apparent_size;
-    root_as_schema_with_opts(&options, bytes)
-        .map_err(|error| refused("Arrow schema", &error, limits))
+    root_as_schema_with_opts(&options, bytes).map_err(|error| broken("Arrow schema", &error))
 }

@@ -124,3 +124,68 @@ impl Layout {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use vortex_array_core::Nullability::Nullable;
+
+    use super::*;
+    use crate::format::layout_ids::DICT;
+    use crate::format::layout_plan::LayoutPlan;
+    use crate::testing::*;
+
+    /// Twelve rows in three chunks, from a dictionary in the pages `[10, 20]`, `[30, null]` and `[50]`.
+    /// The pages are the file's first segments.
+    fn paged_dictionary() -> (Builder, DType, LayoutPlan, Vec<Option<u8>>) {
+        let (mut file, dtype) = (Builder::default(), DType::Primitive(PType::U8, Nullable));
+        let values = [Some(10), Some(20), Some(30), None, Some(50)];
+        let codes =
+            [0, 1, 9, 0, 2, 3, 1, 2, 4, 9, 0, 4].map(|code| Some(code).filter(|&code| code < 9));
+        let mut chunked = |all: &[Option<u8>], len| {
+            let plain = |chunk| {
+                let Scalar::List(scalars) = row(chunk) else { unreachable!() };
+                Plain::from_scalars(&dtype, &scalars).unwrap()
+            };
+            LayoutPlan::chunked(all.chunks(len).map(|chunk| file.flat(plain(chunk))).collect())
+        };
+        let layout = LayoutPlan::new(DICT, 12, vec![chunked(&values, 2), chunked(&codes, 4)]);
+        (file, dtype, layout, codes.iter().map(|code| values[usize::from((*code)?)]).collect())
+    }
+
+    #[test]
+    fn a_filter_on_codes_keeps_the_rows_that_one_on_values_would() {
+        let (file, dtype, layout, values) = paged_dictionary();
+        let file = file.open(&dtype, &layout).unwrap();
+        type Passes = fn(Option<u8>) -> bool;
+        let cases: [(_, Passes); 6] = [
+            ("value in (10, 50)", |value| matches!(value, Some(10 | 50))),
+            ("value <> 20", |value| value.is_some_and(|value| value != 20)),
+            ("value = 40", |_| false),
+            ("value is null", |value| value.is_none()),
+            ("value is not null", |value| value.is_some()),
+            ("value > 20 or value is null", |value| value.is_none_or(|value| value > 20)),
+        ];
+        for (predicate, passes) in cases {
+            let wanted = values.iter().filter(|value| passes(**value)).map(|value| row(&[*value]));
+            let found = rows(file.scan().with_predicate(predicate.parse().unwrap())).unwrap();
+            assert_eq!(found, Vec::from_iter(wanted), "{predicate}");
+        }
+    }
+
+    #[test]
+    fn a_look_up_needs_only_the_pages_of_its_values() {
+        let (mut file, dtype, layout, values) = paged_dictionary();
+        let last_page = file.footer.segments[2].range();
+        file.bytes[last_page.start as usize..last_page.end as usize].fill(0xff);
+        let file = file.open(&dtype, &layout).unwrap();
+        for indices in [&[0, 2, 4, 5, 7, 9, 10][..], &[9], &[10, 5, 1, 1]] {
+            let wanted = indices.iter().map(|&index| row(&[values[index as usize]]));
+            assert_eq!(
+                rows(file.scan().with_indices(indices.to_vec())).unwrap(),
+                Vec::from_iter(wanted)
+            );
+        }
+        let error = rows(file.scan().with_indices([8])).unwrap_err().to_string();
+        assert!(error.starts_with(r#"column "value": the dictionary of rows 0..12"#), "{error}");
+    }
+}

@@ -288,3 +288,88 @@ pub(super) fn slice(array: &Array, rows: Range<usize>) -> Result<Array> {
         _ => array.slice(rows),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use vortex_array_core::Nullability::{NonNullable, Nullable};
+    use vortex_array_core::{DType, ErrorKind, Field, PType, Plain, Scalar};
+    use vortex_encodings::Constant;
+
+    use crate::Predicate;
+    use crate::format::layout_ids::{DICT, STRUCT};
+    use crate::format::layout_plan::LayoutPlan;
+    use crate::format::schema;
+    use crate::testing::*;
+
+    #[test]
+    fn layouts_nest_freely() {
+        let mut file = Builder::default();
+        let a =
+            LayoutPlan::chunked(vec![file.numbers(&[1]), file.numbers(&[]), file.numbers(&[2, 3])]);
+        let values = LayoutPlan::chunked(vec![file.numbers(&[10]), file.numbers(&[20])]);
+        let codes = LayoutPlan::chunked(vec![file.numbers(&[1, 0]), file.numbers(&[1])]);
+        let columns = LayoutPlan::table(3, vec![a, LayoutPlan::new(DICT, 3, vec![values, codes])]);
+        let whole_rows =
+            file.flat(Plain::from_scalars(&pair(), &[row(&[Some(4), Some(20)])]).unwrap());
+        let file = file.open(&pair(), &LayoutPlan::chunked(vec![columns, whole_rows])).unwrap();
+
+        let expected = [(1, 20), (2, 10), (3, 20), (4, 20)].map(|(a, b)| row(&[Some(a), Some(b)]));
+        assert_eq!(rows(file.scan()).unwrap(), expected);
+        let total = file.scan().with_predicate(Predicate::is_in("b", [20])).sum("a").unwrap();
+        assert_eq!(total, Some(8.into()));
+        assert_eq!(file.inspect().unwrap().shared.len(), 1);
+    }
+
+    #[test]
+    fn a_nullable_struct_may_or_may_not_have_a_validity() {
+        for (valid, second) in [(Some([true, false]), [None, None]), (None, [Some(2), Some(4)])] {
+            let mut file = Builder::default();
+            let validity = valid.map(|valid| file.flat(Plain::bools(valid.into_iter().collect())));
+            let children =
+                validity.into_iter().chain([file.numbers(&[1, 2]), file.numbers(&[3, 4])]);
+            let layout = LayoutPlan::new(STRUCT, 2, children.collect());
+            let file = file.open(&pair().with_nullability(Nullable), &layout).unwrap();
+            assert_eq!(rows(file.scan()).unwrap(), [row(&[Some(1), Some(3)]), row(&second)]);
+        }
+    }
+
+    #[test]
+    fn an_unknown_layout_fails_only_when_it_is_read() {
+        let mut file = Builder::default();
+        let layout =
+            LayoutPlan::table(1, vec![file.numbers(&[1]), LayoutPlan::new("acme.heap", 1, vec![])]);
+        let file = file.open(&pair(), &layout).unwrap();
+        assert_eq!(rows(file.scan().with_columns(["a"])).unwrap(), [row(&[Some(1)])]);
+        let error = rows(file.scan()).unwrap_err();
+        assert_eq!(error.to_string(), r#"column "b": rows 0..1: unknown layout "acme.heap""#);
+        assert_eq!(file.verify().unwrap().faults.len(), 1);
+        assert_eq!(file.inspect().unwrap().requirement.release, None);
+    }
+
+    #[test]
+    fn the_dictionaries_in_use_count_together() {
+        let scan = |columns: usize, chunks: usize| {
+            let mut file = Builder::default();
+            file.limits.max_decoded_bytes = 1000;
+            let mut column =
+                |_| LayoutPlan::chunked((0..chunks).map(|_| file.dictionary(600)).collect());
+            let layout = LayoutPlan::table(chunks as u64, (0..columns).map(&mut column).collect());
+            let dtype = schema::table_dtype(vec![Field::new("a", PType::U8.into()); columns]);
+            rows(file.open(&dtype, &layout)?.scan())
+        };
+        assert_eq!(scan(1, 9).unwrap().len(), 9);
+        assert_eq!(scan(9, 1).unwrap_err().kind(), ErrorKind::Limit);
+    }
+
+    #[test]
+    fn a_tiny_file_streams_trillions_of_rows() {
+        let mut file = Builder::default();
+        let dtype = DType::Primitive(PType::I64, NonNullable);
+        let layout =
+            file.array(&Constant::array(dtype.clone(), Scalar::Int(7.into()), 1 << 42).unwrap());
+        let scan = file.open(&dtype, &layout).unwrap().scan();
+        let sizes = scan.batches().unwrap().take(3).map(|batch| batch.unwrap().num_rows());
+        assert_eq!(sizes.collect::<Vec<_>>(), [1 << 16; 3]);
+        assert_eq!(scan.with_indices([(1 << 42) - 1, 0]).sum("value").unwrap(), Some(14.into()));
+    }
+}

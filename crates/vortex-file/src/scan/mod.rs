@@ -11,8 +11,6 @@ mod row_group;
 mod selected;
 mod sequential;
 mod split;
-#[cfg(test)]
-mod tests;
 mod walk;
 
 use std::fmt;
@@ -21,7 +19,7 @@ use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use vortex_array_core::{DType, Error, Plain, Result, Sum, compute, ensure, i256};
+use vortex_array_core::{DType, Error, Result, Sum, compute, ensure};
 use vortex_arrow::{Batches, ColumnIndex, UInt256, pandas};
 
 pub use self::batches::Arrays;
@@ -205,7 +203,7 @@ impl Scan {
         );
         let sums = self.clone().with_column_indices([index]).splits_with(move |selected| {
             let sum = match is_uint256 {
-                true => sum_of_uint256(&selected.decode(0)?),
+                true => UInt256::sum(&selected.decode(0)?),
                 false => compute::sum(&selected.column(0)?, selected.mask()),
             };
             sum.map_err(|error| selected.locate(error, 0))
@@ -315,18 +313,4 @@ impl fmt::Debug for Scan {
             .field("limit", &self.limit)
             .finish_non_exhaustive()
     }
-}
-
-/// Adds each 64-bit limb apart, so that no carry is needed until the end.
-fn sum_of_uint256(rows: &Plain) -> Result<Option<Sum>> {
-    let (valid, mut limbs) = (rows.validity(), [0_u128; 4]);
-    for (_, bytes) in rows.strings()?.iter().enumerate().filter(|(row, _)| valid.is_valid(*row)) {
-        ensure!(bytes.len() == 32, "a uint256 has {} bytes, not 32", bytes.len());
-        for (total, limb) in limbs.iter_mut().zip(bytes.as_chunks().0) {
-            *total += u128::from(u64::from_be_bytes(*limb));
-        }
-    }
-    let base = Sum::from(i256::ONE << 64_u32);
-    let add = |total: Sum, limb: u128| total * base + Sum::from(i256::from(limb));
-    Ok((valid.null_count() < rows.len()).then(|| limbs.into_iter().fold(Sum::default(), add)))
 }

@@ -12,9 +12,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, make_array};
 use arrow_schema::{DataType, FieldRef, Schema};
 use vortex_array_core::{Plain, Result, Scalar, Values};
+use vortex_arrow::fields::{child_fields, map_child_fields};
 
 use crate::format::orders::{is_ordered, scalars_of};
-use crate::format::schema::{child_fields, map_child_fields};
 
 /// The most values of one dictionary that are followed, and their most bytes.
 const MAX_VALUES: usize = 1 << 20;
@@ -100,7 +100,7 @@ fn dictionaries_in(field: &FieldRef) -> Vec<Dictionary> {
             let narrow = keys.primitive_width() < Some(size_of::<u32>());
             vec![Dictionary { ordered: is_ordered(field), narrow, ..Dictionary::default() }]
         }
-        other => child_fields(other).into_iter().flat_map(dictionaries_in).collect(),
+        other => child_fields(other).iter().flat_map(dictionaries_in).collect(),
     }
 }
 
@@ -119,7 +119,7 @@ fn observe(
         return Ok(());
     }
     let data = array.filter(|array| array.as_any_dictionary_opt().is_none()).map(|a| a.to_data());
-    for (index, field) in child_fields(field.data_type()).into_iter().enumerate() {
+    for (index, field) in child_fields(field.data_type()).iter().enumerate() {
         let child = data.as_ref().and_then(|data| data.child_data().get(index).cloned());
         observe(field, child.map(make_array).as_ref(), dictionaries)?;
     }
@@ -148,7 +148,7 @@ fn mark_used(
                 Values::FixedSizeList(elements) => vec![Plain::clone(elements)],
                 _ => Vec::new(),
             };
-            let mut children = child_fields(nested).into_iter().zip(&children);
+            let mut children = child_fields(nested).iter().zip(&children);
             children.try_for_each(|(field, rows)| mark_used(field, rows, dictionaries))
         }
     }
