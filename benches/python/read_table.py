@@ -13,7 +13,7 @@ from timing import print_header, print_row, race, use_cores
 
 import vxc
 
-NEWEST = "vxc2026.12.1"
+NEWEST = "vxc2027.01.0"
 
 
 def readers(table: pa.Table, folder: Path) -> list[Callable[[], pa.Table]]:

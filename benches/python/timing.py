@@ -18,14 +18,16 @@ def use_cores(count: int) -> None:
     pa.set_cpu_count(count)
 
 
-def race(*jobs: Callable[[], object], turns: int = 5) -> list[float]:
-    """The shortest time of each job in seconds, by the clock. The jobs take turns."""
+def race(
+    *jobs: Callable[[], object], turns: int = 5, clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
+    """The shortest time of each job in seconds. The jobs take turns."""
     best = [float("inf")] * len(jobs)
     for _ in range(turns):
         for index, job in enumerate(jobs):
-            start = time.perf_counter()
+            start = clock()
             job()
-            best[index] = min(best[index], time.perf_counter() - start)
+            best[index] = min(best[index], clock() - start)
     return best
 
 

@@ -1,7 +1,6 @@
 //! Arrow batches into Python and out of it, through the C stream interface and without a copy.
 
 use std::ffi::CStr;
-use std::sync::Arc;
 
 use arrow_array::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
@@ -10,10 +9,8 @@ use itertools::Itertools;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use vortex_array_core::{Error, Result};
-use vortex_dataset::cast;
 
 use crate::error::to_exception;
-use crate::work::detached;
 
 const STREAM_CAPSULE: &CStr = c"arrow_array_stream";
 
@@ -33,8 +30,12 @@ impl Batches {
     pub(crate) fn read(stream: &mut vortex_dataset::Batches, count: usize) -> Result<Self> {
         Ok(Self { schema: stream.schema(), batches: stream.take(count).try_collect()? })
     }
+}
 
+#[pymethods]
+impl Batches {
     /// All the batches of an object with `__arrow_c_stream__`.
+    #[new]
     #[allow(unsafe_code)]
     pub(crate) fn import(table: &Bound<'_, PyAny>) -> PyResult<Self> {
         let capsule = table.call_method0("__arrow_c_stream__")?.cast_into::<PyCapsule>()?;
@@ -47,10 +48,7 @@ impl Batches {
         });
         imported.map_err(|error| to_exception(Error::invalid(error)))
     }
-}
 
-#[pymethods]
-impl Batches {
     #[pyo3(signature = (requested_schema = None))]
     fn __arrow_c_stream__<'py>(
         &self,
@@ -63,23 +61,4 @@ impl Batches {
         let reader = Box::new(RecordBatchIterator::new(batches, self.schema.clone()));
         PyCapsule::new_with_value(py, FFI_ArrowArrayStream::new(reader), STREAM_CAPSULE)
     }
-}
-
-/// The rows without views of strings, which pyarrow can neither filter nor take, and if asked with
-/// uint256 and decimals of more than 38 digits as exact text.
-#[pyfunction]
-pub(crate) fn present(stored: &Bound<'_, Batches>, wide_as_text: bool) -> PyResult<Batches> {
-    let Batches { schema, batches } = stored.get();
-    detached(stored.py(), || {
-        let mut shown = cast::without_views(schema);
-        if wide_as_text {
-            shown = cast::wide_as_text(&shown);
-        }
-        let schema = Arc::new(shown);
-        let batches = batches.iter().map(|batch| match *batch.schema_ref() == schema {
-            true => Ok(batch.clone()),
-            false => cast::batch(batch, &schema, 0),
-        });
-        Ok(Batches { batches: batches.try_collect()?, schema })
-    })
 }

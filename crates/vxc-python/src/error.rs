@@ -11,6 +11,13 @@ use pyo3::exceptions::{
 use pyo3::prelude::*;
 use vortex_array_core::{Error, ErrorKind};
 
+pyo3::create_exception!(
+    vxc,
+    ConflictError,
+    PyOSError,
+    "Another writer has changed what this one depends on. Nothing was changed."
+);
+
 /// The exception of a file object is raised as it was, and any other error by its kind.
 pub(crate) fn to_exception(error: Error) -> PyErr {
     let first: &(dyn StdError + 'static) = &error;
@@ -23,6 +30,7 @@ pub(crate) fn to_exception(error: Error) -> PyErr {
     match error.kind() {
         ErrorKind::Io(kind) => io::Error::new(kind, message).into(),
         ErrorKind::Damaged => PyOSError::new_err(message),
+        ErrorKind::Conflict => ConflictError::new_err(message),
         ErrorKind::Unsupported => PyNotImplementedError::new_err(message),
         ErrorKind::Limit => PyMemoryError::new_err(message),
         _ => PyValueError::new_err(message),

@@ -1,12 +1,16 @@
 //! The native half of the Python package `vxc`. Its types are declared in `python/vxc/_native.pyi`.
 
 mod batches;
+mod convert;
 mod dataset;
 mod error;
 mod file_object;
 mod location;
 mod metadata;
+mod predicate;
+mod table;
 mod totals;
+mod wide;
 mod work;
 mod write;
 
@@ -23,12 +27,17 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        batches::{Batches, present},
+        batches::Batches,
+        convert::{convert, verify},
         dataset::{Dataset, Reader},
+        error::ConflictError,
         location::Location,
         metadata::schema_metadata,
+        predicate::{Column, Columns, Predicate},
+        table::{Append, Table},
         totals::Totals,
-        write::Writer,
+        wide::present,
+        write::{FolderJob, write_file, write_file_object, write_folder},
     };
 
     #[pymodule_export]

@@ -4,49 +4,50 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 
 use pyo3::prelude::*;
-use vortex_dataset::{Found, Listing};
+use pyo3::types::PyType;
+use vortex_store::StoreOptions;
 
 use crate::error::to_exception;
-use crate::work::Interrupt;
 
-/// A path or a URL, with the options of its store. Its `str` shows no credential.
+/// A path or a URL, with the options of its store. Only its pickle holds credentials.
 #[pyclass(frozen, from_py_object, module = "vxc._native")]
 #[derive(Clone)]
-pub(crate) struct Location(pub(crate) vortex_dataset::Location);
+pub(crate) struct Location {
+    pub(crate) inner: vortex_store::Location,
+    pub(crate) store: StoreOptions,
+}
+
+pub(crate) type StorageOptions = HashMap<String, String>;
+
+pub(crate) fn storage_options(store: &StoreOptions) -> StorageOptions {
+    store.iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+}
+
+impl Location {
+    pub(crate) fn absolute(&self) -> PyResult<Self> {
+        Ok(Self { inner: self.inner.absolute().map_err(to_exception)?, store: self.store.clone() })
+    }
+}
 
 #[pymethods]
 impl Location {
     #[new]
-    fn new(text: OsString, storage_options: HashMap<String, String>) -> PyResult<Self> {
-        let location = vortex_dataset::Location::parse(text).map_err(to_exception)?;
-        Ok(Self(location.with_options(storage_options.into_iter().collect())))
+    fn new(text: OsString, storage_options: StorageOptions) -> PyResult<Self> {
+        let store: StoreOptions = storage_options.into_iter().collect();
+        let parsed = vortex_store::Location::parse(text).map_err(to_exception)?;
+        Ok(Self { inner: parsed.with_options(store.clone()), store })
     }
 
     fn __str__(&self) -> String {
-        self.0.to_string()
+        self.inner.to_string()
     }
 
-    #[getter]
-    fn name(&self) -> String {
-        self.0.file_name().unwrap_or_default().into_owned()
-    }
-
-    /// The visible files at or below this location, which need not exist.
-    fn files(&self, py: Python<'_>) -> PyResult<Vec<Self>> {
-        let location = self.0.clone();
-        let entries = Interrupt::default().watch(py, move || {
-            let entries = location.find().and_then(|found| match found {
-                Found::File(entry) => Ok(vec![entry]),
-                Found::Folder => location.list(Listing::is_visible),
-                Found::Nothing => Ok(Vec::new()),
-            });
-            entries.map_err(|error| error.context(&location))
-        })?;
-        Ok(entries.iter().map(|entry| Self(entry.location().clone())).collect())
-    }
-
-    fn remove(&self, py: Python<'_>) -> PyResult<()> {
-        let file = self.0.clone();
-        Interrupt::default().watch(py, move || file.remove().map_err(|error| error.context(&file)))
+    /// Another process may have another working folder.
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyType>, (OsString, StorageOptions))> {
+        let text = self.absolute()?.inner.to_unredacted();
+        Ok((py.get_type::<Self>(), (text, storage_options(&self.store))))
     }
 }

@@ -1,16 +1,18 @@
 //! Exact totals, which can be gathered in parts.
 
+use parking_lot::Mutex;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use vortex_dataset::{self as lake, TotalsQuery};
 
 use crate::batches::Batches;
-use crate::dataset::{Dataset, predicate};
+use crate::dataset::Dataset;
+use crate::predicate::Predicate;
 use crate::work::{Interrupt, detached};
 
 /// Totals so far, or `None` after `finish`.
 #[pyclass(module = "vxc._native")]
-pub(crate) struct Totals(std::sync::Mutex<Option<lake::Totals>>);
+pub(crate) struct Totals(Mutex<Option<lake::Totals>>);
 
 #[derive(FromPyObject)]
 struct Query {
@@ -22,12 +24,8 @@ struct Query {
 }
 
 impl Totals {
-    fn slot(&mut self) -> &mut Option<lake::Totals> {
-        self.0.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner)
-    }
-
     fn unfinished(&mut self) -> PyResult<&mut lake::Totals> {
-        self.slot().as_mut().ok_or_else(finished)
+        self.0.get_mut().as_mut().ok_or_else(finished)
     }
 }
 
@@ -35,12 +33,11 @@ impl Totals {
 impl Totals {
     /// The totals of the rows of a dataset that pass a filter.
     #[new]
-    fn new(py: Python<'_>, dataset: &Dataset, query: Query, filter: Vec<String>) -> PyResult<Self> {
+    fn new(py: Python<'_>, dataset: &Dataset, query: Query, filter: Predicate) -> PyResult<Self> {
         let Query { by, sum, min, max, mean } = query;
         let query = TotalsQuery::new().by(by).sum(sum).min(min).max(max).mean(mean);
-        let totals = dataset.run(py, move |dataset, _| {
-            dataset.scan().with_predicate(predicate(&filter)?).totals(&query)
-        })?;
+        let totals = dataset
+            .run(py, move |dataset| dataset.scan().with_predicate(filter.0).totals(&query))?;
         Ok(Self(Some(totals).into()))
     }
 
@@ -60,7 +57,7 @@ impl Totals {
     }
 
     fn finish(&mut self, py: Python<'_>) -> PyResult<Batches> {
-        let totals = self.slot().take().ok_or_else(finished)?;
+        let totals = self.0.get_mut().take().ok_or_else(finished)?;
         Interrupt::default().watch(py, || Batches::read(&mut totals.finish()?, usize::MAX))
     }
 }

@@ -56,10 +56,17 @@ def lake(table, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def examples():
-    """The Python examples of a README, given by its path from this package's folder."""
+    """The Python examples of a page, given by its path from this package's folder."""
 
     def read(path):
         text = (Path(__file__).parents[1] / path).read_text()
         return re.findall(r"```python\n(.*?)```", text, re.DOTALL)
 
     return read
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    """Makes an empty folder the working one."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

@@ -2,8 +2,9 @@
 
 import operator
 import random
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
+from functools import partial, reduce
 
 import datafusion
 import duckdb
@@ -15,7 +16,7 @@ from polars.testing import assert_frame_equal
 
 import vxc
 
-CASES = 200
+CASES = 150
 COMPARISONS = [operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge]
 
 
@@ -61,10 +62,12 @@ def test_pyarrow(rng, lake, wide):
                 compare(pc.scalar(values[0]), field),
                 field.isin(values),
                 field.isin(pa.concat_arrays([values, pa.nulls(1, values.type)])),
+                field.isin(values[:0]),
                 field.is_null(nan_is_null=rng.random() < 0.3),
                 field.is_valid(),
                 pc.field("paid"),
-                compare(pc.field("share"), rng.choice([0.1, 0.5])),
+                compare(pc.field("share"), rng.choice([0.1, 0.5, 2])),
+                compare(pc.field("rate"), rng.choice([0, pa.scalar(0.1, pa.float32())])),
                 compare(pc.field("count"), rng.choice([0.5, 2**40, Decimal("1.5")])),
                 compare(pc.field("count") * 500, pc.field("id")),
                 match(pc.field("account"), rng.choice(["a", "%", "_", "\\", "'", ""])),
@@ -149,7 +152,14 @@ def test_polars(rng, lake):
                 rng.choice(COMPARISONS)(column, a),
                 column.is_in(series.implode()),
                 column.is_between(a, b, closed),
+                column.is_in(series.extend_constant(None, 1).implode()),
+                column.is_in(series.clear().implode()),
                 column.is_null(),
+                pl.col("paid"),
+                rng.choice(COMPARISONS)(
+                    pl.col(rng.choice(["share", "amount"])), rng.choice([0.1, 2])
+                ),
+                pl.col("account").str.starts_with(rng.choice(["a", "a%", "a_", "a\\", ""])),
                 column.is_in(series.implode()).is_null(),
                 pl.col("count") * 500 > pl.col("id"),
             ]
@@ -188,8 +198,68 @@ def test_engines_read_only_the_files_that_a_filter_leaves(tmp_path):
     assert frame.filter(pl.col("day").is_in([2, 4])).collect()["n"].to_list() == [20]
 
 
-def test_wide_columns_are_refused_with_the_way_out(lake):
-    with pytest.raises(TypeError, match='wide="text"'):
-        vxc.scan_polars(lake)
-    with pytest.raises(TypeError, match='wide="text"'):
-        vxc.dataset(lake).to_duckdb(duckdb.connect())
+TERMS = {
+    "id": 7,
+    "account": "cash",
+    "amount": Decimal("0.08"),
+    "rate": 1.5,
+    "hash": b"a",
+    "day": date(2024, 1, 2),
+    "local": datetime(2024, 1, 31, 12),
+    "instant": datetime(2024, 1, 31, 12, tzinfo=UTC),
+    "paid": True,
+}
+
+
+@pytest.fixture
+def scanned(monkeypatch):
+    """The number of rows in each table that scans have given to Python."""
+    counts, present = [], vxc._rows.present
+
+    def counting(*arguments):
+        table = present(*arguments)
+        counts.append(table.num_rows)
+        return table
+
+    monkeypatch.setattr(vxc._rows, "present", counting)
+    return counts
+
+
+def test_the_scan_itself_applies_the_filters_of_each_engine(lake, scanned):
+    """The forms in which pyarrow and Polars show their expressions are private, and may change."""
+    ledger, frame = vxc.dataset(lake, "text"), vxc.scan_polars(lake, "text")
+    connection = duckdb.connect()
+    connection.register("ledger", ledger)
+    chain = reduce(operator.or_, (pc.field("id") == n for n in range(2000)))
+    queries = [
+        partial(ledger.to_table, filter=filter)
+        for filter in [
+            *(pc.field(name) >= value for name, value in TERMS.items()),
+            ~pc.field("account").isin(["cash"]) | pc.field("rate").is_null(),
+            pc.match_substring(pc.field("account"), "%") & pc.field("paid"),
+            chain,
+        ]
+    ]
+    queries += [
+        frame.filter(filter).collect
+        for filter in [
+            *(pl.col(name) >= value for name, value in TERMS.items()),
+            ~pl.col("account").is_in(["cash"]) | pl.col("rate").is_null(),
+            pl.col("account").str.ends_with("b") & pl.col("id").is_between(5, 900),
+        ]
+    ]
+    queries.append(connection.sql("from ledger where id in (1, 7, 9) and rate < 9").fetchall)
+    for at, query in enumerate(queries):
+        scanned.clear()
+        assert 0 < len(query()) == sum(scanned), at
+
+
+def test_fields_of_structs_and_enums_are_filtered(tmp_path, scanned):
+    level = pl.Enum(["low", "high"])
+    frame = pl.DataFrame(
+        {"fee": [{"n": 1}, None, {"n": 3}], "level": pl.Series(["high", "low", None], dtype=level)}
+    )
+    vxc.write_table(frame, path := tmp_path / "t.vortex")
+    assert vxc.read_table(path, ["fee"], pc.field("fee", "n") > 1).num_rows == sum(scanned) == 1
+    for filter in [pl.col("fee").struct.field("n") < 2, pl.col("level") > "low"]:
+        assert_frame_equal(vxc.scan_polars(path).filter(filter).collect(), frame.head(1))

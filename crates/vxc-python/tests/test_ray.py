@@ -45,15 +45,12 @@ def test_one_file_is_read_by_several_tasks_with_pushdown(tmp_path):
     assert vxc.ray.read(tmp_path / "t.vortex", filter="n < 0").take_all() == []
 
 
-def test_a_killed_writer_leaves_no_duplicates_and_totals_equal_the_command_s(
-    table, lake, place, tmp_path
-):
-    folder, options = place
+@pytest.fixture
+def killed_worker(tmp_path, monkeypatch):
+    """One task dies once after it has written files, some in a partition that no retry has."""
     marker = tmp_path / "killed"
 
-    class Dying(vxc.ray._VxcDatasink):
-        """Dies once after it has written files, some in a partition that no retry has."""
-
+    class Dying(vxc.ray._Sink):
         def write(self, blocks, ctx):
             if ctx.task_idx != 1 or marker.exists():
                 return super().write(blocks, ctx)
@@ -64,11 +61,66 @@ def test_a_killed_writer_leaves_no_duplicates_and_totals_equal_the_command_s(
             super().write([rows, stray], ctx)
             os._exit(1)
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(vxc.ray, "_VxcDatasink", Dying)
-        rows = vxc.ray.read(lake, override_num_blocks=4)
-        vxc.ray.write(rows, folder, ["desk"], storage_options=options)
+    monkeypatch.setattr(vxc.ray, "_Sink", Dying)
+    yield
     assert marker.exists()
+
+
+@pytest.mark.usefixtures("killed_worker")
+def test_an_append_is_one_commit_though_a_worker_is_killed(table, lake, place):
+    books, options = place
+    rows = vxc.ray.read(lake, override_num_blocks=4)
+    commit = vxc.ray.append(rows, books, ["desk"], id="job", storage_options=options)
+    assert (commit["version"], commit["rows_added"]) == (0, len(table))
+    assert not vxc.ray.append(rows, books, id="job", storage_options=options)["committed"]
+
+    first = vxc.ray.read(books, ["id"], storage_options=options)
+    vxc.delete(books, "id >= 10", storage_options=options)
+    assert sorted(row["id"] for row in first.take_all()) == table["id"].to_pylist()
+    totals = vxc.ray.totals(books, sum="wide", as_of=0, storage_options=options)
+    assert totals == vxc.dataset(lake).totals(sum="wide")
+
+
+def test_an_append_replaces_rows_with_blocks_of_pandas_or_changes_nothing(tmp_path):
+    import ray.data
+
+    vxc.append(pa.table({"id": range(6), "n": [0] * 6}), tmp_path)
+    rows = ray.data.range(4, override_num_blocks=2)
+    new = rows.map_batches(lambda frame: frame.assign(n=1), batch_format="pandas")
+    vxc.ray.append(new, tmp_path, key="id")
+    with pytest.raises(Exception, match="id"):
+        vxc.ray.append(new, tmp_path, replace_where=pc.field("id") < 2)
+    ledger = vxc.dataset(tmp_path)
+    assert (ledger.version, ledger.count_rows(), ledger.sum("n")) == (1, 6, 4)
+    with pytest.raises(ValueError, match="append"):
+        vxc.ray.write(new, tmp_path)
+
+
+def test_a_write_adds_to_a_folder_and_no_rows_keep_their_schema(lake, here):
+    for filter, count in [("id < 0", 0), ("id < 5", 5), ("id < 2", 7)]:
+        vxc.ray.write(vxc.ray.read(lake, ["id", "desk"], filter), "./out", "desk")
+        back = vxc.read_table("out")
+        assert (back.column_names, back.num_rows) == (["id", "desk"], count)
+
+
+def test_what_ray_exports_of_a_job_holds_no_secret(lake):
+    from ray.data._internal.metadata_exporter import sanitize_for_struct
+
+    with s3_server() as options:
+        for write, folder in [(vxc.ray.write, "s3://bucket/a"), (vxc.ray.append, "s3://bucket/b")]:
+            rows = vxc.ray.read(lake, ["id"])
+            write(rows, folder, storage_options=options)
+            back = vxc.ray.read(folder, storage_options=options)
+            for job in [rows._write_ds, back]:
+                exported = sanitize_for_struct(job._logical_plan.dag._get_args())
+                assert options["secret_access_key"] not in repr([exported, job])
+
+
+@pytest.mark.usefixtures("killed_worker")
+def test_a_killed_writer_leaves_no_duplicates_and_totals_equal_the_command_s(table, lake, place):
+    folder, options = place
+    rows = vxc.ray.read(lake, override_num_blocks=4)
+    vxc.ray.write(rows, folder, ["desk"], storage_options=options)
     back = vxc.ray.read(folder, ["id"], storage_options=options).take_all()
     assert sorted(row["id"] for row in back) == table["id"].to_pylist()
 
@@ -97,8 +149,7 @@ def test_a_failed_write_leaves_no_file(lake, tmp_path):
     assert not list(tmp_path.rglob("*.vortex"))
 
 
-def test_the_example_runs(examples, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_example_runs(examples, here):
     first, *_, last = examples("README.md")
     exec(first + last, {})
     assert vxc.dataset("by_account").count_rows() == 3

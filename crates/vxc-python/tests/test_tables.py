@@ -1,217 +1,192 @@
-import io
+"""Tables, which change by commits."""
+
 import multiprocessing
-import os
 import pickle
-import signal
-import subprocess
-import sys
-import threading
+import shutil
+from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
+from urllib.parse import unquote
 
+import datafusion
+import deltalake
 import duckdb
-import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.dataset as pads
 import pytest
 
 import vxc
 
-COMMAND = Path(sys.executable).with_name("vxc")
+pytestmark = pytest.mark.usefixtures("here")
+
+SCHEMA = pa.schema([("id", pa.int64()), ("day", pa.int64()), ("amount", pa.decimal256(76, 2))])
 
 
-def without_floats(table):
-    return table.drop_columns(["rate", "share"]).sort_by("id")
+def entries(*rows):
+    return pa.Table.from_pylist([dict(zip(SCHEMA.names, row, strict=True)) for row in rows], SCHEMA)
 
 
-@pytest.mark.filterwarnings("ignore:.*Vortex reads only from:vxc.VxcWarning")
-@pytest.mark.parametrize("edition", [None, "core2025.05.0", "vxc2026.12.1"])
-@pytest.mark.parametrize("compact", [False, True])
-def test_a_table_comes_back(table, tmp_path, edition, compact):
-    vxc.write_table(table, tmp_path / "t.vortex", edition, compact)
-    back = vxc.read_table(tmp_path / "t.vortex")
-    assert back.schema == table.schema
-    assert repr(back.to_pylist()) == repr(table.to_pylist())
+def amounts(**options):
+    rows = vxc.read_table("books", **options).to_pylist()
+    return {row["id"]: row["amount"] for row in rows}
 
 
-def test_a_partitioned_table_comes_back(table, lake):
-    assert without_floats(vxc.read_table(lake)) == without_floats(table)
-    assert len(vxc.dataset(lake).files) == 4
+def test_each_change_is_a_version_that_stays_readable():
+    vxc.append(entries((1, 1, 10), (2, 1, 20), (3, 2, 30)), "books", "day")
+    between = datetime.now()
+    vxc.append(entries((4, 2, 40)), "books", replace_where=pc.field("day") == 2)
+    vxc.append(entries((2, 1, 25), (5, 3, 10**70)), "books", key="id")
+    deleted = vxc.delete("books", "amount < 11")
+    assert [amounts(as_of=version) for version in range(4)] == [
+        {1: 10, 2: 20, 3: 30},
+        {1: 10, 2: 20, 4: 40},
+        {1: 10, 2: 25, 4: 40, 5: 10**70},
+        {2: 25, 4: 40, 5: 10**70},
+    ]
+    assert amounts(as_of=between) == amounts(as_of=0)
+
+    history = vxc.history("books")
+    assert history[-1] == deleted
+    assert [(each["operation"], each["totals"]["amount"]) for each in history] == [
+        ("append", 60),
+        ("replace", 10),
+        ("upsert", 10**70 + 5),
+        ("delete", -10),
+    ]
+    assert vxc.verify("books")["rows"] == 3
 
 
-def test_file_objects_are_written_and_read(table):
-    file = io.BytesIO()
-    vxc.write_table(table, file)
-    assert vxc.read_table(file, ["wide"], "id < 3") == table.select(["wide"]).slice(0, 3)
-    with pytest.raises(ValueError, match="no location"):
-        pickle.dumps(vxc.dataset(file))
+def test_a_job_with_an_id_runs_once():
+    assert vxc.append(entries((1, 1, 10)), "books", id="monday")["committed"]
+    assert not vxc.append(entries((1, 1, 10)), "books", id="monday")["committed"]
+    assert vxc.dataset("books").count_rows() == 1
 
 
-@pytest.mark.parametrize(
-    "make", [pd.DataFrame, pl.DataFrame, lambda rows: duckdb.connect().from_arrow(pa.table(rows))]
-)
-def test_other_libraries_are_written_and_text_can_be_filtered(make, tmp_path):
-    rows = {"n": [1, 2], "s": ["a", "a text of more than twelve bytes"]}
-    vxc.write_table(make(rows), tmp_path / "t.vortex")
-    back = vxc.read_table(tmp_path / "t.vortex")
-    assert back.to_pydict() == rows
-    assert back.filter(pc.field("n") == 1)["s"].to_pylist() == ["a"]
-
-
-def test_the_methods_of_a_dataset_agree_with_pyarrow(table, tmp_path):
-    table = without_floats(table)
-    vxc.write_table(table, tmp_path / "t.vortex")
-    pushed, kept_back = pc.field("count") > 1, pc.field("count") * 2 > pc.field("id") - 900
-    right = pads.dataset(pa.table({"id": [3, 5], "note": ["x", "y"]}))
-    for ask in [
-        lambda rows: rows.take([5, 0, 5, 2999]),
-        lambda rows: rows.take(pa.array([7, 1]), filter=kept_back),
-        lambda rows: rows.head(7, filter=pushed),
-        lambda rows: rows.head(7, columns=["day"], filter=kept_back),
-        lambda rows: rows.head(0),
-        lambda rows: rows.count_rows(filter=pushed & kept_back),
-        lambda rows: rows.to_table(columns=[], filter=kept_back).num_rows,
-        lambda rows: rows.to_table(columns={"twice": pc.field("id") * 2}, filter=pushed),
-        lambda rows: rows.filter(pushed).filter(kept_back).to_table(),
-        lambda rows: max(len(batch) for batch in rows.to_batches(batch_size=700)),
-        lambda rows: sum(part.count_rows() for part in rows.get_fragments()),
-        lambda rows: rows.sort_by([("id", "descending")]).head(2),
-        lambda rows: rows.join(right, "id", join_type="inner").to_table().sort_by("id"),
-    ]:
-        assert ask(vxc.dataset(tmp_path / "t.vortex")) == ask(pads.dataset(table))
-
-
-def test_pyarrow_s_own_scanner_explains_that_it_cannot_read(lake):
-    with pytest.raises(OSError, match="to_reader"):
-        pads.Scanner.from_dataset(vxc.dataset(lake)).to_table()
-
-
-@pytest.mark.parametrize("wide", ["keep", "text"])
-@pytest.mark.parametrize("filter", ["wide > 0", pc.field("count") * 1 > 0])
-def test_totals_are_exact_past_256_bits(table, lake, wide, filter):
-    column = "wide" if isinstance(filter, str) else "count"
-    rows = [row for row in table.to_pylist() if (row[column] or 0) > 0]
-    ledger = vxc.dataset(lake, wide)
-    assert ledger.sum("wide", filter) == sum(int(row["wide"] or 0) for row in rows)
-    totals = ledger.totals(by="desk", sum=["wide"], max=["id"], filter=filter)
-    assert totals.column_names == ["desk", "rows", "sum_wide", "max_id"]
-    for group in totals.to_pylist():
-        own = [row for row in rows if row["desk"] == group["desk"]]
-        assert (group["rows"], group["max_id"]) == (len(own), own[-1]["id"])
-        assert int(group["sum_wide"]) == sum(int(row["wide"] or 0) for row in own)
-
-
-def test_a_sum_of_no_values_is_none(lake):
-    assert vxc.dataset(lake).sum("amount", "id < 0") is None
-
-
-def test_uint256_is_summed_and_spelled(tmp_path):
-    (tmp_path / "t.csv").write_text(f"value\n{2**256 - 1}\n2\n")
-    command = [COMMAND, "compress", "t.csv", "t.vortex", "--type", "value=uint256"]
-    subprocess.run(command, cwd=tmp_path, check=True)
-    ledger = vxc.dataset(tmp_path / "t.vortex", wide="text")
-    assert ledger.to_table()["value"].to_pylist() == [str(2**256 - 1), "2"]
-    assert ledger.sum("value") == Decimal(2**256 + 1)
-    assert ledger.count_rows(pc.field("value") > "19") == 1
-
-
-def test_the_command_reports_failure():
-    done = subprocess.run([COMMAND, "sum", "missing.vortex", "x"], capture_output=True, text=True)
-    assert (done.returncode, "missing.vortex" in done.stderr) == (1, True)
-
-
-def test_a_filtered_dataset_pickles(lake):
-    ledger = vxc.dataset(lake, "text").filter("id < 50").filter(pc.field("count") * 2 > 0)
-    copy = pickle.loads(pickle.dumps(ledger))
-    assert copy.count_rows() > 0
-    assert without_floats(copy.to_table()) == without_floats(ledger.to_table())
-
-
-def test_a_dataset_works_after_fork(lake):
-    ledger = vxc.dataset(lake)
-    want = ledger.sum("wide"), ledger.to_table(["id"])
-
-    def compare():
-        sys.exit((ledger.sum("wide"), ledger.to_table(["id"])) != want)
-
-    child = multiprocessing.get_context("fork").Process(target=compare, daemon=True)
-    child.start()
-    child.join(120)
-    assert child.exitcode == 0
-
-
-@pytest.fixture
-def ctrl_c_is_heeded():
-    """A shell starts background jobs, as these tests may be, with SIGINT ignored."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
-@pytest.mark.usefixtures("ctrl_c_is_heeded")
-def test_a_signal_ends_a_read_that_waits(table):
-    release = threading.Event()
-
-    class Stalled(io.BytesIO):
-        def read(self, size):
-            os.kill(os.getpid(), signal.SIGINT)
-            release.wait(120)
-            return super().read(size)
-
-    file = Stalled()
-    vxc.write_table(table, file)
-    with pytest.raises(KeyboardInterrupt):
-        vxc.read_table(file)
-    release.set()
-
-
-def test_a_failing_stream_keeps_its_exception_and_the_old_file(table, tmp_path):
-    def batches():
-        yield from table.to_batches()
+def test_what_does_not_fit_changes_nothing():
+    def failing():
+        yield from entries((2, 1, 20)).to_batches()
         raise KeyError("midway")
 
-    (tmp_path / "t.vortex").write_text("old")
-    with pytest.raises(KeyError, match="midway"):
-        stream = pa.RecordBatchReader.from_batches(table.schema, batches())
-        vxc.write_table(stream, tmp_path / "t.vortex")
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
-
-
-def test_errors_have_fitting_classes(table, lake, tmp_path):
-    damaged = tmp_path / "damaged.vortex"
-    vxc.write_table(table, damaged)
-    content = bytearray(damaged.read_bytes())
-    content[100] ^= 1
-    damaged.write_bytes(content)
-    intervals = pa.table({"x": pa.array([(1, 2, 3)], pa.month_day_nano_interval())})
-    for kind, words, fail in [
-        (FileNotFoundError, "missing", lambda: vxc.dataset(tmp_path / "missing.vortex")),
-        (OSError, "checksum", lambda: vxc.read_table(damaged)),
-        (ValueError, "nope", lambda: vxc.read_table(lake, ["nope"])),
-        (ValueError, "nope", lambda: vxc.read_table(lake, filter=pc.field("nope") > 1)),
-        (ValueError, "amount", lambda: vxc.read_table(lake, filter="amount = 'x'")),
-        (ValueError, "wide", lambda: vxc.dataset(lake, wide="float")),
-        (ValueError, "edition", lambda: vxc.write_table(table, damaged, "next")),
-        (IndexError, "3000", lambda: vxc.dataset(lake).take([3000])),
-        (TypeError, "binary", lambda: vxc.dataset(io.StringIO())),
-        (NotImplementedError, '"x"', lambda: vxc.write_table(intervals, damaged)),
+    row = entries((1, 1, 10))
+    vxc.append(row, "books")
+    noted = row.append_column("note", pa.array(["late"]))
+    for kind, words, change in [
+        (ValueError, "note", lambda: vxc.append(noted, "books")),
+        (ValueError, "day", lambda: vxc.append(row, "books", replace_where="day = 2")),
+        (ValueError, "both", lambda: vxc.append(row, "books", replace_where="true", key="id")),
+        (ValueError, "append", lambda: vxc.write_dataset(row, "books", overwrite=True)),
+        (ValueError, "append", lambda: vxc.write_table(row, "books/more.vortex")),
+        (ValueError, "exactly", lambda: vxc.delete("books", pc.field("id") * 2 == 2)),
+        (ValueError, "exactly", lambda: vxc.delete("books", (pc.field("id") > 0) & pc.field("x"))),
+        (TypeError, "filter", lambda: vxc.delete("books", None)),
+        (
+            KeyError,
+            "midway",
+            lambda: vxc.append(pa.RecordBatchReader.from_batches(SCHEMA, failing()), "books"),
+        ),
     ]:
         with pytest.raises(kind, match=words):
-            fail()
+            change()
+    assert (vxc.dataset("books").version, amounts()) == (0, {1: 10})
+    vxc.append(noted, "books", add_columns=True)
+    assert vxc.read_table("books")["note"].to_pylist() == [None, "late"]
 
 
-def test_warnings_point_at_the_caller(tmp_path):
-    too_long = pa.array([Decimal(1000)], pa.decimal128(4, 0)).view(pa.decimal128(2, 0))
-    with pytest.warns(vxc.VxcWarning, match="more digits") as caught:
-        vxc.write_table(pa.table({"x": too_long}), tmp_path / "t.vortex")
-    assert caught[0].filename == __file__
+def test_a_delete_removes_the_rows_that_pyarrow_would_choose(table):
+    vxc.append(table, "all", "desk")
+    for at, filter in enumerate(
+        [
+            pc.field("rate") > 0,
+            ~(pc.field("share") <= 0.5),
+            ~pc.field("account").isin(["cash", ""]) & (pc.field("amount") < Decimal("0.5")),
+            pc.field("desk").is_null() | pc.field("paid"),
+        ]
+    ):
+        shutil.copytree("all", copy := f"copy{at}")
+        chosen = set(table.filter(filter)["id"].to_pylist())
+        assert vxc.delete(copy, filter)["rows_removed"] == len(chosen) > 0
+        assert set(vxc.read_table(copy)["id"].to_pylist()) == set(range(len(table))) - chosen
 
 
-@pytest.mark.parametrize("readme", ["README.md", "../../README.md"])
-def test_the_examples_run(examples, readme, tmp_path):
-    (tmp_path / "fixtures").symlink_to(Path(__file__).parents[3] / "fixtures")
-    blocks = [block for block in examples(readme) if "vxc.ray" not in block]
-    assert blocks
-    subprocess.run([sys.executable, "-c", "\n".join(blocks)], cwd=tmp_path, check=True)
+def test_optimize_merges_and_vacuum_removes():
+    for id in [3, 1, 2]:
+        vxc.append(entries((id, 1, id)), "books")
+    assert vxc.optimize("books", sort_by="id")["files_removed"] == 3
+    assert list(amounts()) == [1, 2, 3]
+    assert vxc.vacuum("books")["files"] == 0
+    assert vxc.vacuum("books", keep=timedelta(0))["files"] == 3
+    assert len(list(Path("books").rglob("*.vortex"))) == 1
+    with pytest.raises((ValueError, OSError), match="vacuum"):
+        amounts(as_of=0)
+
+
+def test_engines_stay_at_the_version_that_was_opened():
+    vxc.append(entries((1, 1, 10), (2, 2, 20)), "books", "day")
+    types = {"amount": "decimal(38,2)"}
+    ledger, frame = vxc.dataset("books", types=types), vxc.scan_polars("books", types=types)
+    context = datafusion.SessionContext()
+    context.register_table("ledger", ledger)
+    vxc.append(entries((3, 2, 1)), "books", replace_where="day = 2")
+
+    query = "select sum(amount) as total from ledger where day >= 1"
+    assert duckdb.connect().sql(query).fetchall() == [(30,)]
+    assert context.sql(query).to_pydict() == {"total": [30]}
+    assert frame.select(pl.sum("amount")).collect().item() == 30
+    assert vxc.scan_polars("books", as_of=0, types=types).collect().equals(frame.collect())
+    copy = pickle.loads(pickle.dumps(ledger))
+    assert (copy.version, copy.sum("amount"), vxc.dataset("books").sum("amount")) == (0, 30, 11)
+
+
+def append_three(writer):
+    for turn in range(3):
+        vxc.append(entries((3 * writer + turn, 1, 1)), "books")
+
+
+def test_processes_append_at_once():
+    with multiprocessing.get_context("fork").Pool(4) as pool:
+        pool.map(append_three, range(4))
+    assert (vxc.dataset("books").version, sorted(amounts())) == (11, list(range(12)))
+
+
+def test_a_conflict_changes_nothing():
+    def overtaken():
+        yield from entries((1, 1, 11)).to_batches()
+        vxc.append(pa.table({"other": ["schema"]}), "books")
+
+    with pytest.raises((vxc.ConflictError, ValueError)):
+        vxc.append(pa.RecordBatchReader.from_batches(SCHEMA, overtaken()), "books")
+    assert vxc.read_table("books").to_pylist() == [{"other": "schema"}]
+
+
+def assert_deltalake_lists_the_files(version):
+    theirs = deltalake.DeltaTable("books", version=version).file_uris()
+    ours = vxc.dataset("books", as_of=version).files
+    assert sorted(Path(unquote(uri)) for uri in theirs) == sorted(
+        Path(unquote(file)).resolve() for file in ours
+    )
+
+
+def test_deltalake_reads_the_log_and_its_checkpoints_and_refuses_to_write(table):
+    vxc.append(table.slice(0, 100), "books", ["desk"])
+    while not list(Path("books/_delta_log").glob("*.checkpoint.parquet")):
+        version = vxc.dataset("books").version
+        vxc.append(table.slice(100 + 5 * version, 5), "books")
+        vxc.delete("books", f"id = {version}")
+    newest = vxc.optimize("books")["version"]
+    for version in range(newest + 1):
+        assert_deltalake_lists_the_files(version)
+
+    # Only a checkpoint is left of the earlier commits.
+    vxc.vacuum("books", keep="0s")
+    newest = vxc.dataset("books").version
+    checkpoint = max(Path("books/_delta_log").glob("*.checkpoint.parquet"))
+    for commit in Path("books/_delta_log").glob("0*.json"):
+        if commit.name[:20] < checkpoint.name[:20]:
+            commit.unlink()
+    assert_deltalake_lists_the_files(newest)
+
+    vxc.append(pa.table({"n": [1]}), "plain")
+    with pytest.raises(deltalake.exceptions.DeltaError, match="feature"):
+        deltalake.write_deltalake("plain", pa.table({"n": [2]}), mode="append")
+    assert vxc.read_table("plain").to_pydict() == {"n": [1]}

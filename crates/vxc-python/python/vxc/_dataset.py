@@ -1,36 +1,51 @@
 """Vortex files as a pyarrow dataset."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import IO, TYPE_CHECKING, Any, NoReturn, cast, get_args
+from typing import IO, TYPE_CHECKING, Any, NoReturn, TypeAlias, cast, get_args
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as pads
 import pyarrow.fs
 
-from vxc import _native
+from vxc import _display, _native
 from vxc._files import Path, Source, StorageOptions, location, open_file_object
+from vxc._numbers import to_pandas
 from vxc._rows import Filter, Rows, Wide
 from vxc._scanner import Columns, Scanner
-from vxc._totals import Names, Query
+from vxc._totals import Names, Query, report
 from vxc._warnings import warn
-from vxc._wide import refuse_decimal256
+from vxc._wide import refuse_wide
 
 if TYPE_CHECKING:
     import duckdb
+    import pandas as pd
+
+AsOf: TypeAlias = int | str | date | None
+Types: TypeAlias = Mapping[str, str] | None
 
 
 def dataset(
-    source: Source, wide: Wide = "keep", *, storage_options: StorageOptions = None
+    source: Source,
+    wide: Wide = "keep",
+    *,
+    as_of: AsOf = None,
+    types: Types = None,
+    storage_options: StorageOptions = None,
 ) -> "Dataset":
-    """Opens a file, a folder, a glob, a URL, a list of those, or a binary file object.
+    """Opens a file, a folder, a table, a glob, a URL, a list of those, or a binary file object.
 
-    With `wide="text"`, uint256 and decimals of more than 38 digits come as exact text.
+    A table stays at the version that was opened: the newest, or `as_of` a version or a time.
+    `types` casts columns exactly as they are read, as in `{"value": "decimal(38,0)"}`.
+    uint256 and decimals of more than 38 digits come as DuckDB's BIGNUM with `wide="bignum"`, and
+    as exact text with `wide="text"`.
     `storage_options` override the environment's settings for an object store.
     """
-    return Dataset(open_rows(source, wide, storage_options))
+    return Dataset(open_rows(source, wide, as_of, types, storage_options))
 
 
 def read_table(
@@ -39,36 +54,58 @@ def read_table(
     filter: Filter = None,
     *,
     wide: Wide = "keep",
+    as_of: AsOf = None,
+    types: Types = None,
     storage_options: StorageOptions = None,
 ) -> pa.Table:
-    """Reads some columns of the rows that pass a pyarrow expression or a SQL condition."""
-    conditions = [filter] if isinstance(filter, str) else []
-    rows = open_rows(source, wide, storage_options, conditions, columns or ())
+    """Reads some columns of the rows that pass a pyarrow expression or a SQL condition.
+
+    The other options are those of `dataset`.
+    """
+    only = _native.Predicate(filter) if isinstance(filter, str) else None
+    rows = open_rows(source, wide, as_of, types, storage_options, only)
     return Scanner(rows.where(filter), columns).to_table()
 
 
 def open_rows(
     source: "Source | Dataset",
-    wide: Wide,
-    storage_options: StorageOptions,
-    conditions: Sequence[str] = (),
-    columns: Sequence[str] = (),
+    wide: Wide = "keep",
+    as_of: AsOf = None,
+    types: Types = None,
+    storage_options: StorageOptions = None,
+    only: _native.Predicate | None = None,
 ) -> Rows:
-    """The rows of a source, without the files whose partitions `conditions` rule out."""
+    """The rows of a source. Files that `only` rules out are left unopened."""
     if wide not in get_args(Wide):
-        raise ValueError(f'wide must be "keep" or "text", not {wide!r}')
+        raise ValueError(f'wide must be "keep", "bignum" or "text", not {wide!r}')
     if isinstance(source, Dataset):
-        if wide == "text" and source._rows.wide == "keep":
-            raise ValueError('give wide="text" to vxc.dataset, where this source was opened')
+        if wide not in ("keep", source._rows.wide) or as_of is not None or types:
+            raise ValueError("give wide, as_of and types to vxc.dataset, where this was opened")
         return source._rows
     if hasattr(source, "read"):
-        return Rows(open_file_object(cast(IO[bytes], source)), {}, wide)
-    paths = [source] if isinstance(source, str | bytes | os.PathLike) else source
-    locations = [location(path, storage_options) for path in cast(Iterable[Path], paths)]
-    files, skipped = _native.Dataset.open(locations, list(conditions), list(columns))
+        if as_of is not None:
+            raise ValueError("as_of is for tables, and a file has no versions")
+        return Rows(open_file_object(cast(IO[bytes], source), type_names(types)), wide)
+    is_list = not isinstance(source, str | bytes | os.PathLike)
+    paths = cast(Iterable[Path], source if is_list else [source])
+    locations = [location(path, storage_options) for path in paths]
+    files, skipped = _native.Dataset.open(
+        locations, is_list, as_of_text(as_of), type_names(types), only
+    )
     if skipped:
         warn([f"skipped {len(skipped)} file(s) of other kinds, such as {skipped[0]}"])
-    return Rows(files, dict(storage_options or {}), wide)
+    return Rows(files, wide)
+
+
+def as_of_text(as_of: AsOf) -> str | None:
+    # To Python a datetime without a zone is local time.
+    if isinstance(as_of, datetime):
+        as_of = as_of.astimezone(UTC)
+    return None if as_of is None else str(as_of)
+
+
+def type_names(types: Types) -> dict[str, str]:
+    return {column: str(name) for column, name in (types or {}).items()}
 
 
 class Dataset(pads.UnionDataset):  # type: ignore[misc]
@@ -92,6 +129,12 @@ class Dataset(pads.UnionDataset):  # type: ignore[misc]
     def __reduce__(self) -> tuple[Any, ...]:
         return Dataset, (self._rows,)
 
+    def __repr__(self) -> str:
+        return _display.as_text(self._rows)
+
+    def _repr_html_(self) -> str:
+        return _display.as_html(self._rows)
+
     def __arrow_c_schema__(self) -> object:
         return self.schema.__arrow_c_schema__()
 
@@ -102,6 +145,11 @@ class Dataset(pads.UnionDataset):  # type: ignore[misc]
     def files(self) -> list[str]:
         """The paths or URLs of the files, in the order of their rows."""
         return self._rows.files.files()
+
+    @property
+    def version(self) -> int | None:
+        """The version of a table. Files and folders have none."""
+        return self._rows.files.version()
 
     def scanner(
         self,
@@ -116,6 +164,13 @@ class Dataset(pads.UnionDataset):  # type: ignore[misc]
     def to_table(self, columns: Columns = None, filter: Filter = None, **options: Any) -> pa.Table:
         """Reads a scan into memory."""
         return self.scanner(columns, filter, **options).to_table()
+
+    def to_pandas(self, columns: Columns = None, filter: Filter = None) -> "pd.DataFrame":
+        """Reads a scan into pandas. uint256 and integers beside nulls are exact Python integers."""
+        rows = self._rows.where(filter)
+        if rows.wide == "bignum":
+            rows = replace(rows, wide="keep")
+        return to_pandas(Scanner(rows, columns).to_table())
 
     def to_batches(
         self, columns: Columns = None, filter: Filter = None, **options: Any
@@ -163,11 +218,11 @@ class Dataset(pads.UnionDataset):  # type: ignore[misc]
     ) -> pa.Table:
         """Exact totals for each group, sorted by the keys and named as by `vxc totals`."""
         totals = Query.of(by, sum, min, max, mean).run(self._rows.where(filter))
-        return self._rows.present(totals.finish())
+        return report(totals, self._rows.wide)
 
     def to_duckdb(self, connection: "duckdb.DuckDBPyConnection") -> "duckdb.DuckDBPyRelation":
         """This dataset as a lazy relation, or an error that explains why DuckDB refuses it."""
-        refuse_decimal256(self.schema, "DuckDB")
+        refuse_wide(self.schema, "DuckDB")
         return connection.from_arrow(self)
 
     def sort_by(self, *arguments: Any, **options: Any) -> pads.Dataset:

@@ -1,11 +1,12 @@
 """The tree inside a pyarrow expression, which pyarrow does not show.
 
 A pickled expression is an Arrow IPC file. Its schema's metadata lists the nodes depth first, and
-its one row holds the constants. That form is private, so any other gives no tree.
+its one row holds the constants. That form is private, so any other gives no tree, and pyarrow then
+applies the whole filter.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import pyarrow as pa
@@ -16,19 +17,20 @@ from vxc import _native
 
 @dataclass(frozen=True)
 class Field:
-    path: tuple[str, ...]
+    path: list[str]
 
 
 @dataclass(frozen=True)
 class Constant:
-    value: pa.Scalar
+    value: pa.Array
+    """It has one row."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Call:
     function: str
-    arguments: tuple["Node", ...]
-    options: pa.StructScalar | None
+    arguments: list["Node"] = field(default_factory=list)
+    options: pa.StructScalar | None = None
 
 
 Node: TypeAlias = Field | Constant | Call
@@ -39,9 +41,8 @@ def tree_of(expression: pc.Expression) -> Node | None:
     try:
         _, (ipc_file,) = expression.__reduce__()
         constants = pa.ipc.open_file(ipc_file).get_batch(0)
-        entries = iter(_native.schema_metadata(ipc_file.to_pybytes()))
-        return _node(*next(entries), entries, constants)
-    except (pa.ArrowException, ValueError, TypeError, StopIteration, RecursionError):
+        return _parse(iter(_native.schema_metadata(ipc_file.to_pybytes())), constants)
+    except (pa.ArrowException, ValueError, TypeError, IndexError, StopIteration):
         return None
 
 
@@ -57,21 +58,26 @@ def columns_of(node: Node) -> set[str]:
     return columns
 
 
-def _node(
-    kind: str, text: str, entries: Iterator[tuple[str, str]], constants: pa.RecordBatch
-) -> Node:
-    if kind == "literal":
-        return Constant(constants.column(int(text))[0])
-    if kind == "field_ref":
-        return Field((text,))
-    if kind == "nested_field_ref":
-        return Field(tuple(next(entries)[1] for _ in range(int(text))))
-    if kind != "call":
-        raise ValueError(f"unknown node {kind!r}")
-    arguments, options = [], None
-    while (entry := next(entries))[0] != "end":
-        if entry[0] == "options":
-            options = constants.column(int(entry[1]))[0]
-        else:
-            arguments.append(_node(*entry, entries, constants))
-    return Call(text, tuple(arguments), options)
+def _parse(entries: Iterator[tuple[str, str]], constants: pa.RecordBatch) -> Node:
+    root = Call("")
+    open_calls = [root]
+    for kind, text in entries:
+        call = open_calls[-1]
+        match kind:
+            case "literal":
+                call.arguments.append(Constant(constants.column(int(text))))
+            case "field_ref":
+                call.arguments.append(Field([text]))
+            case "nested_field_ref":
+                call.arguments.append(Field([next(entries)[1] for _ in range(int(text))]))
+            case "call":
+                open_calls.append(Call(text))
+                call.arguments.append(open_calls[-1])
+            case "options":
+                call.options = constants.column(int(text))[0]
+            case "end":
+                open_calls.pop()
+            case _:
+                raise ValueError(f"unknown node {kind!r}")
+    (tree,) = root.arguments
+    return tree

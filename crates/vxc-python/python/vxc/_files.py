@@ -17,7 +17,7 @@ def location(path: Path, storage_options: StorageOptions) -> _native.Location:
     return _native.Location(os.fsdecode(path), dict(storage_options or {}))
 
 
-def open_file_object(file: IO[bytes]) -> _native.Dataset:
+def open_file_object(file: IO[bytes], types: dict[str, str]) -> _native.Dataset:
     """The whole of a seekable binary file, which must stay open while it is scanned."""
     _require_binary(file)
     lock = threading.Lock()
@@ -34,7 +34,8 @@ def open_file_object(file: IO[bytes]) -> _native.Dataset:
         return b"".join(parts)
 
     file.seek(0, os.SEEK_END)
-    return _native.Dataset.open_file(str(getattr(file, "name", "<file>")), read, file.tell())
+    name = str(getattr(file, "name", "<file>"))
+    return _native.Dataset.open_file(name, read, file.tell(), types)
 
 
 def writer_of(file: IO[bytes]) -> Callable[[bytes], int]:

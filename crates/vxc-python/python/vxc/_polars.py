@@ -4,21 +4,19 @@ import io
 import json
 import operator
 from collections.abc import Iterator
-from functools import reduce
 from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from vxc._dataset import Dataset, open_rows
+from vxc._dataset import AsOf, Dataset, Types, open_rows
 from vxc._files import Source, StorageOptions
-from vxc._rows import Wide
-from vxc._wide import refuse_decimal256
+from vxc._native import Column, Columns, Predicate
+from vxc._pushdown import MAX_DEPTH, Comparison, translate_terms
+from vxc._rows import Wide, renamed
+from vxc._wide import refuse_wide
 
 if TYPE_CHECKING:
     import polars as pl
 
-_COMPARISONS = {
+_COMPARISONS: dict[str, Comparison] = {
     "Eq": operator.eq,
     "NotEq": operator.ne,
     "Lt": operator.lt,
@@ -26,104 +24,147 @@ _COMPARISONS = {
     "Gt": operator.gt,
     "GtEq": operator.ge,
 }
-_CONNECTIVES = {"And": operator.and_, "Or": operator.or_}
+_CONNECTIVES = {"And": Predicate.all, "Or": Predicate.any}
 
 
 def scan_polars(
-    source: Source | Dataset, wide: Wide = "keep", *, storage_options: StorageOptions = None
+    source: Source | Dataset,
+    wide: Wide = "keep",
+    *,
+    as_of: AsOf = None,
+    types: Types = None,
+    storage_options: StorageOptions = None,
 ) -> "pl.LazyFrame":
     """A lazy frame that reads only the columns, files and rows that its query needs.
 
-    Polars has no decimals of more than 38 digits. `wide="text"` gives them as exact text.
+    The options are those of `vxc.dataset`. Polars has no decimals of more than 38 digits, so such
+    columns need `types` or `wide="text"`.
     """
     import polars as pl
     from polars.io.plugins import register_io_source
 
-    rows = open_rows(source, wide, storage_options)
-    refuse_decimal256(rows.schema, "Polars")
+    rows = open_rows(source, wide, as_of, types, storage_options)
+    refuse_wide(rows.schema, "Polars")
     names = rows.files.column_names
-    schema = pl.DataFrame(pa.Table.from_batches([], rows.schema).rename_columns(names)).schema
+    schema = pl.DataFrame(rows.empty_table()).schema
 
     def frames(
-        columns: list[str] | None, predicate: pl.Expr | None, limit: int | None, _batch: int | None
+        columns: list[str] | None, filter: pl.Expr | None, limit: int | None, _batch: int | None
     ) -> Iterator[pl.DataFrame]:
         wanted = names if columns is None else columns
-        tested = [] if predicate is None else predicate.meta.root_names()
+        tested = [] if filter is None else filter.meta.root_names()
         # A frame without columns has no height.
         read = list(dict.fromkeys([*wanted, *tested])) or names[:1]
-        # The limit counts rows before the predicate, so then none may be skipped.
-        hints = _hints(predicate, schema) if predicate is not None and limit is None else []
-        for table in reduce(type(rows).hinted, hints, rows).tables(read, limit):
-            frame = pl.DataFrame(table.rename_columns(read))
+        chosen = rows
+        # The limit counts rows before the filter, so then none may be skipped.
+        if filter is not None and limit is None:
+            chosen = rows.narrowed(from_polars(filter, schema, rows.columns))
+        for table in chosen.tables(read, limit):
+            frame = pl.DataFrame(renamed(table, read))
             if limit is not None:
                 frame = frame.head(limit)
                 limit -= frame.height
-            yield (frame if predicate is None else frame.filter(predicate)).select(wanted or read)
+            yield (frame if filter is None else frame.filter(filter)).select(wanted or read)
             if limit == 0:
                 return
 
     return register_io_source(frames, schema=schema)
 
 
-def _hints(predicate: "pl.Expr", schema: "pl.Schema") -> list[pc.Expression]:
-    """Expressions that every row passes for which the predicate holds."""
+def from_polars(filter: "pl.Expr", schema: "pl.Schema", columns: Columns) -> Predicate:
+    """A predicate that holds wherever `filter` does."""
     import polars as pl
 
     try:
-        pending, hints = [json.loads(predicate.meta.serialize(format="json"))], []
+        terms = _operands(json.loads(filter.meta.serialize(format="json")), "And")
+        return translate_terms(terms, _Translator(schema, columns).predicate, columns)[0]
     except (pl.exceptions.PolarsError, RecursionError):
-        return []
+        return Predicate.all([])
+
+
+def _operands(node: Any, connective: str) -> Iterator[Any]:
+    pending = [node]
     while pending:
         match node := pending.pop():
-            case {"BinaryExpr": {"left": left, "op": "And", "right": right}}:
-                pending += [left, right]
+            case {"BinaryExpr": {"left": left, "op": op, "right": right}} if op == connective:
+                pending += [right, left]
             case _:
-                try:
-                    hints.append(_expression(node, schema))
-                except (NotImplementedError, pl.exceptions.PolarsError, RecursionError):
-                    continue
-    return hints
+                yield node
 
 
-def _expression(node: Any, schema: "pl.Schema") -> pc.Expression:
-    match node:
-        case {"Column": name}:
-            return _field(name, schema)
-        case {"Literal": {"Scalar": _}}:
-            return pc.scalar(_scalar(node))
-        case {"BinaryExpr": {"left": left, "op": op, "right": right}}:
-            if combine := _COMPARISONS.get(op) or _CONNECTIVES.get(op):
-                return combine(_expression(left, schema), _expression(right, schema))
-        case {"Function": {"input": [first, *rest], "function": {"Boolean": function}}}:
-            operand = _expression(first, schema)
-            match function, rest:
-                case "Not", []:
-                    return ~operand
-                case "IsNull", []:
-                    return operand.is_null()
-                case "IsNotNull", []:
-                    return operand.is_valid()
-                case {"IsBetween": {"closed": closed}}, [low, high]:
-                    above = operator.ge if closed in ("Both", "Left") else operator.gt
-                    below = operator.le if closed in ("Both", "Right") else operator.lt
-                    low, high = _expression(low, schema), _expression(high, schema)
-                    return above(operand, low) & below(operand, high)
-                case {"IsIn": {"nulls_equal": False}}, [{"Literal": {"Scalar": {"List": _}}}]:
-                    return operand.isin(_scalar(rest[0]).values)
+class _Translator:
+    """Polars orders floats and treats nulls as predicates do."""
+
+    def __init__(self, schema: "pl.Schema", columns: Columns) -> None:
+        self._schema = schema
+        self._columns = columns
+
+    def predicate(self, node: Any, depth: int = 0) -> Predicate:
+        """Raises NotImplementedError if no predicate is known to mean the same."""
+        import polars as pl
+
+        if depth > MAX_DEPTH:
+            raise NotImplementedError
+        match node:
+            case {"BinaryExpr": {"op": op}} if join := _CONNECTIVES.get(op):
+                return join([self.predicate(part, depth + 1) for part in _operands(node, op)])
+            case {"Function": {"input": [inner], "function": {"Boolean": "Not"}}}:
+                return ~self.predicate(inner, depth + 1)
+            case {"BinaryExpr": {"left": left, "op": op, "right": right}} if op in _COMPARISONS:
+                return _COMPARISONS[op](self._column(left), _constant(right))
+            case {"Function": {"input": [first, *rest], "function": function}}:
+                return _test(self._column(first), function, [_constant(each) for each in rest])
+        return self._column(node).is_in(pl.DataFrame({"value": [True]}))
+
+    def _column(self, node: Any) -> Column:
+        import polars as pl
+
+        fields: list[str] = []
+        while True:
+            match node:
+                case {
+                    "Function": {"input": [node], "function": {"StructExpr": {"FieldByName": name}}}
+                }:
+                    fields.insert(0, name)
+                case {"Column": name}:
+                    break
+                case _:
+                    raise NotImplementedError
+        dtype: Any = self._schema[name]
+        for field in fields:
+            dtype = dtype.to_schema()[field]
+        # An enum is ordered by its categories, and a predicate goes by their text.
+        if isinstance(dtype, pl.Enum):
+            raise NotImplementedError
+        return self._columns.find([name, *fields])
+
+
+def _test(column: Column, function: Any, constants: "list[pl.DataFrame]") -> Predicate:
+    import polars as pl
+
+    match function, constants:
+        case {"Boolean": "IsNull"}, []:
+            return column.is_null()
+        case {"Boolean": "IsNotNull"}, []:
+            return ~column.is_null()
+        case {"Boolean": {"IsBetween": {"closed": closed}}}, [low, high]:
+            above = column >= low if closed in ("Both", "Left") else column > low
+            below = column <= high if closed in ("Both", "Right") else column < high
+            return Predicate.all([above, below])
+        case {"Boolean": {"IsIn": {"nulls_equal": False}}}, [values]:
+            if isinstance(items := values.item(), pl.Series):
+                return column.is_in(items.to_frame())
+        case {"StringExpr": "StartsWith"}, [text] if isinstance(text.item(), str):
+            return column.contains(text.item(), at_start=True)
+        case {"StringExpr": "EndsWith"}, [text] if isinstance(text.item(), str):
+            return column.contains(text.item(), at_end=True)
     raise NotImplementedError
 
 
-def _field(name: str, schema: "pl.Schema") -> pc.Expression:
+def _constant(node: Any) -> "pl.DataFrame":
     import polars as pl
 
-    # Polars orders NaN and the values of an enum otherwise than pyarrow does.
-    if schema[name].is_float() or isinstance(schema[name], pl.Enum):
-        raise NotImplementedError
-    return pc.field(name)
-
-
-def _scalar(literal: Any) -> pa.Scalar:
-    import polars as pl
-
-    expression = pl.Expr.deserialize(io.StringIO(json.dumps(literal)), format="json")
-    return pl.select(expression).to_series().to_arrow()[0]
+    match node:
+        case {"Literal": {"Scalar": _}}:
+            return pl.select(pl.Expr.deserialize(io.StringIO(json.dumps(node)), format="json"))
+    raise NotImplementedError

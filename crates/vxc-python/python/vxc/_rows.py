@@ -2,82 +2,70 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Literal, Self, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from vxc import _native
-from vxc._expression import Node, columns_of, tree_of
-from vxc._pushdown import NoSpellingError, Speller, terms
+from vxc._expression import columns_of, tree_of
+from vxc._native import Predicate
+from vxc._pushdown import from_pyarrow
 
 Filter: TypeAlias = pc.Expression | str | None
-Wide: TypeAlias = Literal["keep", "text"]
+Wide: TypeAlias = Literal["keep", "bignum", "text"]
+
+ALL_ROWS = Predicate.all([])
+NO_ROWS = Predicate.any([])
 
 
-def to_table(batches: _native.Batches) -> pa.Table:
-    return pa.RecordBatchReader.from_stream(batches).read_all()
+def present(batches: _native.Batches, wide: Wide, first_row: int = 0) -> pa.Table:
+    """Stored rows in the types that users get."""
+    return pa.RecordBatchReader.from_stream(_native.present(batches, wide, first_row)).read_all()
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Files, the SQL conditions that their scan applies, and a remainder that pyarrow applies."""
+    """Files and their filters: a predicate that the scan applies, and a remainder for pyarrow."""
 
     files: _native.Dataset
-    storage_options: dict[str, str]
     wide: Wide
-    conditions: tuple[str, ...] = ()
+    filters: tuple[Filter, ...] = ()
+    predicate: Predicate = ALL_ROWS
     remainder: pc.Expression | None = None
 
     @cached_property
-    def stored_schema(self) -> pa.Schema:
-        return pa.RecordBatchReader.from_stream(self.files.schema()).schema
-
-    @cached_property
     def schema(self) -> pa.Schema:
-        return self.present(self.files.schema()).schema
+        return present(self.files.schema(), self.wide).schema
 
-    def present(self, batches: _native.Batches) -> pa.Table:
-        """Stored rows in the types that users get."""
-        return to_table(_native.present(batches, self.wide == "text"))
+    @property
+    def columns(self) -> _native.Columns:
+        return _native.Columns(self.files.schema(), self.wide)
+
+    def empty_table(self) -> pa.Table:
+        """The columns, under the names that select them."""
+        return renamed(pa.Table.from_batches([], self.schema), self.files.column_names)
 
     def where(self, filter: Filter) -> Self:
         """The rows that also pass `filter`. What the scan cannot apply joins the remainder."""
         if filter is None:
             return self
+        remainder = self.remainder
         if isinstance(filter, str):
-            self.files.check([filter])
-            return replace(self, conditions=(*self.conditions, filter))
-        pushed, is_whole = self._push(filter)
-        rows = replace(self, conditions=(*self.conditions, *pushed))
-        if is_whole:
-            return rows
-        # A wrong filter fails here, even if the scan leaves no row to try it on.
-        pa.Table.from_batches([], self.schema).filter(filter)
-        return replace(
-            rows, remainder=filter if self.remainder is None else self.remainder & filter
-        )
+            self.columns.check(predicate := Predicate(filter))
+        else:
+            predicate, is_whole = from_pyarrow(filter, self.columns)
+            if not is_whole:
+                # A wrong filter fails here, even if the scan leaves no row to try it on.
+                self.empty_table().filter(filter)
+                remainder = filter if remainder is None else remainder & filter
+        filters = (*self.filters, filter)
+        return replace(self.narrowed(predicate), filters=filters, remainder=remainder)
 
-    def hinted(self, filter: pc.Expression) -> Self:
-        """Fewer rows where that is cheap, among them all that pass `filter`."""
-        return replace(self, conditions=(*self.conditions, *self._push(filter)[0]))
-
-    def _push(self, filter: pc.Expression) -> tuple[list[str], bool]:
-        """The terms that a scan can apply, and whether those are all."""
-        if not isinstance(filter, pc.Expression):
-            raise TypeError(f"a filter is SQL text or a pyarrow expression, not {type(filter)}")
-        tree = tree_of(filter)
-        spelled = [None] if tree is None else [self._spell(term) for term in terms(tree)]
-        return [sql for sql in spelled if sql is not None], None not in spelled
-
-    def _spell(self, term: Node) -> str | None:
-        try:
-            sql = Speller(self.stored_schema, self.schema).spell(term)
-            self.files.check([sql])
-        except (NoSpellingError, ValueError, NotImplementedError, RecursionError):
-            return None
-        return sql
+    def narrowed(self, predicate: Predicate) -> Self:
+        """The rows that also pass a predicate, which a pickle does not keep."""
+        return replace(self, predicate=Predicate.all([self.predicate, predicate]))
 
     def columns_of(self, expression: pc.Expression) -> list[str]:
         """At least the columns that an expression reads."""
@@ -87,22 +75,22 @@ class Rows:
 
     def splits(self, count: int) -> list[Self]:
         """From one to `count` parts that can be read apart, without files that are ruled out."""
-        parts = self.files.splits(list(self.conditions), count)
+        parts = self.files.splits(self.predicate, count)
         # DataFusion cannot plan a scan of no parts, and Ray would learn no schema from it.
         return [replace(self, files=part) for part in parts] or [self]
 
     def count(self) -> int:
-        if self.remainder is None:
-            return self.files.count(list(self.conditions))
-        return sum(table.num_rows for table in self.tables([]))
+        if self.remainder is not None:
+            return sum(table.num_rows for table in self.tables([]))
+        return self.files.count(self.predicate) if self.filters else self.files.rows()
 
     def table(self, columns: Sequence[str], indices: list[int] | None = None) -> pa.Table:
-        """All rows at once, or those at `indices`. There must be no remainder."""
-        reader = self.files.scan(list(columns), list(self.conditions), rows=indices)
-        return self.present(reader.read())
+        """All rows at once, or those at `indices`. The remainder is not applied."""
+        reader = self.files.scan(list(columns), self.predicate, rows=indices)
+        return present(reader.read(), self.wide)
 
     def tables(
-        self, columns: Sequence[str], limit: int | None = None, *, as_stored: bool = False
+        self, columns: Sequence[str], limit: int | None = None, *, keep_wide: bool = False
     ) -> Iterator[pa.Table]:
         """A few rows at a time. `limit` only allows reading to stop early."""
         if self.remainder is None:
@@ -110,22 +98,27 @@ class Rows:
         else:
             tested, limit = self.columns_of(self.remainder), None
         names = [*columns, *(name for name in tested if name not in columns)]
-        reader = self.files.scan(names, list(self.conditions), limit=limit)
-        while (table := self.present(batches := reader.read(1))).num_rows:
-            wanted = (to_table(batches) if as_stored else table).select(range(len(columns)))
+        reader, first_row = self.files.scan(names, self.predicate, limit=limit), 0
+        while (table := present(batches := reader.read(1), self.wide, first_row)).num_rows:
+            first_row += table.num_rows
+            wanted = (present(batches, "keep") if keep_wide else table).select(range(len(columns)))
             if self.remainder is not None:
-                tests = table.select([names.index(name) for name in tested])
-                wanted = _filter(wanted, _evaluate(self.remainder, tests))
+                tests = renamed(table, names).select(tested)
+                wanted = _filter(wanted, project(tests, {"passes": self.remainder}).column(0))
             if wanted.num_rows:
                 yield wanted
 
     def __reduce__(self) -> tuple[Any, ...]:
-        rest = (self.wide, self.conditions, self.remainder)
-        return _unpickle, (self.files.to_bytes(), self.storage_options, *rest)
+        return _unpickle, (self.files, self.wide, self.filters)
 
 
-def _unpickle(manifest: bytes, storage_options: dict[str, str], *rest: Any) -> Rows:
-    return Rows(_native.Dataset.from_bytes(manifest, storage_options), storage_options, *rest)
+def _unpickle(files: _native.Dataset, wide: Wide, filters: tuple[Filter, ...]) -> Rows:
+    return reduce(Rows.where, filters, Rows(files, wide))
+
+
+def renamed(table: pa.Table, names: list[str]) -> pa.Table:
+    """The columns under the names that select them, where the schema repeats one."""
+    return table if table.column_names == names else table.rename_columns(names)
 
 
 def project(table: pa.Table, columns: dict[str, pc.Expression]) -> pa.Table:
@@ -135,10 +128,6 @@ def project(table: pa.Table, columns: dict[str, pc.Expression]) -> pa.Table:
     source = Declaration("table_source", TableSourceNodeOptions(table))
     options = ProjectNodeOptions(list(columns.values()), list(columns))
     return Declaration("project", options, [source]).to_table(use_threads=False)
-
-
-def _evaluate(condition: pc.Expression, table: pa.Table) -> pa.ChunkedArray:
-    return project(table, {"passes": condition}).column(0)
 
 
 def _filter(table: pa.Table, passes: pa.ChunkedArray) -> pa.Table:

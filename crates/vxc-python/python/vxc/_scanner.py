@@ -7,7 +7,7 @@ from typing import TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from vxc._rows import Rows, project
+from vxc._rows import Rows, present, project, renamed
 
 Columns: TypeAlias = Sequence[str] | Mapping[str, pc.Expression] | None
 
@@ -38,8 +38,8 @@ class Scanner:
     @property
     def projected_schema(self) -> pa.Schema:
         """The schema of the batches."""
-        no_rows = self._rows.files.scan(self._names, [], limit=0).read()
-        return self._project(self._rows.present(no_rows)).schema
+        no_rows = self._rows.files.scan(self._names, self._rows.predicate).schema()
+        return self._project(present(no_rows, self._rows.wide)).schema
 
     def count_rows(self) -> int:
         """The number of rows that pass the filter."""
@@ -75,9 +75,14 @@ class Scanner:
         positions, count = [index(position) for position in indices], self.count_rows()
         if (wrong := next((at for at in positions if not 0 <= at < count), None)) is not None:
             raise IndexError(f"there is no row {wrong} among {count}")
-        if self._rows.conditions or self._rows.remainder is not None:
-            return self.head(max(positions, default=-1) + 1).take(pa.array(positions, pa.int64()))
-        return self._project(self._rows.table(self._names, positions))
+        if not self._rows.filters:
+            return self._project(self._rows.table(self._names, positions))
+        # Unlike the scan's, this schema has no pandas labels, which would land on other rows.
+        schema = self._project(self._rows.table(self._names, [])).schema
+        if not schema.names:
+            return pa.table({"": pa.nulls(len(positions))}).select([])
+        first = self.head(max(positions, default=-1) + 1)
+        return first.take(pa.array(positions, pa.int64())).replace_schema_metadata(schema.metadata)
 
     def _batches(self, limit: int | None) -> Iterator[pa.RecordBatch]:
         for table in self._rows.tables(self._names, limit):
@@ -89,4 +94,6 @@ class Scanner:
                 return
 
     def _project(self, table: pa.Table) -> pa.Table:
-        return table if self._expressions is None else project(table, self._expressions)
+        if self._expressions is None:
+            return table
+        return project(renamed(table, self._names), self._expressions)

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from typing import Self, TypeAlias
 
+import pyarrow as pa
+
 from vxc import _native
-from vxc._rows import Rows
+from vxc._numbers import NumberText, with_numbers
+from vxc._rows import NO_ROWS, Rows, Wide, present, renamed
 
 Names: TypeAlias = str | Sequence[str]
 
@@ -30,13 +33,24 @@ class Query:
 
     def empty(self, rows: Rows) -> _native.Totals:
         """The totals of no rows, to which others can be added."""
-        return _native.Totals(rows.files, self, ["false"])
+        return _native.Totals(rows.files, self, NO_ROWS)
 
     def run(self, rows: Rows) -> _native.Totals:
         if rows.remainder is None:
-            return _native.Totals(rows.files, self, list(rows.conditions))
+            return _native.Totals(rows.files, self, rows.predicate)
         totals = self.empty(rows)
-        columns = dict.fromkeys(name for names in astuple(self) for name in names)
-        for table in rows.tables(list(columns), as_stored=True):
-            totals.add(table)
+        columns = list(dict.fromkeys(name for names in astuple(self) for name in names))
+        for table in rows.tables(columns, keep_wide=True):
+            totals.add(renamed(table, columns))
         return totals
+
+
+def report(totals: _native.Totals, wide: Wide) -> pa.Table:
+    """A row for each group. However a number is held, Python and pandas get a number."""
+    batches = totals.finish()
+    table = with_numbers(present(batches, "keep"))
+    if wide == "text":
+        for at, text in enumerate(present(batches, "text").columns):
+            if text.type == pa.string() != table.field(at).type:
+                table = table.set_column(at, table.field(at).name, text.cast(NumberText()))
+    return table

@@ -1,20 +1,31 @@
 """Columns that some engines cannot take."""
 
+import json
+from collections.abc import Iterator
+
 import pyarrow as pa
 
 
-def refuse_decimal256(schema: pa.Schema, engine: str) -> None:
-    """Raises a TypeError that names the way out, if a column holds 256-bit decimals."""
+def refuse_wide(schema: pa.Schema, engine: str) -> None:
+    """Raises a TypeError that names the ways out, if a column is too wide for DuckDB or Polars."""
     for field in schema:
-        if _holds_decimal256(field.type):
-            raise TypeError(
-                f"column {field.name!r} is {field.type}, and {engine} has no 256-bit decimals; "
-                'pass wide="text" to get such columns as exact text'
-            )
+        for leaf in _leaves(field.type):
+            is_bignum = isinstance(leaf, pa.OpaqueType) and leaf.type_name == "bignum"
+            if pa.types.is_decimal256(leaf) or (is_bignum and engine != "DuckDB"):
+                places = 0 if is_bignum else min(max(leaf.scale, 0), 38)
+                types = json.dumps({field.name: f"decimal(38,{places})"}, ensure_ascii=False)
+                raise TypeError(
+                    f"column {field.name!r} holds {'BIGNUM' if is_bignum else leaf}, which "
+                    f"{engine} lacks. If its values fit 38 digits, pass types={types}. For DuckDB, "
+                    'wide="bignum" gives whole numbers of any size. wide="text" gives exact text, '
+                    "which is not ordered as numbers"
+                )
 
 
-def _holds_decimal256(of: pa.DataType) -> bool:
+def _leaves(of: pa.DataType) -> Iterator[pa.DataType]:
     if pa.types.is_dictionary(of):
-        return _holds_decimal256(of.value_type)
-    inner = (of.field(index).type for index in range(of.num_fields))
-    return pa.types.is_decimal256(of) or any(map(_holds_decimal256, inner))
+        yield from _leaves(of.value_type)
+    elif of.num_fields == 0:
+        yield of
+    for index in range(of.num_fields):
+        yield from _leaves(of.field(index).type)

@@ -4,12 +4,12 @@ Every node must see the same paths, and have the environment's settings for an o
 """
 
 import itertools
-import os
 import uuid
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import ray
@@ -17,15 +17,19 @@ import ray.data
 from ray.data.block import Block, BlockAccessor, BlockMetadata
 from ray.data.datasource import Datasink, Datasource, ReadTask, WriteResult
 
-from vxc._dataset import Dataset, open_rows
+from vxc import _native
+from vxc._dataset import AsOf, Dataset, Types, open_rows
 from vxc._files import Path, Source, StorageOptions, location
 from vxc._rows import Filter, Rows, Wide
 from vxc._scanner import Scanner
-from vxc._totals import Names, Query, as_list
+from vxc._table import AppendOptions, Commit, Condition, exact_predicate, open_table
+from vxc._totals import Names, Query, as_list, report
 from vxc._warnings import warn
-from vxc._write import writer_for
+from vxc._write import Data, Storage, native_schema, optional_list
 
-__all__ = ["read", "totals", "write"]
+__all__ = ["append", "read", "totals", "write"]
+
+_Written = TypeVar("_Written")
 
 # A task that totals takes about this much of the files, so that a lost one costs little.
 _BYTES_PER_TASK = 1 << 30
@@ -39,11 +43,13 @@ def read(
     filter: Filter = None,
     wide: Wide = "keep",
     *,
+    as_of: AsOf = None,
+    types: Types = None,
     storage_options: StorageOptions = None,
     **ray_options: Any,
 ) -> ray.data.Dataset:
     """A Ray dataset whose tasks read parts of files. Other options go to `read_datasource`."""
-    rows = open_rows(source, wide, storage_options).where(filter)
+    rows = open_rows(source, wide, as_of, types, storage_options).where(filter)
     tasks: ray.data.Dataset = ray.data.read_datasource(_VxcDatasource(rows, columns), **ray_options)
     return tasks
 
@@ -55,24 +61,75 @@ def write(
     edition: str | None = None,
     compact: bool = False,
     *,
+    sort_by: Names = (),
+    index: Names = (),
     storage_options: StorageOptions = None,
     **ray_options: Any,
 ) -> None:
     """Adds a file for each task to each of its partitions. Other options go to `write_datasink`.
 
-    A task that runs twice leaves its rows once, and a write that fails removes its files.
+    Readers see all of the files or none, and a task that runs twice leaves its rows once.
     """
-    text = os.fspath(folder)
-    sink = _VxcDatasink(
-        # A worker's own folder may be another.
-        text if "://" in text else os.path.abspath(text),
-        dict(storage_options or {}),
-        as_list(partition_by),
-        edition,
-        compact,
-        prefix=f"part-{uuid.uuid4().hex}-",
+    job = _native.FolderJob(location(folder, storage_options), uuid.uuid4().hex)
+    keys, storage = as_list(partition_by), Storage.of(edition, compact, sort_by, index)
+    storage = replace(storage, edition=job.begin(keys, storage))
+
+    def write_task(tables: Iterator[pa.Table], task: int) -> list[tuple[list[str], list[str]]]:
+        # Ray infers types for each block, and a file has one schema.
+        runs = itertools.groupby(tables, key=lambda table: table.schema)
+        return [
+            job.write(Data(native_schema(schema), alike), f"{task:06}-{run:03}", keys, storage)
+            for run, (schema, alike) in enumerate(runs)
+        ]
+
+    try:
+        runs = [run for task in _Sink(write_task).run(ray_dataset, ray_options) for run in task]
+        if not runs and (schema := _arrow_schema(ray_dataset)) is not None:
+            runs = [job.write(Data(native_schema(schema), []), "empty", keys, storage)]
+        job.commit([path for paths, _ in runs for path in paths])
+    except BaseException:
+        job.abort()
+        raise
+    warn(dict.fromkeys(warning for _, warnings in runs for warning in warnings))
+
+
+def append(
+    ray_dataset: ray.data.Dataset,
+    table: Path,
+    partition_by: Names | None = None,
+    *,
+    replace_where: Condition | None = None,
+    key: Names | None = None,
+    id: str | None = None,
+    add_columns: bool = False,
+    sort_by: Names | None = None,
+    index: Names | None = None,
+    edition: str | None = None,
+    compact: bool | None = None,
+    storage_options: StorageOptions = None,
+    **ray_options: Any,
+) -> Commit:
+    """`vxc.append` with files that the tasks write. Other options go to `write_datasink`.
+
+    The job is one commit, whichever tasks fail or run twice.
+    """
+    target = open_table(table, storage_options)
+    arrow_schema = _arrow_schema(ray_dataset)
+    schema = target.schema() if arrow_schema is None else native_schema(arrow_schema)
+    if schema is None:
+        raise ValueError("a Ray dataset without rows or a schema cannot create a table")
+    options = AppendOptions(
+        optional_list(partition_by),
+        Storage.of(edition, compact, sort_by, index),
+        None if replace_where is None else exact_predicate(replace_where, target, schema),
+        optional_list(key),
+        id,
+        add_columns,
     )
-    ray_dataset.write_datasink(sink, **ray_options)
+    with closing(target.begin(schema, options)) as pending:
+        plan = pending.plan
+        sink = _Sink(lambda tables, _: target.stage(plan, tables))
+        return pending.commit([] if pending.is_done else sink.run(ray_dataset, ray_options))
 
 
 def totals(
@@ -85,15 +142,17 @@ def totals(
     filter: Filter = None,
     wide: Wide = "keep",
     *,
+    as_of: AsOf = None,
+    types: Types = None,
     storage_options: StorageOptions = None,
 ) -> pa.Table:
     """`Dataset.totals` on all nodes. The caller merges their exact partial totals."""
-    rows = open_rows(source, wide, storage_options).where(filter)
+    rows = open_rows(source, wide, as_of, types, storage_options).where(filter)
     query = Query.of(by, sum, min, max, mean)
     merged = query.empty(rows)
     for partial_totals in _partial_totals(rows, query):
         merged.merge(partial_totals)
-    return rows.present(merged.finish())
+    return report(merged, rows.wide)
 
 
 def _partial_totals(rows: Rows, query: Query) -> Iterator[bytes]:
@@ -145,7 +204,7 @@ class _VxcDatasource(Datasource):
         schema = Scanner(self._rows, columns).projected_schema
         tasks = []
         for split in self._splits[parallelism]:
-            is_whole = filter is None and not split.conditions and split.remainder is None
+            is_whole = filter is None and not split.filters
             metadata = BlockMetadata(
                 num_rows=split.count() if is_whole else None,
                 size_bytes=split.files.size() * _ASSUMED_COMPRESSION_RATIO,
@@ -164,50 +223,38 @@ def _blocks(split: Rows, columns: list[str] | None, filter: Filter) -> Iterator[
         yield block if block.num_columns else BlockAccessor.for_block(block).select([])
 
 
-@dataclass(frozen=True)
-class _Written:
-    files: list[str]
-    warnings: list[str]
+def _arrow_schema(rows: ray.data.Dataset) -> pa.Schema | None:
+    """That of the first block, which Ray may have to compute. None if there is none."""
+    schema = rows.schema()
+    if schema is None or not schema.names:
+        return None
+    if isinstance(schema.base_schema, pa.Schema):
+        return schema.base_schema
+    first = next(iter(rows.iter_batches(batch_size=None, batch_format="pyarrow")), None)
+    return None if first is None else pa.table(first).schema
 
 
-@dataclass
-class _VxcDatasink(Datasink[_Written]):
-    folder: str
-    storage_options: dict[str, str]
-    partition_by: list[str]
-    edition: str | None
-    compact: bool
-    # The names of this write's files start with it, and no others do.
-    prefix: str
+class _Sink(Datasink[_Written]):
+    """Calls a function with the tables and the number of each task.
+
+    Ray exports the fields of a sink that is a dataclass, so this is none.
+    """
+
+    def __init__(self, write_task: Callable[[Iterator[pa.Table], int], _Written]) -> None:
+        self._write_task = write_task
+        self._results: list[_Written] = []
+
+    def run(self, rows: ray.data.Dataset, ray_options: dict[str, Any]) -> list[_Written]:
+        """What the function returned, in the one attempt of each task that Ray accepted."""
+        rows.write_datasink(self, **ray_options)
+        return self._results
+
+    def get_name(self) -> str:
+        return "Vxc"
 
     def write(self, blocks: Iterable[Block], ctx: Any) -> _Written:
         tables = (BlockAccessor.for_block(block).to_arrow() for block in blocks)
-        files: list[str] = []
-        warnings: list[str] = []
-        # Ray infers types for each block, and a file has one schema.
-        runs = itertools.groupby(filter(len, tables), key=lambda table: table.schema)
-        for run, (schema, alike) in enumerate(runs):
-            written, warned = writer_for(schema, self.edition, self.compact).write_partitions(
-                alike,
-                location(self.folder, self.storage_options),
-                self.partition_by,
-                f"{self.prefix}{ctx.task_idx:06}-{run:03}.vortex",
-            )
-            files += map(str, written)
-            warnings += warned
-        return _Written(files, warnings)
+        return self._write_task(filter(len, tables), ctx.task_idx)
 
     def on_write_complete(self, write_result: WriteResult[_Written]) -> None:
-        results = write_result.write_returns
-        # A second attempt replaces the first one's files, but need not have the same partitions.
-        self._remove_all_but({file for result in results for file in result.files})
-        warn(dict.fromkeys(warning for result in results for warning in result.warnings))
-
-    def on_write_failed(self, error: Exception) -> None:
-        self._remove_all_but(set())
-
-    def _remove_all_but(self, kept: set[str]) -> None:
-        found = location(self.folder, self.storage_options).files()
-        for file in found:
-            if file.name.startswith(self.prefix) and str(file) not in kept:
-                file.remove()
+        self._results = write_result.write_returns
