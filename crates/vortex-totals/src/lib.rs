@@ -2,6 +2,7 @@
 
 mod extremes;
 mod groups;
+mod parallel;
 mod partial;
 mod query;
 mod report;

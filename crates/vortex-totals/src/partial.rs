@@ -35,8 +35,18 @@ impl Totals {
             std::mem::swap(self, &mut other);
         }
         for groups in other.occupied().chunks(BATCH_GROUPS) {
-            let columns = other.partial(groups)?.into_iter().map(Plain::into_array);
-            self.add_partial(&columns.collect::<Result<Vec<_>>>()?, groups.len())?;
+            let keys = other.groups.keys(groups)?.into_iter().map(Plain::into_array);
+            let own = self.groups.intern(keys.collect::<Result<Vec<_>>>()?.iter(), groups.len())?;
+            self.make_room();
+            let pairs = || (0..groups.len()).map(|at| (own.get(at) as usize, groups[at] as usize));
+            pairs().try_for_each(|(own, theirs)| self.count_rows(own, other.rows[theirs]))?;
+            for (sums, theirs) in self.sums.iter_mut().zip(&other.sums) {
+                sums.merge(theirs, pairs());
+            }
+            for (extremes, theirs) in self.extremes.iter_mut().zip(&other.extremes) {
+                extremes.add(&theirs.values(groups)?.into_array()?, &own)?;
+            }
+            self.check_memory()?;
         }
         self.check_memory()
     }

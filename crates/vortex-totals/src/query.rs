@@ -113,6 +113,8 @@ pub(crate) struct Plan {
     pub(crate) sums: Vec<usize>,
     pub(crate) means: Vec<usize>,
     pub(crate) memory_limit: usize,
+    /// The threads that make the report.
+    pub(crate) threads: usize,
 }
 
 impl Plan {
@@ -133,6 +135,7 @@ impl Plan {
             sums: unique(&query.sum).map(|name| summed[name]).collect(),
             means: unique(&query.mean).map(|name| summed[name]).collect(),
             memory_limit: query.memory_limit,
+            threads: 1,
             inputs,
         })
     }

@@ -10,7 +10,10 @@ use vortex_arrow::Batches;
 use vortex_arrow::fields::without_dictionary;
 
 use crate::totals::BATCH_GROUPS;
-use crate::{Measure, ResultType, Totals};
+use crate::{Measure, ResultType, Totals, parallel};
+
+/// Enough work to be worth a thread, and little to hold in memory.
+const BATCHES_PER_THREAD: usize = 4;
 
 impl Totals {
     /// The Arrow extension name of text that holds numbers too long for any decimal.
@@ -30,9 +33,14 @@ impl Totals {
         order.retain(|&group| self.rows[group as usize] > 0 || self.plan.keys.is_empty());
         let report = Report::new(self)?;
         let schema = report.schema.clone();
-        let batches = (0..order.len())
-            .step_by(BATCH_GROUPS)
-            .map(move |start| report.batch(&order[start..order.len().min(start + BATCH_GROUPS)]));
+        let share = BATCHES_PER_THREAD * BATCH_GROUPS;
+        let round = share * report.totals.plan.threads;
+        let batches = (0..order.len()).step_by(round).flat_map(move |start| {
+            let shares = order[start..order.len().min(start + round)].chunks(share);
+            let batches =
+                |share: &[u32]| share.chunks(BATCH_GROUPS).map(|it| report.batch(it)).collect_vec();
+            parallel::map(shares, batches).into_iter().flatten()
+        });
         Ok(Batches::new(schema, batches))
     }
 }

@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int64Array, StringArray, UInt64Array};
+use arrow_array::{
+    ArrayRef, Decimal128Array, Decimal256Array, Int64Array, StringArray, UInt64Array,
+};
 use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
-use arrow_schema::{DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType, Field};
+use arrow_schema::{DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType, Field, TimeUnit};
 use ethnum::u256;
-use vortex_array_core::{DecimalType, Error, Interval, Plain, Result, Sum, i256};
+use vortex_array_core::{DecimalType, Error, Interval, Result, Sum, i256};
 use vortex_arrow::fields::exact_scale;
 use vortex_arrow::{UInt256, decimal_type, type_name};
 
@@ -86,6 +88,7 @@ enum Storage {
     Int64,
     UInt64,
     UInt256,
+    Duration(TimeUnit),
     Decimal(DecimalType),
     Text { scale: i8 },
 }
@@ -94,7 +97,8 @@ impl ResultType {
     /// The type for an engine that must know it before it reads a row.
     ///
     /// A sum of decimals has 20 more digits and a mean four, up to 76. A sum of integers has 64
-    /// bits, and one of 32 bytes is a `uint256`. Other types have no exact total.
+    /// bits, and one of 32 bytes is a `uint256`. A duration keeps its type. Other types have no
+    /// exact total.
     pub fn declared(measure: Measure, input: &DataType) -> Option<Self> {
         use DataType::{Decimal32, Decimal64, Decimal128, Decimal256};
         let whole = |storage| Some(Self { measure, more_places: 0, storage });
@@ -102,6 +106,7 @@ impl ResultType {
             (_, &(Decimal32(p, s) | Decimal64(p, s) | Decimal128(p, s) | Decimal256(p, s))) => {
                 (p, s)
             }
+            (_, &DataType::Duration(unit)) => return whole(Storage::Duration(unit)),
             (Measure::Sum, &UInt256::STORAGE) => return whole(Storage::UInt256),
             (Measure::Sum, _) if input.is_signed_integer() => return whole(Storage::Int64),
             (Measure::Sum, _) if input.is_unsigned_integer() => return whole(Storage::UInt64),
@@ -140,6 +145,7 @@ impl ResultType {
         match self.storage {
             Storage::Int64 => Field::new(name, DataType::Int64, true),
             Storage::UInt64 => Field::new(name, DataType::UInt64, true),
+            Storage::Duration(unit) => Field::new(name, DataType::Duration(unit), true),
             Storage::UInt256 => UInt256::field(name, true),
             Storage::Decimal(decimal) => Field::new(name, arrow_decimal(decimal), true),
             Storage::Text { .. } => {
@@ -156,9 +162,10 @@ impl ResultType {
     /// If a value does not fit. The message gives it.
     pub fn array(self, totals: &[Total]) -> Result<ArrayRef> {
         Ok(match self.storage {
-            Storage::Int64 => {
+            Storage::Int64 | Storage::Duration(_) => {
                 let narrow = |sum: Sum| i64::try_from(sum.to_i256()?).ok();
-                Arc::new(Int64Array::from(self.values(totals, narrow)?))
+                let values = Int64Array::from(self.values(totals, narrow)?);
+                arrow_cast::cast(&values, self.field("").data_type()).map_err(Error::invalid)?
             }
             Storage::UInt64 => {
                 let narrow = |sum: Sum| u64::try_from(sum.to_i256()?).ok();
@@ -169,11 +176,17 @@ impl ResultType {
                 let range = decimal.range();
                 let narrow =
                     |sum: Sum| sum.to_i256().filter(|&it| range.covers(Interval::point(it)));
-                let values = self.values(totals, narrow)?;
-                let validity = values.iter().map(Option::is_some).collect();
-                let unscaled: Vec<_> = values.into_iter().map(Option::unwrap_or_default).collect();
-                let values = Plain::decimal(unscaled, decimal, validity)?;
-                vortex_arrow::to_arrow(&values, &arrow_decimal(decimal))?
+                match arrow_decimal(decimal) {
+                    data_type @ DataType::Decimal128(..) => {
+                        let values = self.values(totals, |sum| Some(narrow(sum)?.as_i128()))?;
+                        Arc::new(Decimal128Array::from(values).with_data_type(data_type))
+                    }
+                    data_type => {
+                        let wide = |it: i256| arrow_buffer::i256::from_le_bytes(it.to_le_bytes());
+                        let values = self.values(totals, |sum| narrow(sum).map(wide))?;
+                        Arc::new(Decimal256Array::from(values).with_data_type(data_type))
+                    }
+                }
             }
             Storage::Text { scale } => {
                 let digits = |sum: Sum| Some(sum.to_decimal_string(scale));
@@ -200,6 +213,7 @@ impl ResultType {
             Storage::Decimal(it) => {
                 (it.scale(), format!("decimal({},{})", it.precision(), it.scale()))
             }
+            Storage::Duration(_) => (0, "a duration".into()),
             Storage::UInt256 => (0, "uint256".into()),
             _ => (0, "64 bits; cast the column to decimal(20,0)".into()),
         };

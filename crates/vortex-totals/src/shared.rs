@@ -1,13 +1,15 @@
 //! Totals that several threads add to.
 
 use std::sync::Arc;
+use std::{mem, thread};
 
 use arrow_schema::Schema;
+use itertools::Itertools;
 use parking_lot::Mutex;
 use vortex_array_core::{Array, Result};
 
 use crate::query::Plan;
-use crate::{Totals, TotalsQuery};
+use crate::{Totals, TotalsQuery, parallel};
 
 /// [`Totals`] that threads add to without waiting for each other.
 ///
@@ -28,7 +30,8 @@ impl SharedTotals {
     ///
     /// As [`Totals::new`].
     pub fn new(schema: &Schema, query: &TotalsQuery, threads: usize) -> Result<Self> {
-        let plan = Arc::new(Plan::new(schema, query)?);
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let plan = Arc::new(Plan { threads: threads.clamp(1, cores), ..Plan::new(schema, query)? });
         Ok(Self {
             idle: Mutex::default(),
             share: plan.memory_limit / (2 * threads.max(1)),
@@ -59,9 +62,14 @@ impl SharedTotals {
     ///
     /// If the groups outgrow their limit.
     pub fn finish(&self) -> Result<Totals> {
-        let empty = Totals::from_plan(self.plan.clone())?;
-        let mut merged = std::mem::replace(&mut *self.merged.lock(), empty);
-        self.idle.lock().drain(..).try_for_each(|partial| merged.merge(partial))?;
-        Ok(merged)
+        let merged = mem::replace(&mut *self.merged.lock(), Totals::from_plan(self.plan.clone())?);
+        let mut parts = mem::take(&mut *self.idle.lock());
+        while parts.len() > 1 {
+            let odd = parts.split_off(parts.len() & !1);
+            let merge = |(mut own, other): (Totals, Totals)| own.merge(other).map(|()| own);
+            let halved = parallel::map(parts.into_iter().tuples(), merge).into_iter();
+            parts = halved.chain(odd.into_iter().map(Ok)).try_collect()?;
+        }
+        parts.into_iter().try_fold(merged, |mut merged, part| merged.merge(part).map(|()| merged))
     }
 }

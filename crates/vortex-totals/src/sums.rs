@@ -144,11 +144,27 @@ impl GroupSums {
         }
     }
 
+    /// For each pair, adds to its first group the total that `other` has for its second.
+    pub(crate) fn merge(&mut self, other: &Self, pairs: impl Iterator<Item = (usize, usize)>) {
+        if !other.wide.is_empty() {
+            self.wide.resize(self.len(), Sum::default());
+        }
+        for (own, theirs) in pairs {
+            let Cell { low, wraps, count } = other.narrow[theirs];
+            self.narrow[own].add(low, count);
+            self.narrow[own].wraps += wraps;
+            if let Some(&wide) = other.wide.get(theirs) {
+                self.wide[own] += wide;
+            }
+        }
+    }
+
     /// The total of a group.
     ///
     /// # Panics
     ///
     /// If the group does not exist.
+    #[inline]
     pub fn get(&self, group: usize) -> Total {
         let Cell { low, wraps, count } = self.narrow[group];
         let narrow = Sum::from(i256::from_words(wraps.into(), 0) + low);

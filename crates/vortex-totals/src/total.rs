@@ -5,8 +5,8 @@ use std::num::NonZeroU64;
 use std::ops::{Add, AddAssign, Sub};
 
 use arrow_array::Array as ArrowArray;
-use arrow_schema::Field;
-use vortex_array_core::{Array, DType, Result, Sum, ensure, i256};
+use arrow_schema::{DataType, Field};
+use vortex_array_core::{Array, DType, Error, Result, Sum, ensure, i256};
 use vortex_arrow::UInt256;
 
 use crate::scale_of_sum;
@@ -40,7 +40,7 @@ impl Total {
     pub const BYTES: usize = 8 * Self::WORDS;
     pub(crate) const WORDS: usize = 7;
 
-    /// The total of integers, decimals, or 32 bytes each that are read as `uint256`.
+    /// The total of integers, decimals, durations, or 32 bytes each that are read as `uint256`.
     ///
     /// # Errors
     ///
@@ -165,6 +165,10 @@ impl Sub for Total {
 pub(crate) fn import_summable(values: &dyn ArrowArray) -> Result<Array> {
     let field = match values.data_type() {
         &UInt256::STORAGE => UInt256::field("value", true),
+        DataType::Duration(_) => {
+            let ticks = arrow_cast::cast(values, &DataType::Int64).map_err(Error::invalid)?;
+            return import_summable(&ticks);
+        }
         other => Field::new("value", other.clone(), true),
     };
     scale_of_sum(&field)?;

@@ -154,12 +154,18 @@ impl Totals {
         rows: u64,
         summed: impl Iterator<Item = Total>,
     ) -> Result<()> {
-        self.rows[group] = self.rows[group].saturating_add(rows);
-        ensure!(self.rows[group] < MAX_ROWS, "a group has more than {MAX_ROWS} rows");
+        self.count_rows(group, rows)?;
         for (sums, total) in self.sums.iter_mut().zip(summed) {
             ensure!(total.count <= rows, "a group has more values than rows");
             sums.add_total(group, total);
         }
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn count_rows(&mut self, group: usize, rows: u64) -> Result<()> {
+        self.rows[group] = self.rows[group].saturating_add(rows);
+        ensure!(self.rows[group] < MAX_ROWS, "a group has more than {MAX_ROWS} rows");
         Ok(())
     }
 

@@ -2,8 +2,8 @@
 
 use arrow_array::Array as ArrowArray;
 use arrow_schema::Field;
-use vortex_array_core::{Array, DType, Error, Nullability, Result, Sum, Validity, Word, blocks};
-use vortex_arrow::dtype_of;
+use vortex_array_core::{Array, DType, Nullability, Result, Sum, Validity, Word, blocks};
+use vortex_arrow::{UInt256, dtype_of};
 
 /// A key or an extreme can be null whatever its column allows.
 pub(crate) fn nullable_dtype(field: &Field) -> Result<DType> {
@@ -43,10 +43,7 @@ pub(crate) fn for_each_uint256(
     let numbers = numbers.decode()?;
     let rows = numbers.strings()?.iter().enumerate();
     for (row, bytes) in rows.filter(|&(row, _)| counted.is_valid(row)) {
-        let (&[d, c, b, a], []) = bytes.as_chunks() else {
-            return Err(Error::invalid(format_args!("a uint256 has {} bytes", bytes.len())));
-        };
-        visit(row, Sum::from_limbs([a, b, c, d, [0; 8], [0; 8]].map(u64::from_be_bytes)));
+        visit(row, UInt256::term(bytes)?);
     }
     Ok(())
 }

@@ -118,6 +118,20 @@ impl Integers {
         };
     }
 
+    /// All IDs but that of null, in the order of their values as signed or as unsigned numbers.
+    pub(super) fn sorted(&self, is_unsigned: bool) -> Vec<u32> {
+        let flip = if is_unsigned { 0 } else { i64::MIN };
+        let key = |value: i64| (value ^ flip) as u64;
+        let Index::Direct { ids, .. } = &self.index else { return self.sorted_by(key) };
+        // A direct index is in order already, from where it passes the least value of the type.
+        let mut sorted: Vec<_> = ids.iter().copied().filter(|&id| id != 0).collect();
+        let key_of = |&id: &u32| key(self.values[id as usize]);
+        let first = sorted.first().map_or(0, key_of);
+        let before_wrap = sorted.partition_point(|id| key_of(id) >= first);
+        sorted.rotate_left(before_wrap);
+        sorted
+    }
+
     /// All IDs but that of null, ordered by a key of their values.
     pub(super) fn sorted_by(&self, key: impl Fn(i64) -> u64) -> Vec<u32> {
         let known = self.values.iter().zip(0..).skip(1);

@@ -1,12 +1,13 @@
 //! Gives each distinct value of a column an ID.
 
 use arrow_schema::Field;
-use vortex_array_core::{Array, BLOCK, DType, Plain, Result, Validity, Words, blocks, ensure};
+use vortex_array_core::{Array, BLOCK, DType, Plain, Result, Words, blocks};
 use vortex_encodings::Constant;
 
+use super::codes::{KnownCodes, translate};
 use super::integers::Integers;
 use super::strings::ByteStrings;
-use super::{Ids, NULL};
+use super::{Ids, NULL, mark_nulls};
 use crate::sortable::Sortable;
 use crate::values::nullable_dtype;
 
@@ -41,14 +42,21 @@ impl Key {
     }
 
     /// The ID of each row. A constant is looked up once, and a dictionary once for each value.
-    pub(super) fn intern(&mut self, rows: &Array) -> Result<Ids> {
+    pub(super) fn intern(&mut self, rows: &Array, known: &mut KnownCodes) -> Result<Ids> {
         if rows.view::<Constant>().is_some() && !rows.is_empty() {
             return Ok(Ids::Same(self.intern_each(&rows.slice(0..1)?)?[0]));
         }
-        if let Some((codes, values)) = rows.dictionary()?
-            && values.len() < rows.len()
-        {
-            return translate(&codes, &self.intern_each(&values)?).map(Ids::Each);
+        match rows.dictionary()? {
+            Some((codes, values)) if values.len() < rows.len() => {
+                return translate(&codes, &self.intern_each(&values)?).map(Ids::Each);
+            }
+            Some((codes, values))
+                if matches!(values.dtype(), DType::Utf8(_) | DType::Binary(_)) =>
+            {
+                let intern = |new: &Array| self.intern_each(new);
+                return known.translate(&codes, &values.decode()?, intern).map(Ids::Each);
+            }
+            _ => {}
         }
         self.intern_each(rows).map(Ids::Each)
     }
@@ -99,32 +107,10 @@ impl Key {
     /// All IDs in the order of their values, with null last.
     pub(super) fn sorted(&self) -> Vec<u32> {
         let mut ids = match self {
-            Self::Integers(integers, dtype) => {
-                let sign = if dtype.is_unsigned() { 0 } else { i64::MIN };
-                integers.sorted_by(|value| (value ^ sign) as u64)
-            }
+            Self::Integers(integers, dtype) => integers.sorted(dtype.is_unsigned()),
             Self::Other(strings, _) => strings.sorted(),
         };
         ids.push(NULL);
         ids
-    }
-}
-
-/// The ID of each row of a dictionary, given those of its values.
-fn translate(codes: &Array, ids: &[u32]) -> Result<Vec<u32>> {
-    const OUT_OF_RANGE: u32 = u32::MAX;
-    let (mut reader, mut rows) = (codes.reader::<i64>()?, Vec::with_capacity(codes.len()));
-    for block in blocks(0..codes.len()) {
-        let id = |&code: &i64| ids.get(code as usize).copied().unwrap_or(OUT_OF_RANGE);
-        rows.extend(reader.block(block)?.iter().map(id));
-    }
-    mark_nulls(&mut rows, &codes.validity()?);
-    ensure!(!rows.contains(&OUT_OF_RANGE), "a code is not within {} values", ids.len());
-    Ok(rows)
-}
-
-fn mark_nulls(ids: &mut [u32], validity: &Validity) {
-    if let Some(valid) = validity.bitmap() {
-        (!valid).ones().for_each(|row| ids[row] = NULL);
     }
 }

@@ -3,6 +3,7 @@
 //! Each key column numbers its own values. The ID of the keys so far and that of the next key then
 //! form one integer, which is numbered in turn.
 
+mod codes;
 mod integers;
 mod key;
 mod strings;
@@ -11,9 +12,10 @@ mod table;
 use std::fmt::Display;
 
 use arrow_schema::Field;
-use vortex_array_core::{Array, BLOCK, Error, ErrorKind, Plain, Result, blocks};
+use vortex_array_core::{Array, BLOCK, Error, ErrorKind, Plain, Result, Validity, blocks};
 use vortex_arrow::in_column;
 
+use self::codes::KnownCodes;
 use self::integers::Integers;
 use self::key::Key;
 
@@ -61,6 +63,8 @@ impl Ids {
 /// The groups that have been seen. Some IDs belong to no row. Without keys there is one group.
 pub struct Groups {
     keys: Vec<Key>,
+    /// One for each key.
+    codes: Vec<KnownCodes>,
     /// For each key after the first, its pairs with the keys before it.
     pairs: Vec<Integers>,
 }
@@ -74,7 +78,8 @@ impl Groups {
     pub fn new<'a>(keys: impl Iterator<Item = &'a Field>) -> Result<Self> {
         let keys = keys.map(|field| Key::new(field).map_err(in_column(field.name())));
         let keys = keys.collect::<Result<Vec<_>>>()?;
-        Ok(Self { pairs: keys.iter().skip(1).map(|_| Integers::default()).collect(), keys })
+        let codes = keys.iter().map(|_| KnownCodes::default()).collect();
+        Ok(Self { codes, pairs: keys.iter().skip(1).map(|_| Integers::default()).collect(), keys })
     }
 
     /// The number of IDs.
@@ -101,7 +106,8 @@ impl Groups {
         if self.keys.iter().map(Key::len).fold(self.len(), usize::max) + rows > MAX_IDS {
             return Err(TooManyGroups::error(format_args!("there are more than {MAX_IDS} groups")));
         }
-        let mut ids = self.keys.iter_mut().zip(columns).map(|(key, rows)| key.intern(rows));
+        let keys = self.keys.iter_mut().zip(&mut self.codes);
+        let mut ids = keys.zip(columns).map(|((key, codes), rows)| key.intern(rows, codes));
         let first = ids.next().unwrap_or(Ok(Ids::Same(0)))?;
         ids.zip(&mut self.pairs)
             .try_fold(first, |before, (next, pairs)| Ok(intern_pairs(pairs, &before, &next?, rows)))
@@ -153,6 +159,12 @@ fn intern_pairs(pairs: &mut Integers, before: &Ids, next: &Ids, rows: usize) -> 
         pairs.intern(&scratch, &mut ids[block]);
     }
     Ids::Each(ids)
+}
+
+fn mark_nulls(ids: &mut [u32], validity: &Validity) {
+    if let Some(valid) = validity.bitmap() {
+        (!valid).ones().for_each(|row| ids[row] = NULL);
+    }
 }
 
 fn pair(high: u32, low: u32) -> i64 {

@@ -1,18 +1,21 @@
 //! Totals of batches, against big integers.
 
-use std::sync::Arc;
+use std::sync::{Arc, Barrier};
+use std::thread;
 
 use arrow_array::types::Int32Type;
 use arrow_array::{
     ArrayRef, BooleanArray, Decimal128Array, Float64Array, Int64Array, ListArray, RecordBatch,
-    UInt64Array,
+    StringArray, UInt64Array,
 };
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Field, Schema};
 use itertools::Itertools;
 use num_bigint::BigInt;
 use proptest::prelude::*;
 use vortex_array_core::ErrorKind;
-use vortex_totals::{GroupSums, TooManyGroups, Total, Totals, TotalsQuery};
+use vortex_arrow::{dtype_of, from_arrow};
+use vortex_encodings::Dict;
+use vortex_totals::{GroupSums, SharedTotals, TooManyGroups, Total, Totals, TotalsQuery};
 
 use crate::model::{Amount, Row, batch_of, everything_by, expected, keys, ledgers, lines, seeded};
 
@@ -80,6 +83,52 @@ fn many_groups_stay_apart_as_their_tables_grow() {
 }
 
 #[test]
+fn chunks_that_share_a_large_dictionary_are_grouped_by_its_values() {
+    let field = Field::new("k", DataType::Utf8, true);
+    let import = |values: &dyn arrow_array::Array| {
+        let dtype = dtype_of(&Field::new("", values.data_type().clone(), true)).unwrap();
+        from_arrow(values, &dtype).unwrap().into_array().unwrap()
+    };
+    let names = |names: [Option<&str>; 5]| import(&StringArray::from(names.to_vec()));
+    let shared = names([Some("a"), Some("b"), None, Some("a"), Some("unused")]);
+    let other = names([Some("b"), Some("c"), None, None, None]);
+    let query = TotalsQuery::new().by(["k"]);
+    let mut totals = Totals::new(&Schema::new(vec![field]), &query).unwrap();
+    for (values, codes) in [
+        (&shared, [Some(0), Some(0), None]),
+        (&shared, [Some(3), Some(2), Some(0)]),
+        (&other, [Some(0), Some(1), Some(0)]),
+    ] {
+        let keys = Dict::array(import(&UInt64Array::from(codes.to_vec())), values.clone());
+        totals.add_arrays(&[keys.unwrap()], codes.len()).unwrap();
+    }
+    assert_eq!(lines(totals.finish().unwrap()), ["a,4", "b,2", "c,1", "null,2"]);
+}
+
+#[test]
+fn threads_give_the_totals_of_all_their_rows() {
+    const THREADS: i64 = 3;
+    let keys = |thread: i64| (0..70_000).map(move |row| (row * 7919 + thread * 50_000) % 150_001);
+    let batch = |thread| table([("k", Arc::new(Int64Array::from_iter_values(keys(thread))))]);
+    let (schema, query) = (batch(0).schema(), TotalsQuery::new().by(["k"]).sum(["k"]));
+    let shared = SharedTotals::new(&schema, &query, THREADS as usize).unwrap();
+    let start = Barrier::new(THREADS as usize);
+    thread::scope(|scope| {
+        for batch in (0..THREADS).map(batch) {
+            let keys = from_arrow(batch.column(0), &dtype_of(schema.field(0)).unwrap()).unwrap();
+            let (shared, start) = (&shared, &start);
+            scope.spawn(move || {
+                start.wait();
+                shared.add_arrays(&[keys.into_array().unwrap()], batch.num_rows()).unwrap();
+            });
+        }
+    });
+    let counts = (0..THREADS).flat_map(keys).sorted().dedup_with_count();
+    let expected = counts.map(|(rows, key)| format!("{key},{rows},{}", key * rows as i64));
+    assert!(lines(shared.finish().unwrap().finish().unwrap()).into_iter().eq(expected));
+}
+
+#[test]
 fn keys_of_any_type_are_grouped_and_sorted_by_value() {
     let grouped = |keys: ArrayRef| {
         let totals = totals_of(&table([("k", keys)]), &TotalsQuery::new().by(["k"]));
@@ -90,6 +139,11 @@ fn keys_of_any_type_are_grouped_and_sorted_by_value() {
     assert_eq!(grouped(Arc::new(BooleanArray::from(vec![true, false, true]))), "false,1 true,2");
     let unsigned = UInt64Array::from(vec![u64::MAX, 1]);
     assert_eq!(grouped(Arc::new(unsigned)), "1,1 18446744073709551615,1");
+    let ends = Int64Array::from(vec![i64::MIN + 1, i64::MIN, i64::MIN + 9]);
+    let expected = [0, 1, 9].map(|above| format!("{},1", i64::MIN + above));
+    assert_eq!(grouped(Arc::new(ends)), expected.join(" "));
+    let halfway = UInt64Array::from(vec![1 << 63, (1 << 63) - 1]);
+    assert_eq!(grouped(Arc::new(halfway)), "9223372036854775807,1 9223372036854775808,1");
     let decimals = Decimal128Array::from(vec![5, -1 << 70, 5]).with_precision_and_scale(38, 1);
     assert_eq!(grouped(Arc::new(decimals.unwrap())), "-118059162071741130342.4,1 0.5,2");
     let lists = [Some(vec![Some(2)]), None, Some(vec![]), Some(vec![Some(2)])];
