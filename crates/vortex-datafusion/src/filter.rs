@@ -5,8 +5,11 @@ use datafusion::arrow::datatypes::{DataType, Field, SchemaRef};
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{BinaryExpr, Expr, Like, Operator};
 use vortex_array_core::compute::Comparison;
-use vortex_dataset::cast::Speller;
+use vortex_arrow::fields::value_type;
 use vortex_file::{Literal, Predicate};
+
+use crate::exact::{comparison_of, keeps_values};
+use crate::functions::{Matches, as_call};
 
 /// What a scan can do for a filter.
 pub(crate) enum Pushed {
@@ -27,7 +30,12 @@ impl Pushed {
         suits.then_some(pushed)
     }
 
-    pub(crate) fn predicate(&self) -> &Predicate {
+    pub(crate) fn into_predicate(self) -> Predicate {
+        let (Self::Exact(predicate) | Self::Superset(predicate)) = self;
+        predicate
+    }
+
+    fn predicate(&self) -> &Predicate {
         let (Self::Exact(predicate) | Self::Superset(predicate)) = self;
         predicate
     }
@@ -46,10 +54,21 @@ impl Translator<'_> {
             Expr::BinaryExpr(BinaryExpr { left, op: Operator::Or, right }) => {
                 self.exact(left)?.or(self.exact(right)?)
             }
+            Expr::BinaryExpr(BinaryExpr { left, op: Operator::IsDistinctFrom, right }) => {
+                !self.is_not_distinct(left, right)?
+            }
+            Expr::BinaryExpr(BinaryExpr { left, op: Operator::IsNotDistinctFrom, right }) => {
+                self.is_not_distinct(left, right)?
+            }
             Expr::BinaryExpr(binary) => {
                 let (column, comparison, value) = self.comparison(binary)?;
                 Predicate::compare(column.name(), comparison, literal(value)?)
             }
+            Expr::ScalarFunction(_) => {
+                let (matches, [operand]) = as_call::<Matches>(filter)? else { return None };
+                matches.test().on(name(operand)?)
+            }
+            Expr::Literal(ScalarValue::Boolean(Some(value)), _) => Predicate::constant(*value),
             Expr::Not(inner) => !self.exact(inner)?,
             Expr::Column(_) => Predicate::is_in(name(filter)?, [true]),
             Expr::IsNull(operand) => Predicate::is_null(name(operand)?),
@@ -77,6 +96,14 @@ impl Translator<'_> {
         })
     }
 
+    fn is_not_distinct(&self, column: &Expr, value: &Expr) -> Option<Predicate> {
+        let (name, value) = (self.column(column)?.name(), literal(value.as_literal()?)?);
+        Some(match value {
+            Literal::Null => Predicate::is_null(name),
+            value => Predicate::is_in(name, [value]).and(!Predicate::is_null(name)),
+        })
+    }
+
     /// DataFusion puts a NaN with a sign below all numbers, and a predicate puts every NaN above
     /// them. So all of them are kept, for DataFusion to judge.
     fn of_floats(&self, filter: &Expr) -> Option<Predicate> {
@@ -99,16 +126,7 @@ impl Translator<'_> {
             Some(value) => (&binary.left, binary.op, value),
             None => (&binary.right, binary.op.swap()?, binary.left.as_literal()?),
         };
-        let comparison = match operator {
-            Operator::Eq => Comparison::Equal,
-            Operator::NotEq => Comparison::NotEqual,
-            Operator::Lt => Comparison::Less,
-            Operator::LtEq => Comparison::LessOrEqual,
-            Operator::Gt => Comparison::Greater,
-            Operator::GtEq => Comparison::GreaterOrEqual,
-            _ => return None,
-        };
-        Some((self.column(column)?, comparison, value))
+        Some((self.column(column)?, comparison_of(operator)?, value))
     }
 
     /// The column that an operand is, under any casts that cannot change a value.
@@ -135,49 +153,11 @@ fn negated_if(negated: bool, predicate: Predicate) -> Predicate {
     if negated { !predicate } else { predicate }
 }
 
-/// A cast that overflows fails, so only one that drops decimal places gives another number.
-fn keeps_values(from: &DataType, to: &DataType) -> bool {
-    let scale = |data_type: &DataType| match *data_type {
-        DataType::Decimal32(_, scale)
-        | DataType::Decimal64(_, scale)
-        | DataType::Decimal128(_, scale)
-        | DataType::Decimal256(_, scale) => Some(scale),
-        _ => data_type.is_integer().then_some(0),
-    };
-    match from {
-        DataType::Dictionary(_, values) => **values == *to || keeps_values(values, to),
-        _ if from.is_string() => to.is_string(),
-        _ => scale(from).zip(scale(to)).is_some_and(|(from, to)| from <= to),
-    }
-}
-
+/// There is none for a float, which DataFusion orders otherwise.
 fn literal(value: &ScalarValue) -> Option<Literal> {
-    use ScalarValue::*;
-    let data_type = value.data_type();
-    let spelled = || {
-        let (array, mut text) = (value.to_array().ok()?, String::new());
-        let speller = Speller::new(&array, &Field::new("", data_type.clone(), false)).ok()?;
-        speller.push(0, &mut text).ok().map(|()| text)
-    };
-    Some(match value {
-        _ if value.is_null() => Literal::Null,
-        Dictionary(_, value) => literal(value)?,
-        Boolean(Some(value)) => Literal::Bool(*value),
-        Utf8(Some(text)) | LargeUtf8(Some(text)) | Utf8View(Some(text)) => text.as_str().into(),
-        Binary(Some(bytes))
-        | LargeBinary(Some(bytes))
-        | BinaryView(Some(bytes))
-        | FixedSizeBinary(_, Some(bytes)) => bytes.as_slice().into(),
-        _ if data_type.is_integer() || data_type.is_decimal() => {
-            Literal::Number(spelled()?.parse().ok()?)
-        }
-        _ if matches!(
-            data_type,
-            DataType::Date32 | DataType::Time32(_) | DataType::Time64(_) | DataType::Timestamp(..)
-        ) =>
-        {
-            Literal::Text(spelled()?)
-        }
-        _ => return None,
-    })
+    let field = Field::new("", value.data_type(), true);
+    if value_type(&field).is_floating() {
+        return None;
+    }
+    Literal::from_arrow(&value.to_array().ok()?, &field, 0).ok()
 }

@@ -1,51 +1,76 @@
-//! `INSERT INTO`, which adds a file to each partition that gets rows.
+//! `INSERT INTO`: one commit to a table, or a file for each partition of a folder that gets rows.
 
-use std::fmt;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::{fmt, io, iter};
 
 use async_trait::async_trait;
+use datafusion::arrow::array::RecordBatch;
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::datasource::sink::DataSink;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType};
-use futures::TryStreamExt;
-use vortex_dataset::{DatasetWriter, Location};
+use futures::channel::mpsc;
+use futures::executor::block_on_stream;
+use futures::{SinkExt, TryStreamExt, future};
+use vortex_dataset::{AppendOptions, DatasetWriter, Location, Table};
 use vortex_file::WriteOptions;
 
-use crate::blocking::{external, unblock};
+use crate::blocking::unblock;
 use crate::snapshot::Files;
 
-pub(crate) type MakeWriteOptions = Arc<dyn Fn() -> WriteOptions + Send + Sync>;
-
+/// What takes the rows.
 #[derive(Clone)]
-pub(crate) struct Inserter {
-    pub(crate) folder: Location,
-    pub(crate) schema: SchemaRef,
-    pub(crate) partition_by: Vec<String>,
-    pub(crate) options: MakeWriteOptions,
-    pub(crate) files: Arc<Files>,
+pub(crate) enum Target {
+    Folder {
+        location: Location,
+        partition_by: Vec<String>,
+        options: Arc<dyn Fn() -> WriteOptions + Send + Sync>,
+    },
+    Table(Arc<Table>),
 }
 
-impl Inserter {
-    pub(crate) fn writer(&self) -> Result<DatasetWriter> {
-        let (folder, schema, options) =
-            (self.folder.clone(), self.schema.clone(), self.options.clone());
-        let writer = DatasetWriter::new(folder, schema, &self.partition_by, move || options());
-        Ok(writer.map_err(external)?.with_file_name(new_file_name()))
+impl Target {
+    /// Writes all rows or none, and counts them.
+    fn write(
+        self,
+        schema: SchemaRef,
+        mut batches: impl Iterator<Item = vortex_array_core::Result<RecordBatch>>,
+    ) -> vortex_array_core::Result<u64> {
+        match self {
+            Self::Table(table) => {
+                Ok(table.append(schema, batches, &AppendOptions::default())?.rows_added)
+            }
+            Self::Folder { location, partition_by, options } => {
+                // A query chooses its rows, and the values of the others must not come along.
+                let options = move || options().with_unused_categories(false);
+                let mut writer =
+                    DatasetWriter::new(location, schema, &partition_by, options)?.adding();
+                batches.try_for_each(|batch| writer.write_batch(&batch?))?;
+                Ok(writer.finish()?.iter().map(|file| file.summary.rows).sum())
+            }
+        }
     }
 }
 
-/// A name that no other insert takes, and that sorts after those of earlier ones.
-fn new_file_name() -> String {
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    format!("part-{}-{:016x}.vortex", now.as_micros(), RandomState::new().hash_one(now))
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Folder { location, .. } => write!(f, "Vortex({location})"),
+            Self::Table(table) => write!(f, "Vortex({})", table.location()),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Insert {
+    pub(crate) target: Target,
+    pub(crate) schema: SchemaRef,
+    pub(crate) files: Arc<Files>,
 }
 
 #[async_trait]
-impl DataSink for Inserter {
+impl DataSink for Insert {
     fn schema(&self) -> &SchemaRef {
         &self.schema
     }
@@ -55,33 +80,33 @@ impl DataSink for Inserter {
         mut rows: SendableRecordBatchStream,
         _: &Arc<TaskContext>,
     ) -> Result<u64> {
-        // Cancelling the query drops this, and the writer then removes what it has written.
-        let running = Arc::new(());
-        let watched = Arc::downgrade(&running);
-        let mut writer = self.writer()?.with_stop(move || watched.strong_count() == 0);
-        while let Some(batch) = rows.try_next().await? {
-            writer = unblock(move || writer.write_batch(&batch).map(|()| writer)).await?;
-        }
-        let files = self.files.clone();
-        unblock(move || {
-            let written = writer.finish()?;
-            if !written.is_empty() {
-                files.mark_stale();
+        // `None` follows the last batch. A channel that closes before that is a query that has
+        // failed or was cancelled.
+        let (mut sender, receiver) = mpsc::channel::<Option<RecordBatch>>(1);
+        let send = async move {
+            loop {
+                let batch = rows.try_next().await?;
+                let is_last = batch.is_none();
+                if sender.send(batch).await.is_err() || is_last {
+                    return Result::<()>::Ok(());
+                }
             }
-            Ok(written.iter().map(|file| file.summary.rows).sum())
-        })
-        .await
+        };
+        let (target, schema, files) =
+            (self.target.clone(), self.schema.clone(), self.files.clone());
+        let write = unblock(move || {
+            let mut received = block_on_stream(receiver);
+            let cancelled = || Some(Err(io::Error::from(io::ErrorKind::Interrupted).into()));
+            let batches = iter::from_fn(|| received.next().map_or_else(cancelled, |it| it.map(Ok)));
+            target.write(schema, batches.fuse()).inspect(|_| files.mark_stale())
+        });
+        let (sent, written) = future::join(send, write).await;
+        sent.and(written)
     }
 }
 
-impl DisplayAs for Inserter {
+impl DisplayAs for Insert {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
-}
-
-impl fmt::Debug for Inserter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Vortex({})", self.folder)
+        write!(f, "{:?}", self.target)
     }
 }

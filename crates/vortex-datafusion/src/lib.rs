@@ -2,16 +2,18 @@
 
 mod aggregate;
 mod blocking;
-mod coercion;
+mod delete;
+mod exact;
 mod filter;
+mod functions;
 mod insert;
 mod scan;
 mod session;
 mod snapshot;
 mod table;
-mod uint256;
 
 pub use datafusion;
 
+pub use crate::exact::keep_constants;
 pub use crate::session::prepare;
 pub use crate::table::VortexTable;

@@ -3,17 +3,19 @@
 use std::sync::Arc;
 
 use datafusion::error::Result;
-use datafusion::execution::FunctionRegistry;
+use datafusion::execution::{FunctionRegistry, SessionStateBuilder};
+use datafusion::optimizer::AnalyzerRule;
+use datafusion::optimizer::analyzer::type_coercion::TypeCoercion;
 use datafusion::prelude::SessionContext;
 
 use crate::aggregate::ExactAggregate;
-use crate::coercion::Coercion;
-use crate::uint256::Conversion;
+use crate::exact::{CastTypes, ExactOperators, Exactness};
+use crate::functions;
 
 /// Makes a session exact, for tables of any kind.
 ///
-/// Constants such as `0.1` are read as decimals, `sum` and `avg` never wrap, and uint256 columns
-/// can be compared and summed. The crate's introduction has the rules.
+/// No arithmetic wraps, no conversion that the query did not ask for drops a digit, and uint256
+/// columns are numbers. The crate's introduction has the rules.
 ///
 /// # Errors
 ///
@@ -21,13 +23,20 @@ use crate::uint256::Conversion;
 pub fn prepare(context: &SessionContext) -> Result<()> {
     let state = context.state_ref();
     let mut state = state.write();
+    let mut builder = SessionStateBuilder::new_from_existing(state.clone())
+        .with_session_id(state.session_id().to_owned())
+        .with_type_planner(Arc::new(CastTypes::new(state.clone())));
+    let rules = &mut builder.analyzer().get_or_insert_default().rules;
+    let coercion = rules.iter().position(|rule| rule.name() == TypeCoercion::new().name());
+    rules.insert(coercion.unwrap_or(rules.len()), Arc::new(Exactness));
+    *state = builder.build();
+
     state.config_mut().options_mut().sql_parser.parse_float_as_decimal = true;
     for aggregate in [ExactAggregate::sum(), ExactAggregate::avg()] {
         state.register_udaf(Arc::new(aggregate.into()))?;
     }
-    for conversion in [Conversion::to_uint256(), Conversion::to_decimal()] {
-        state.register_udf(Arc::new(conversion.into()))?;
+    for function in functions::named() {
+        state.register_udf(Arc::new(function))?;
     }
-    state.register_expr_planner(Arc::new(Coercion))?;
-    state.register_function_rewrite(Arc::new(Coercion))
+    state.register_expr_planner(Arc::new(ExactOperators))
 }

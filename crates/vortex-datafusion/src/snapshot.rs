@@ -1,11 +1,12 @@
 //! The files of a table at one time, and what is known of them.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use datafusion::arrow::array::ArrayRef;
 use datafusion::arrow::datatypes::{Field, Schema};
 use datafusion::common::stats::Precision;
 use datafusion::common::{ColumnStatistics, ScalarValue, Statistics};
+use parking_lot::Mutex;
 use vortex_array_core::{Error, Result};
 use vortex_dataset::{Dataset, DatasetOptions, Location};
 use vortex_file::ReadOptions;
@@ -66,8 +67,8 @@ fn converted(known: &vortex_dataset::ColumnStatistics, field: &Field) -> ColumnS
 /// Where a table gets its files.
 #[derive(Debug)]
 pub(crate) struct Files {
-    /// What to list again once rows have been inserted.
-    location: Option<Location>,
+    /// What to list again after a change.
+    location: Location,
     state: Mutex<State>,
 }
 
@@ -79,22 +80,21 @@ enum State {
 }
 
 impl Files {
-    pub(crate) fn new(location: Option<Location>, dataset: Option<Dataset>) -> Self {
+    pub(crate) fn new(location: Location, dataset: Option<Dataset>) -> Self {
         let state = dataset.map_or(State::Empty, |it| State::Listed(Snapshot::new(it).into()));
         Self { location, state: state.into() }
     }
 
-    /// Lists a location. Its files decode on the caller's thread, since DataFusion has a task for
-    /// each partition.
-    pub(crate) fn list(location: Location) -> Result<Dataset> {
-        DatasetOptions::new().with_read_options(ReadOptions::new().with_threads(1)).open([location])
+    /// Files decode on the caller's thread, since DataFusion has a task for each partition.
+    pub(crate) fn options() -> DatasetOptions {
+        DatasetOptions::new().with_read_options(ReadOptions::new().with_threads(1))
     }
 
-    /// The files as of the last insert, unless there are none yet.
+    /// The files as of the last change, unless there are none yet.
     pub(crate) fn snapshot(&self) -> Result<Option<Arc<Snapshot>>> {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        if let (State::Stale, Some(location)) = (&*state, &self.location) {
-            let dataset = Self::list(location.clone())?;
+        let mut state = self.state.lock();
+        if matches!(*state, State::Stale) {
+            let dataset = Self::options().open([self.location.clone()])?;
             dataset.schema()?;
             *state = State::Listed(Snapshot::new(dataset).into());
         }
@@ -105,6 +105,6 @@ impl Files {
     }
 
     pub(crate) fn mark_stale(&self) {
-        *self.state.lock().unwrap_or_else(PoisonError::into_inner) = State::Stale;
+        *self.state.lock() = State::Stale;
     }
 }

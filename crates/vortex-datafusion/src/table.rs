@@ -16,28 +16,30 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::filter::FilterExecBuilder;
 use vortex_array_core::ensure;
-use vortex_dataset::{Dataset, Found, Location};
+use vortex_dataset::{AsOf, Dataset, DatasetOptions, DatasetWriter, Found, Location};
 use vortex_file::{Predicate, WriteOptions};
 
 use crate::blocking::unblock;
+use crate::delete::Delete;
 use crate::filter::Pushed;
-use crate::insert::Inserter;
+use crate::insert::{Insert, Target};
 use crate::scan::VortexScan;
 use crate::snapshot::Files;
 
 /// Vortex files as a table, on disk or in an object store.
 ///
-/// It has the files that were there when it was opened, and lists them again after each insert.
+/// It has the files or the version that it found when it was opened, and looks again after each
+/// change that it makes.
 #[derive(Debug)]
 pub struct VortexTable {
     schema: SchemaRef,
     files: Arc<Files>,
-    /// Only a folder has one.
-    inserter: Option<Inserter>,
+    /// Only a folder and the newest version of a table take changes.
+    target: Option<Target>,
 }
 
 impl VortexTable {
-    /// Opens a file, a folder or a glob, and reads the tail of each file for the schema.
+    /// Opens a file, a folder, a glob, or the newest version of a table with a log.
     ///
     /// # Errors
     ///
@@ -45,78 +47,69 @@ impl VortexTable {
     pub async fn open(location: impl Into<Location>) -> Result<Self> {
         let location = location.into();
         unblock(move || {
-            let dataset = Files::list(location.clone())?;
-            let schema = dataset.schema()?;
+            let dataset = Files::options().open([location.clone()])?;
             let is_file = dataset.files().any(|file| *file.location() == location);
-            if is_file || !matches!(location.find(), Ok(Found::Folder)) {
-                return Ok(Self::read_only(schema, dataset));
-            }
-            let partition_by = dataset.partition_columns().map(String::from).collect();
-            Ok(Self::of_folder(location, schema, partition_by, Some(dataset)))
+            let target = match dataset.table() {
+                // A change has all threads, as DataFusion waits for it.
+                Some(table) => {
+                    Some(Target::Table(table.with_options(DatasetOptions::new()).into()))
+                }
+                None if is_file || !matches!(location.find(), Ok(Found::Folder)) => None,
+                None => Some(folder(location.clone(), dataset.partition_columns())),
+            };
+            let schema = dataset.schema()?;
+            Ok(Self { schema, files: Files::new(location, Some(dataset)).into(), target })
         })
         .await
     }
 
-    /// A table that only reads a dataset. DataFusion has a task for each partition, so the dataset
-    /// is best opened with [`ReadOptions::with_threads(1)`](vortex_file::ReadOptions::with_threads).
+    /// Opens an earlier version of a table with a log, which can only be read.
     ///
     /// # Errors
     ///
-    /// As [`Dataset::schema`].
-    pub async fn from_dataset(dataset: Dataset) -> Result<Self> {
-        unblock(move || Ok(Self::read_only(dataset.schema()?, dataset))).await
+    /// If it is no such table, or the version does not exist or has been vacuumed.
+    pub async fn open_as_of(location: impl Into<Location>, as_of: AsOf) -> Result<Self> {
+        let location = location.into();
+        unblock(move || {
+            let dataset = Files::options().with_as_of(as_of).open([location.clone()])?;
+            let schema = dataset.schema()?;
+            Ok(Self { schema, files: Files::new(location, Some(dataset)).into(), target: None })
+        })
+        .await
     }
 
-    /// An empty table, to be filled by `INSERT INTO`. Nothing is written before that.
+    /// An empty folder, to be filled by `INSERT INTO`. Nothing is written before that.
     ///
     /// # Errors
     ///
     /// If the folder holds Vortex files already, or the schema cannot be written in these partitions.
     pub async fn create(
-        folder: impl Into<Location>,
+        location: impl Into<Location>,
         schema: SchemaRef,
         partition_by: impl IntoIterator<Item: Into<String>>,
     ) -> Result<Self> {
-        let folder = folder.into();
-        let partition_by = partition_by.into_iter().map(Into::into).collect();
-        let table = Self::of_folder(folder.clone(), schema, partition_by, None);
-        table.inserter.as_ref().map(Inserter::writer).transpose()?;
-        unblock(move || check_is_unused(&folder).map_err(|error| error.context(&folder))).await?;
-        Ok(table)
+        let location = location.into();
+        let partition_by: Vec<_> = partition_by.into_iter().map(Into::into).collect();
+        unblock(move || {
+            DatasetWriter::new(location.clone(), schema.clone(), &partition_by, WriteOptions::new)?;
+            check_is_unused(&location).map_err(|error| error.context(&location))?;
+            let target = Some(folder(location.clone(), partition_by));
+            Ok(Self { schema, files: Files::new(location, None).into(), target })
+        })
+        .await
     }
 
-    /// How `INSERT INTO` writes. `options` is called for each file.
+    /// How `INSERT INTO` writes to a folder. `options` is called for each file. Unless it names an
+    /// edition, the folder keeps its own. A table with a log has its settings there.
     #[must_use]
     pub fn with_write_options(
         mut self,
         options: impl Fn() -> WriteOptions + Send + Sync + 'static,
     ) -> Self {
-        if let Some(inserter) = &mut self.inserter {
-            inserter.options = Arc::new(options);
+        if let Some(Target::Folder { options: own, .. }) = &mut self.target {
+            *own = Arc::new(options);
         }
         self
-    }
-
-    fn read_only(schema: SchemaRef, dataset: Dataset) -> Self {
-        Self { schema, files: Files::new(None, Some(dataset)).into(), inserter: None }
-    }
-
-    fn of_folder(
-        folder: Location,
-        schema: SchemaRef,
-        partition_by: Vec<String>,
-        dataset: Option<Dataset>,
-    ) -> Self {
-        let files = Arc::new(Files::new(Some(folder.clone()), dataset));
-        let options = Arc::new(WriteOptions::new);
-        let inserter = Inserter {
-            folder,
-            schema: schema.clone(),
-            partition_by,
-            options,
-            files: files.clone(),
-        };
-        Self { schema, files, inserter: Some(inserter) }
     }
 
     async fn plan(
@@ -137,6 +130,11 @@ impl VortexTable {
         })
         .await
     }
+}
+
+fn folder(location: Location, keys: impl IntoIterator<Item: Into<String>>) -> Target {
+    let partition_by = keys.into_iter().map(Into::into).collect();
+    Target::Folder { location, partition_by, options: Arc::new(WriteOptions::new) }
 }
 
 fn check_is_unused(folder: &Location) -> vortex_array_core::Result<()> {
@@ -212,12 +210,30 @@ impl TableProvider for VortexTable {
         input: Arc<dyn ExecutionPlan>,
         operation: InsertOp,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        let Some(inserter) = self.inserter.clone() else {
-            return plan_err!("rows can be inserted only into a table that is a folder");
+        let Some(target) = self.target.clone() else {
+            return plan_err!(
+                "rows can be inserted only into a folder, or a table's newest version"
+            );
         };
         if operation != InsertOp::Append {
             return not_impl_err!("{operation}: rows can only be added to a Vortex table");
         }
-        Ok(Arc::new(DataSinkExec::new(input, Arc::new(inserter), None)))
+        let insert = Insert { target, schema: self.schema(), files: self.files.clone() };
+        Ok(Arc::new(DataSinkExec::new(input, Arc::new(insert), None)))
+    }
+
+    async fn delete_from(
+        &self,
+        _: &dyn Session,
+        filters: Vec<Expr>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let Some(Target::Table(table)) = self.target.clone() else {
+            return plan_err!(
+                "rows can be deleted only from the newest version of a table, which `vxc append` makes"
+            );
+        };
+        let delete = Delete::new(table, &filters, self.schema(), self.files.clone())?;
+        let no_rows = Arc::new(EmptyExec::new(self.schema()));
+        Ok(Arc::new(DataSinkExec::new(no_rows, Arc::new(delete), None)))
     }
 }

@@ -1,4 +1,4 @@
-//! The dataset's exact totals behind DataFusion's accumulators.
+//! Exact totals behind DataFusion's accumulators.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -10,9 +10,8 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::error::Result;
 use datafusion::logical_expr::{Accumulator, EmitTo, GroupsAccumulator};
-use vortex_dataset::{GroupSums, Total};
+use vortex_totals::{GroupSums, ResultType, Total};
 
-use super::outcome::Outcome;
 use crate::blocking::external;
 
 /// A partial total is wider than any result, so only the final one can overflow.
@@ -36,13 +35,13 @@ fn from_state(state: &ArrayRef) -> impl Iterator<Item = Total> {
 /// One total, of a whole input or of a window.
 #[derive(Debug)]
 pub(super) struct Single {
-    outcome: Outcome,
+    result: ResultType,
     total: Total,
 }
 
 impl Single {
-    pub(super) fn new(outcome: Outcome) -> Self {
-        Self { outcome, total: Total::default() }
+    pub(super) fn new(result: ResultType) -> Self {
+        Self { result, total: Total::default() }
     }
 }
 
@@ -71,7 +70,7 @@ impl Accumulator for Single {
     }
 
     fn evaluate(&mut self) -> Result<ScalarValue> {
-        ScalarValue::try_from_array(&self.outcome.array(&[self.total])?, 0)
+        ScalarValue::try_from_array(&self.result.array(&[self.total]).map_err(external)?, 0)
     }
 
     fn size(&self) -> usize {
@@ -89,8 +88,8 @@ pub(super) struct Distinct {
 }
 
 impl Distinct {
-    pub(super) fn new(outcome: Outcome, input: DataType) -> Self {
-        Self { input, single: Single::new(outcome), copies: HashMap::new() }
+    pub(super) fn new(result: ResultType, input: DataType) -> Self {
+        Self { input, single: Single::new(result), copies: HashMap::new() }
     }
 }
 
@@ -148,13 +147,13 @@ impl Accumulator for Distinct {
 
 /// A total for each group.
 pub(super) struct Grouped {
-    outcome: Outcome,
+    result: ResultType,
     sums: GroupSums,
 }
 
 impl Grouped {
-    pub(super) fn new(outcome: Outcome) -> Self {
-        Self { outcome, sums: GroupSums::new() }
+    pub(super) fn new(result: ResultType) -> Self {
+        Self { result, sums: GroupSums::new() }
     }
 
     fn take(&mut self, groups: EmitTo) -> Vec<Total> {
@@ -186,7 +185,7 @@ impl GroupsAccumulator for Grouped {
         values: &[ArrayRef],
         filter: Option<&BooleanArray>,
     ) -> Result<Vec<ArrayRef>> {
-        let (mut each_row, rows) = (Self::new(self.outcome.clone()), values[0].len());
+        let (mut each_row, rows) = (Self::new(self.result), values[0].len());
         each_row.update_batch(values, &Vec::from_iter(0..rows), filter, rows)?;
         each_row.state(EmitTo::All)
     }
@@ -206,7 +205,7 @@ impl GroupsAccumulator for Grouped {
 
     fn evaluate(&mut self, groups: EmitTo) -> Result<ArrayRef> {
         let totals = self.take(groups);
-        self.outcome.array(&totals)
+        self.result.array(&totals).map_err(external)
     }
 
     fn size(&self) -> usize {

@@ -1,12 +1,10 @@
 //! `sum` and `avg` that never wrap.
 
 mod accumulators;
-mod outcome;
 
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field, FieldRef};
-use datafusion::common::plan_err;
 use datafusion::error::Result;
 use datafusion::functions_aggregate::average::avg_udaf;
 use datafusion::functions_aggregate::sum::sum_udaf;
@@ -17,47 +15,51 @@ use datafusion::logical_expr::{
     Signature, TypeSignature,
 };
 use vortex_arrow::UInt256;
+use vortex_totals::{Measure, ResultType};
 
 use self::accumulators::{Distinct, Grouped, STATE, Single};
-use self::outcome::{Kind, Outcome};
 
 /// Takes the name of a built-in aggregate, and leaves it the types that have no exact total.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ExactAggregate {
-    kind: Kind,
+    measure: Measure,
     built_in: Arc<AggregateUDF>,
     signature: Signature,
 }
 
 impl ExactAggregate {
     pub(crate) fn sum() -> Self {
-        Self::new(Kind::Sum, sum_udaf())
+        Self::new(Measure::Sum, sum_udaf())
     }
 
     pub(crate) fn avg() -> Self {
-        Self::new(Kind::Mean, avg_udaf())
+        Self::new(Measure::Mean, avg_udaf())
     }
 
-    fn new(kind: Kind, built_in: Arc<AggregateUDF>) -> Self {
+    fn new(measure: Measure, built_in: Arc<AggregateUDF>) -> Self {
         let Signature { type_signature, volatility, .. } = built_in.signature().clone();
         let mut choices = match type_signature {
             TypeSignature::OneOf(choices) => choices,
             only => vec![only],
         };
-        choices.push(TypeSignature::Exact(vec![UInt256::STORAGE]));
-        Self { kind, built_in, signature: Signature::one_of(choices, volatility) }
+        // The built-in signature would make floats of the integers of a mean.
+        let signed = [DataType::Int8, DataType::Int16, DataType::Int32, DataType::Int64];
+        let unsigned = [DataType::UInt8, DataType::UInt16, DataType::UInt32, DataType::UInt64];
+        let exact = signed.into_iter().chain(unsigned).chain([UInt256::STORAGE]);
+        choices.splice(..0, exact.map(|data_type| TypeSignature::Exact(vec![data_type])));
+        Self { measure, built_in, signature: Signature::one_of(choices, volatility) }
     }
 
-    fn outcome(&self, arguments: &[FieldRef]) -> Option<Outcome> {
-        Outcome::new(self.kind, arguments.first()?.data_type())
+    fn result_type(&self, arguments: &[FieldRef]) -> Option<ResultType> {
+        ResultType::declared(self.measure, arguments.first()?.data_type())
     }
 
     fn exact_accumulator(&self, arguments: &AccumulatorArgs) -> Option<Box<dyn Accumulator>> {
-        let outcome = self.outcome(arguments.expr_fields)?;
+        let result = self.result_type(arguments.expr_fields)?;
         Some(if arguments.is_distinct {
-            Box::new(Distinct::new(outcome, arguments.expr_fields[0].data_type().clone()))
+            Box::new(Distinct::new(result, arguments.expr_fields[0].data_type().clone()))
         } else {
-            Box::new(Single::new(outcome))
+            Box::new(Single::new(result))
         })
     }
 }
@@ -80,30 +82,21 @@ impl AggregateUDFImpl for ExactAggregate {
     }
 
     fn return_type(&self, arguments: &[DataType]) -> Result<DataType> {
-        match Outcome::new(self.kind, &arguments[0]) {
-            Some(outcome) => Ok(outcome.data_type),
+        match ResultType::declared(self.measure, &arguments[0]) {
+            Some(result) => Ok(result.field("").data_type().clone()),
             None => self.built_in.return_type(arguments),
         }
     }
 
     fn return_field(&self, arguments: &[FieldRef]) -> Result<FieldRef> {
-        let Some(outcome) = self.outcome(arguments) else {
-            return self.built_in.return_field(arguments);
-        };
-        if *arguments[0].data_type() == UInt256::STORAGE && !UInt256::marks(&arguments[0]) {
-            let name = self.name();
-            return plan_err!(
-                "{name} takes numbers, not bytes; if they are one, write {name}(uint256(...))"
-            );
+        match self.result_type(arguments) {
+            Some(result) => Ok(result.field(self.name()).into()),
+            None => self.built_in.return_field(arguments),
         }
-        Ok(Arc::new(match outcome.data_type {
-            UInt256::STORAGE => UInt256::field(self.name(), true),
-            other => Field::new(self.name(), other, true),
-        }))
     }
 
     fn state_fields(&self, arguments: StateFieldsArgs) -> Result<Vec<FieldRef>> {
-        if self.outcome(arguments.input_fields).is_none() {
+        if self.result_type(arguments.input_fields).is_none() {
             return self.built_in.state_fields(arguments);
         }
         let input = arguments.input_fields[0].data_type().clone();
@@ -124,7 +117,7 @@ impl AggregateUDFImpl for ExactAggregate {
     }
 
     fn groups_accumulator_supported(&self, arguments: AccumulatorArgs) -> bool {
-        match self.outcome(arguments.expr_fields) {
+        match self.result_type(arguments.expr_fields) {
             Some(_) => !arguments.is_distinct,
             None => self.built_in.groups_accumulator_supported(arguments),
         }
@@ -134,8 +127,8 @@ impl AggregateUDFImpl for ExactAggregate {
         &self,
         arguments: AccumulatorArgs,
     ) -> Result<Box<dyn GroupsAccumulator>> {
-        match self.outcome(arguments.expr_fields) {
-            Some(outcome) => Ok(Box::new(Grouped::new(outcome))),
+        match self.result_type(arguments.expr_fields) {
+            Some(result) => Ok(Box::new(Grouped::new(result))),
             None => self.built_in.create_groups_accumulator(arguments),
         }
     }

@@ -116,7 +116,7 @@ async fn a_total_takes_a_wider_type() {
 async fn integers_do_not_wrap_and_floats_are_left_alone() {
     let context = session();
     let query = "select sum(a), avg(a), sum(f) from (values (1::int, 1::double), (2, 2)) t(a, f)";
-    assert_eq!(rows(&context, query).await, ["3,1.5,3.0"]);
+    assert_eq!(rows(&context, query).await, ["3,1.5000,3.0"]);
     let query = format!("select sum(a) from (values ({}), (1)) t(a)", i64::MAX);
     assert!(failure(&context, &query).await.contains("9223372036854775808 does not fit"));
 }

@@ -1,9 +1,16 @@
 //! Constants beside columns of each kind of number.
 
+use datafusion::arrow::array::AsArray;
+use datafusion::arrow::datatypes::Int64Type;
+use datafusion::error::Result;
 use datafusion::prelude::SessionContext;
+use datafusion::sql::parser::Statement;
+use itertools::iproduct;
 use num_bigint::BigInt;
 use tempfile::TempDir;
 use vortex_arrow::UInt256;
+use vortex_datafusion::keep_constants;
+use vortex_dataset::Dataset;
 
 use crate::{batches, failure, register, rows, session, write};
 
@@ -79,6 +86,7 @@ async fn uint256_is_a_number() {
     }
     assert_count(&context, &format!("v = '{most}'"), 1).await;
     assert_count(&context, "v > id", 3).await;
+    assert_count(&context, "v > -1", 3).await;
 
     let query = "select to_decimal(sum(v)), avg(v) from t where id < 4 having sum(v) > 260";
     assert_eq!(rows(&context, query).await, ["261,130.5000"]);
@@ -86,8 +94,91 @@ async fn uint256_is_a_number() {
     assert!(kept[0].schema().fields().iter().all(|field| UInt256::marks(field)));
 
     assert!(failure(&context, "select sum(v) from t").await.contains("does not fit in uint256"));
-    assert!(failure(&context, "select v > -1 from t").await.contains("-1"));
     let hash =
         "select sum(arrow_cast(arrow_cast(repeat('a', 32), 'Binary'), 'FixedSizeBinary(32)'))";
     assert!(failure(&context, hash).await.contains("not bytes"));
+}
+
+/// For how many rows a condition holds where it is pushed down, and where DataFusion evaluates it.
+async fn counts_as_written(context: &SessionContext, condition: &str) -> Result<[u64; 2]> {
+    let query = format!(
+        "select (select count(*) from t where {condition}), count(case when {condition} then 1 end) from t"
+    );
+    let state = context.state();
+    let mut statement =
+        state.sql_to_statement(&query, &state.config_options().sql_parser.dialect)?;
+    if let Statement::Statement(statement) = &mut statement {
+        keep_constants(statement);
+    }
+    let plan = state.statement_to_plan(statement).await?;
+    let counts = context.execute_logical_plan(plan).await?.collect().await?;
+    Ok([0, 1].map(|column| counts[0].column(column).as_primitive::<Int64Type>().value(0) as u64))
+}
+
+#[tokio::test]
+async fn every_constant_means_what_it_does_in_a_predicate() {
+    let most = (BigInt::from(2).pow(256) - 1_u32).to_string();
+    let columns = [
+        ("i", "cast(n as tinyint)"),
+        ("d", "cast(n as decimal(18,2))"),
+        ("w", "cast(n as decimal(76,0))"),
+        ("u", "uint256(n)"),
+        ("f", "case n when 3 then -cast('NaN' as real) else cast(n * 0.1 as real) end"),
+        ("s", "case n when 1 then '0xab' when 2 then '0xAB' else '2' end"),
+        ("b", "case n when 1 then x'ab' else x'02' end"),
+        ("flag", "n = 2"),
+        ("day", "date '2024-01-01' + n"),
+        ("at", "arrow_cast(1704060000 + n * 3600, 'Timestamp(Second, Some(\"Europe/Berlin\"))')"),
+    ];
+    let constants = [
+        "2",
+        "-1",
+        "0.1",
+        "2.004",
+        "300",
+        "1e-50",
+        "1e80",
+        &most,
+        "'2'",
+        "'1.995'",
+        "'NaN'",
+        "0xab",
+        "0x2",
+        "'0xab'",
+        "'yes'",
+        "'2024-01-02'",
+        "'2024-01-01 00:00:00.5'",
+        "date '2024-01-01'",
+        "timestamp '9999-12-31 00:00:00'",
+    ];
+    let selected =
+        columns.map(|(name, value)| format!("case when n > 0 then {value} end as {name}"));
+    let query = format!("select {} from (select value as n from range(4))", selected.join(", "));
+    let (context, folder) = stored(&query).await;
+    let dataset = Dataset::open(folder.path()).unwrap();
+    let mut wrong = Vec::new();
+    let forms = ["C = V", "V < C", "C not in (V, V)", "not C between V and V"].iter().cycle();
+    for (((column, _), constant), form) in iproduct!(columns, constants).zip(forms) {
+        for form in ["C >= V", form] {
+            let condition = form.replace('C', column).replace('V', constant);
+            let expected = dataset.scan().with_predicate(condition.parse().unwrap()).count();
+            match (counts_as_written(&context, &condition).await, expected) {
+                (Ok(found), Ok(expected)) if found == [expected; 2] => {}
+                (Err(_), Err(_)) => {}
+                (found, expected) => {
+                    wrong.push(format!("{condition}: {found:?}, not {expected:?}"))
+                }
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[tokio::test]
+async fn hex_constants_find_text_and_bytes() {
+    let (context, _folder) = stored("select '0xaB' as s, x'ab' as b, 2.00 as x").await;
+    for condition in ["s = 0xaB", "s in (0xaB, 0x01)", "b = '0xab'", "x > '1.995'", "x <> '2.004'"]
+    {
+        assert_count(&context, condition, 1).await;
+    }
 }

@@ -1,7 +1,10 @@
 //! Queries, in one test program, since linking DataFusion is slow.
 
 mod aggregates;
+mod changes;
 mod constants;
+mod dynamic;
+mod numbers;
 mod pushdown;
 mod tables;
 mod tpch;
@@ -9,11 +12,12 @@ mod tpch;
 use std::path::Path;
 use std::sync::Arc;
 
-use datafusion::arrow::array::RecordBatch;
-use datafusion::arrow::util::display::{ArrayFormatter, FormatOptions};
+use datafusion::arrow::array::{ArrayRef, RecordBatch};
+use datafusion::arrow::datatypes::FieldRef;
 use datafusion::error::Result;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use itertools::Itertools;
+use vortex_arrow::text::format_value;
 use vortex_datafusion::VortexTable;
 use vortex_file::WriteOptions;
 
@@ -40,18 +44,23 @@ async fn batches(context: &SessionContext, query: &str) -> Result<Vec<RecordBatc
 }
 
 /// Each row, with commas between its values.
-async fn rows(context: &SessionContext, query: &str) -> Vec<String> {
-    let batches = batches(context, query).await.unwrap_or_else(|error| panic!("{query}: {error}"));
-    let (options, mut rows) = (FormatOptions::new().with_null("null"), Vec::new());
-    for batch in batches {
-        let columns =
-            batch.columns().iter().map(|it| ArrayFormatter::try_new(it, &options).unwrap());
-        let columns = columns.collect_vec();
+async fn try_rows(context: &SessionContext, query: &str) -> Result<Vec<String>> {
+    let mut rows = Vec::new();
+    for batch in batches(context, query).await? {
+        let cell = |row, (values, field): (&ArrayRef, &FieldRef)| match values.logical_nulls() {
+            Some(nulls) if nulls.is_null(row) => "null".to_owned(),
+            _ => format_value(values, field, row).unwrap(),
+        };
+        let columns = batch.columns().iter().zip(batch.schema_ref().fields());
         rows.extend(
-            (0..batch.num_rows()).map(|row| columns.iter().map(|it| it.value(row)).join(",")),
+            (0..batch.num_rows()).map(|row| columns.clone().map(|it| cell(row, it)).join(",")),
         );
     }
-    rows
+    Ok(rows)
+}
+
+async fn rows(context: &SessionContext, query: &str) -> Vec<String> {
+    try_rows(context, query).await.unwrap_or_else(|error| panic!("{query}: {error}"))
 }
 
 async fn failure(context: &SessionContext, query: &str) -> String {

@@ -122,14 +122,14 @@ async fn a_comparison_of_each_type_is_left_to_the_scan() {
         let plan =
             plan(&context, &format!("select id from vortex where {name} = {}", constants[0])).await;
         assert!(plan.contains("predicate="), "{plan}");
-        assert_eq!(plan.contains("FilterExec"), name == "f", "{plan}");
+        assert!(!plan.contains("FilterExec"), "{plan}");
     }
 }
 
 #[tokio::test]
 async fn a_limit_is_pushed_down_and_holds_over_all_files() {
     let (context, _folder) = tables().await;
-    for (filter, is_pushed) in [("true", true), ("flag", true), ("f < 0.5", false)] {
+    for (filter, is_pushed) in [("true", true), ("flag", true), ("id % 2 = 0", false)] {
         let query = format!("select id from vortex where {filter} limit 7 offset 3");
         assert_eq!(rows(&context, &query).await.len(), 7);
         assert_eq!(plan(&context, &query).await.contains("limit=10"), is_pushed, "{filter}");

@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType, Field, Schema};
 use datafusion::prelude::SessionContext;
+use vortex_array_core::edition::VXC_2026_12_1;
 use vortex_datafusion::VortexTable;
-use vortex_dataset::{Entry, Location};
+use vortex_dataset::{Dataset, Entry, Location};
+use vortex_file::{ReadOptions, WriteOptions};
 
 use crate::{failure, plan, register, rows, session};
 
@@ -29,7 +31,9 @@ async fn ledger(folder: &Path) -> SessionContext {
 }
 
 fn files(folder: &Path) -> Vec<Entry> {
-    Location::from(folder).list(|_| true).unwrap()
+    let mut files = Location::from(folder).list(|_| true).unwrap();
+    files.retain(|file| Dataset::is_vortex(file.relative_path()));
+    files
 }
 
 /// Spoils the first segment of a file, and leaves its tail.
@@ -80,6 +84,22 @@ async fn inserts_add_rows_that_other_sessions_find() {
 }
 
 #[tokio::test]
+async fn an_insert_keeps_the_edition_of_its_folder() {
+    let (context, folder) = (session(), tempfile::tempdir().unwrap());
+    let schema = Schema::new(vec![Field::new("id", DataType::Int64, false)]);
+    let table = VortexTable::create(folder.path(), schema.into(), [""; 0]).await.unwrap();
+    let table = table.with_write_options(|| WriteOptions::new().with_edition(&VXC_2026_12_1));
+    context.register_table("first", Arc::new(table)).unwrap();
+    rows(&context, "insert into first values (1)").await;
+    register(&context, "again", folder.path()).await;
+    rows(&context, "insert into again values (2)").await;
+    let edition =
+        |file: &Entry| file.location().open(&ReadOptions::new()).unwrap().edition().unwrap();
+    let editions: Vec<_> = files(folder.path()).iter().map(edition).collect();
+    assert_eq!(editions, [Some(&VXC_2026_12_1); 2]);
+}
+
+#[tokio::test]
 async fn a_failed_insert_adds_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let context = ledger(folder.path()).await;
@@ -95,7 +115,7 @@ async fn a_failed_insert_adds_nothing() {
             .contains("only be added")
     );
 
-    assert_eq!(files(folder.path()).len(), 3 + 1);
+    assert_eq!(files(folder.path()).len(), 3);
     assert_eq!(rows(&context, "select count(*) from ledger").await, ["300"]);
 }
 

@@ -1,24 +1,33 @@
 //! `vxc sql`
 
 #[cfg(feature = "sql")]
+mod foreign;
+#[cfg(feature = "sql")]
 mod session;
+#[cfg(feature = "sql")]
+mod tables;
 
 use anyhow::Result;
 use clap::Args;
 
 use super::printing::Printing;
-use crate::flags::Threads;
+use crate::flags::{Threads, Version};
 
 #[derive(Args)]
 #[command(after_help = "\
-A path, a folder, a glob or a URL in quotes is a table. The dialect is DataFusion's, but constants \
-such as 0.1 are decimals, and sum and avg never wrap.
+A file of any format, a folder, a glob, a table or a URL in quotes is a table. Flags for reading it \
+follow in brackets, as in 'a.csv'('--date-order dmy'). The dialect is DataFusion's, but arithmetic \
+is exact or an error, and units(value, places) is value / 10^places.
 
-Example:
-  vxc sql \"select account, sum(amount) from 'lake/' group by 1\"")]
+Examples:
+  vxc sql \"select account, sum(amount) from 'lake/' group by 1\"
+  vxc sql \"select symbol, units(value, decimals) from 'lake/' join 'tokens.csv' using (token)\"
+  vxc sql \"copy (select * from 'lake/' where amount < 0) to 'debits.parquet'\"")]
 pub(crate) struct Sql {
     /// One SQL statement
     query: String,
+    #[command(flatten)]
+    version: Version,
     #[command(flatten)]
     threads: Threads,
     #[command(flatten)]
@@ -28,10 +37,10 @@ pub(crate) struct Sql {
 impl Sql {
     #[cfg(feature = "sql")]
     pub(super) fn run(self) -> Result<()> {
-        let (schema, batches) = session::run(&self.query, self.threads.count())?;
-        let batches = batches.map(|batch| batch.map_err(vortex_array_core::Error::invalid));
-        let source = vortex_convert::Source::new(schema, None, batches);
-        self.printing.print(&self.threads.converter(false), source)
+        let converter = self.threads.converter(false);
+        let session =
+            session::Session::new(converter.clone(), self.threads.count(), self.version.as_of)?;
+        session.run(&self.query)?.map_or(Ok(()), |result| self.printing.print(&converter, result))
     }
 
     #[cfg(not(feature = "sql"))]
