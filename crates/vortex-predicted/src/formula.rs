@@ -56,6 +56,18 @@ impl Formula {
         self.terms.iter().chain(&self.alternatives)
     }
 
+    /// If steps follow from steps, values follow from values. The steps are then left to the
+    /// encoding of the residuals, which unlike a running formula can give one row by itself.
+    pub(crate) fn without_steps(self) -> Self {
+        let is_step = |term: &Term| term.form == Form::Step && term.is_multiple();
+        let is_of_steps = self.running && self.keys.is_empty() && self.alternatives.is_empty();
+        if !(is_of_steps && self.terms.iter().all(is_step)) {
+            return self;
+        }
+        let terms = self.terms.iter().map(|&term| Term { form: Form::Value, ..term }).collect();
+        Self { running: false, terms, ..self }
+    }
+
     /// Those of the residuals, which carry the nulls, and of the choices if there are alternatives.
     pub(crate) fn child_dtypes(&self, dtype: &DType) -> Vec<DType> {
         let residuals = match self.width {
@@ -226,12 +238,18 @@ impl<W: Word> Operands<W> {
     }
 
     fn in_form(&self, values: &[W], form: Form) -> Vec<W> {
-        let numbers = values.iter().enumerate().map(|(row, &value)| match form {
-            Form::Value => value,
-            Form::Previous => self.previous(values, row),
-            Form::Step => value.wrapping_sub(self.previous(values, row)),
-        });
-        numbers.collect()
+        let mut numbers: Vec<W> = match &self.previous_rows {
+            _ if form == Form::Value => return values.to_vec(),
+            Some(_) => (0..values.len()).map(|row| self.previous(values, row)).collect(),
+            None => [&[W::ZERO], values].concat(),
+        };
+        numbers.truncate(values.len());
+        if form == Form::Step {
+            vectorized!(for (previous, value) in numbers.iter_mut().zip(values) {
+                *previous = value.wrapping_sub(*previous);
+            });
+        }
+        numbers
     }
 
     /// Turns steps back into values.

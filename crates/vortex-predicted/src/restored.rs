@@ -31,6 +31,8 @@ pub(crate) struct Inputs {
     sources: Sources,
     paths: usize,
     all_rows: OnceLock<Result<Plain>>,
+    /// The first rows that were taken, which each column that depends on this one asks for again.
+    taken: OnceLock<(Vec<usize>, Plain)>,
 }
 
 impl Restored {
@@ -42,7 +44,8 @@ impl Restored {
         sources: Sources,
     ) -> Result<Array> {
         let paths = sources.values().map(paths_below).fold(1, usize::saturating_add);
-        let inputs = Inputs { kind, sources, paths, all_rows: OnceLock::new() };
+        let inputs =
+            Inputs { kind, sources, paths, all_rows: OnceLock::new(), taken: OnceLock::new() };
         Array::new::<Self>(dtype, len, inputs, Slots::new().with_all(CHILD, children.to_vec()))
     }
 }
@@ -114,6 +117,9 @@ impl VTable for Restored {
 
     fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
         let inputs = array.data();
+        if let Some((_, rows)) = inputs.taken.get().filter(|(taken, _)| taken == indices) {
+            return Ok(rows.clone());
+        }
         let is_worth_it = inputs.all_rows.get().is_none()
             && inputs.paths <= MAX_PATHS
             && indices.len() <= array.len() / 32;
@@ -123,7 +129,9 @@ impl VTable for Restored {
         let rows = indices.iter().flat_map(|&row| row.saturating_sub(reach)..=row);
         let rows = rows.sorted_unstable().dedup().collect_vec();
         let places = indices.iter().map(|row| rows.partition_point(|other| other < row));
-        restore_only(array, &rows)?.into_array()?.take(&places.collect_vec())
+        let taken = restore_only(array, &rows)?.into_array()?.take(&places.collect_vec())?;
+        inputs.taken.get_or_init(|| (indices.to_vec(), taken.clone()));
+        Ok(taken)
     }
 
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {

@@ -37,24 +37,6 @@ pub enum Effort {
 }
 
 impl Effort {
-    /// The bytes that a column of `bytes` must save for the time that its readers spend on a relation.
-    fn price(self, relation: &Relation, bytes: usize, rows: usize) -> f64 {
-        const BITS_PER_SOURCE: f64 = 0.125;
-        /// For a relation that restores all rows to give one.
-        const BITS_FOR_ALL_ROWS: f64 = 0.125;
-        if self == Self::Compact {
-            return 0.01 * bytes as f64;
-        }
-        let bits = BITS_PER_SOURCE * relation.sources().len() as f64
-            + relation.0.reach().map_or(BITS_FOR_ALL_ROWS, |_| 0.0);
-        0.08 * bytes as f64 + bits * rows as f64 / 8.0
-    }
-
-    /// The share of its gain that a look-up may spend on storing its keys.
-    fn share_for_keys(self) -> f64 {
-        if self == Self::Fast { 0.25 } else { 0.04 }
-    }
-
     /// How many keys of one column, and how many pairs, are counted for each target.
     fn counted_keys(self) -> usize {
         if self == Self::Fast { 3 } else { 6 }
@@ -143,6 +125,8 @@ impl Search<'_> {
 
     /// For a target that takes `bits` a row by itself.
     fn lookups(&self, sample: &KeySample, target: usize, bits: f64) -> Result<Vec<Candidate>> {
+        /// Stored keys are also quicker to read than those in the order of first use.
+        const SHARE_FOR_KEYS: f64 = 0.02;
         let bits_per_value = sample.bits_per_value(target, bits);
         let candidate = |keys: Vec<usize>| {
             let count = counted::count(self.chunk, &keys, target, bits_per_value)?;
@@ -150,7 +134,7 @@ impl Search<'_> {
             let step_bits = |span_bits| (f64::from(span_bits) - count.keys.log2() + 1.0).max(1.0);
             let key_bits = sample.span_bits(&keys).map(step_bits);
             let key_bits = key_bits.map(|each| each * count.keys / self.chunk.rows() as f64);
-            let affordable = self.effort.share_for_keys() * (bits - count.bits);
+            let affordable = self.bits_for_all_rows() + SHARE_FOR_KEYS * (bits - count.bits);
             let key_bits = key_bits.filter(|&cost| self.may_store_keys && cost < affordable);
             let multipliers = key_bits.map(|_| vec![1; keys.len()]);
             let kind = Kind::Lookup(Lookup { keys, has_lists: false, multipliers });
@@ -180,6 +164,7 @@ impl Search<'_> {
             else {
                 continue;
             };
+            let formula = formula.without_steps();
             let new_share = keys.new_share(&formula.keys, self.chunk.rows())?;
             let left = new_share * of_values + (1.0 - new_share) * left;
             // The sample's bits are rougher than the compressor's, so they count only as a share.
@@ -200,13 +185,34 @@ impl Search<'_> {
                 found.push(self.candidate(target, Kind::Rate(rate), share_left * bits + table));
             }
         }
+        found.dedup_by(|later, earlier| later.relation == earlier.relation);
         Ok(found)
+    }
+
+    /// The bytes that a relation must save for the time that readers spend on it.
+    fn price(&self, relation: &Relation, target: usize) -> f64 {
+        let (share, bits_per_source) =
+            if self.effort == Effort::Fast { (0.08, 0.125) } else { (0.01, 0.0) };
+        let bits = bits_per_source * relation.sources().len() as f64
+            + relation.0.reach().map_or(self.bits_for_all_rows(), |_| 0.0);
+        share * self.sizes[target] as f64 + bits * self.chunk.rows() as f64 / 8.0
+    }
+
+    /// The price, for each row, of having to restore all rows to give one. A short chunk is soon
+    /// restored, and without stored keys few relations could do better.
+    fn bits_for_all_rows(&self) -> f64 {
+        const LONG_CHUNK: usize = 1 << 16;
+        match self.effort {
+            _ if !self.may_store_keys || self.chunk.rows() < LONG_CHUNK => 0.0,
+            Effort::Fast => 1.5,
+            Effort::Compact => 0.25,
+        }
     }
 
     /// A relation that is estimated to leave so many bits a row.
     fn candidate(&self, target: usize, kind: Kind, bits: f64) -> Candidate {
         let (relation, rows) = (Relation(kind), self.chunk.rows());
-        let price = self.effort.price(&relation, self.sizes[target], rows);
+        let price = self.price(&relation, target);
         Candidate {
             target,
             relation,

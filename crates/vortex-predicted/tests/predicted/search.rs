@@ -126,7 +126,7 @@ fn no_chain_is_longer_than_readers_accept() {
         let sources = found[column].iter().flat_map(|it| it.relation.sources());
         sources.map(|source| 1 + chain(found, source)).max().unwrap_or(0)
     }
-    assert!(found.iter().flatten().count() >= 7);
+    assert!(found.iter().flatten().count() > MAX_CHAIN, "{:?}", described(&found));
     assert!((0..found.len()).all(|column| chain(&found, column) <= MAX_CHAIN));
 }
 
