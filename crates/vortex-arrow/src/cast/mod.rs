@@ -44,9 +44,7 @@ use vortex_array_core::{Error, ErrorKind, Result, ensure};
 
 use crate::fields::{NEEDED_UNIT_KEY, map_leaf_fields, needed_type, value_type};
 use crate::text::Notation;
-pub use crate::text::ValueFormatter as Speller;
-pub use crate::type_name;
-use crate::{UInt256, in_column};
+use crate::{UInt256, in_column, type_name};
 
 /// Why a cast failed.
 #[derive(Debug, thiserror::Error)]

@@ -9,7 +9,7 @@ use arrow_schema::Field;
 use itertools::Itertools;
 use tempfile::TempDir;
 use vortex_array_core::Result;
-use vortex_dataset::cast::Speller;
+use vortex_arrow::text::ValueFormatter;
 use vortex_dataset::{Batches, Dataset, DatasetOptions, Location};
 use vortex_file::WriteOptions;
 
@@ -88,13 +88,7 @@ pub(crate) fn all_rows(dataset: &Dataset) -> String {
 }
 
 pub(crate) fn types(dataset: &Dataset) -> String {
-    dataset
-        .schema()
-        .unwrap()
-        .fields()
-        .iter()
-        .map(|field| vortex_dataset::cast::type_name(field))
-        .join(" ")
+    dataset.schema().unwrap().fields().iter().map(|field| vortex_arrow::type_name(field)).join(" ")
 }
 
 /// The header and the rows, with commas between their cells.
@@ -111,12 +105,12 @@ pub(crate) fn lines(batches: Batches) -> Vec<String> {
 }
 
 pub(crate) fn cells(values: &ArrayRef, field: &Field) -> Vec<String> {
-    let (nulls, speller) = (values.logical_nulls(), Speller::new(values, field));
-    let cell = |row| match &speller {
+    let (nulls, formatter) = (values.logical_nulls(), ValueFormatter::new(values, field));
+    let cell = |row| match &formatter {
         _ if nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => "null".to_owned(),
-        Ok(speller) if !field.data_type().is_nested() => {
+        Ok(formatter) if !field.data_type().is_nested() => {
             let mut text = String::new();
-            speller.push(row, &mut text).unwrap();
+            formatter.push(row, &mut text).unwrap();
             text
         }
         _ => array_value_to_string(values, row).unwrap(),
