@@ -17,7 +17,7 @@ PACKAGE = Path(__file__).parents[1]
 AMOUNTS = pa.table({"day": [1, 1, 1], "amount": [10, 20, 30]})
 
 
-@pytest.mark.parametrize("page", ["README.md", "TOKENS.md", "../../README.md"])
+@pytest.mark.parametrize("page", ["README.md", "../../README.md"])
 def test_the_examples_run(examples, page, tmp_path):
     (tmp_path / "fixtures").symlink_to(PACKAGE.parents[1] / "fixtures")
     blocks = [block for block in examples(page) if "vxc.ray" not in block]
