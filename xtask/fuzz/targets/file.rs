@@ -13,7 +13,7 @@ use vxc_fuzz::SESSION;
 const MAX_ROWS: u64 = 1 << 17;
 const MAX_BATCHES: usize = 8;
 const MAX_STEPS: usize = 32;
-const MAX_PREDICATES: usize = 4;
+const MAX_PREDICATES: usize = 8;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let bytes = Bytes::copy_from_slice(bytes);

@@ -4,6 +4,7 @@
 
 mod ledger;
 mod related;
+mod transfers;
 mod types;
 
 use vortex_array_core::Nullability::{NonNullable, Nullable};
@@ -13,6 +14,7 @@ use vortex_array_core::{
 
 pub(crate) use self::ledger::ledger;
 pub(crate) use self::related::related;
+pub(crate) use self::transfers::{TRANSFER_CHUNK_ROWS, transfers, valuations};
 pub(crate) use self::types::every_type;
 
 /// A name and its rows.

@@ -68,7 +68,11 @@ impl Offsets {
         let new = |count| Self((0..count + 1).map(|row| (row * length) as i32).collect());
         let is_shared = (SHARED_ROWS / 16..=SHARED_ROWS).contains(&count);
         Ok(match SHARED.get(length).filter(|_| is_shared) {
-            Some(shared) => shared.get_or_init(|| new(SHARED_ROWS)).slice(0..count),
+            Some(shared) => {
+                // Made before the cell is locked, as a `fork` meanwhile would leave it so.
+                let all = shared.get().cloned().unwrap_or_else(|| new(SHARED_ROWS));
+                shared.get_or_init(|| all).slice(0..count)
+            }
             None => new(count),
         })
     }
