@@ -14,8 +14,8 @@ pub(crate) fn transfers() -> Vec<Column> {
         |account: usize| format!("0x{:016x}{:016x}", noise(account), noise(!account >> 1));
     let desk = |row| draw(row, 2, 40);
     let columns = [
-        ("from", with_nulls(&text(LEN, |row| address(draw(row, 0, 400))))),
-        ("to", text(LEN, |row| address(draw(row, 1, 400)))),
+        ("from", with_nulls(&text(LEN, |row| address(draw(row, 0, 1000))))),
+        ("to", with_nulls(&text(LEN, |row| address(draw(row, 1, 1000))))),
         ("desk", text(LEN, |row| address(5000 + desk(row)))),
         ("trader", text(LEN, |row| address(6000 + desk(row) / 2))),
         ("limit", numbers(PType::U64, LEN, |row| noise(desk(row)))),

@@ -1,5 +1,7 @@
+use std::cmp::Reverse;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use vortex_array_core::edition::form;
 use vortex_array_core::{
     Array, BLOCK, DType, Distinct, Error, Interval, PType, Plain, Result, VTable, Validity, Word,
@@ -12,7 +14,8 @@ use crate::cascade::{NODE_BYTES, size};
 use crate::input::with_words;
 use crate::{Cascade, Input, Output, Scheme, SchemeId};
 
-/// Stores each distinct number or string once, and a code for each row.
+/// Stores each distinct number or string once, and a code for each row. If a few values have most
+/// rows, they get the codes that pack in few bits.
 #[derive(Clone, Copy, Debug)]
 pub struct DictScheme;
 
@@ -41,12 +44,20 @@ impl Scheme for DictScheme {
     }
 
     fn estimate(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<f64>> {
-        estimate(input, cascade, |_, _| f64::INFINITY)
+        estimate(input, cascade, |sample, count| patched_bits(sample, count, input.row_count()))
     }
 
     fn compress(&self, input: &Input, cascade: &Cascade<'_>) -> Result<Option<Array>> {
         let Some(distinct) = number(input)? else { return Ok(None) };
-        let (codes, first_rows) = compress_codes(input.rows(), vec![(distinct, 0.0)], cascade)?;
+        let (count, len) = (distinct.first_rows.len() as f64, input.row_count());
+        let mut orders = vec![(distinct.clone(), 0.0)];
+        if patched_bits(&distinct, count, len) < count.log2().ceil() {
+            let uses = uses(&distinct);
+            let order = (0..uses.len()).sorted_by_key(|&code| Reverse(uses[code]));
+            // Numbers that no longer ascend take about a byte more.
+            orders.push((renumbered(&distinct, order).into(), count));
+        }
+        let (codes, first_rows) = compress_codes(input.rows(), orders, cascade)?;
         Dict::array(codes, cascade.compress(values_at(input.rows(), &first_rows)?)?).map(Some)
     }
 }
@@ -80,6 +91,33 @@ pub(super) fn estimate(
         bits = bits.min(runs / sample.len() as f64 * (packed_bits + BITS_PER_RUN_END));
     }
     Ok(Some(values + input.bytes_at(bits) + 2.0 * NODE_BYTES))
+}
+
+/// The bits of a code if frequent values get short ones, and the rest are patches.
+fn patched_bits(distinct: &Distinct, value_count: f64, row_count: usize) -> f64 {
+    /// The position of a patch and the time to apply it, beside its code.
+    const BITS_PER_PATCH: f64 = 24.0;
+    // Packing pads to whole blocks, and patches are two more arrays.
+    if row_count < 4 * BLOCK {
+        return f64::INFINITY;
+    }
+    let mut uses = uses(distinct);
+    // A value that a sample has once is no more frequent than those that it lacks.
+    uses.retain(|&uses| uses > 1);
+    uses.sort_unstable_by_key(|&uses| Reverse(uses));
+    let (whole, rows) = (value_count.log2().ceil(), distinct.codes.len() as f64);
+    let bits = |width: u32| {
+        let covered: u32 = uses.iter().take(1 << width).sum();
+        f64::from(width) + (1.0 - f64::from(covered) / rows) * (whole + BITS_PER_PATCH)
+    };
+    (1..whole as u32).map(bits).fold(f64::INFINITY, f64::min)
+}
+
+/// How many rows have each value.
+fn uses(distinct: &Distinct) -> Vec<u32> {
+    let mut uses = vec![0; distinct.first_rows.len()];
+    distinct.codes.iter().for_each(|&code| uses[code as usize] += 1);
+    uses
 }
 
 /// The distinct rows, unless they are too many: numbers ascending, and strings as they appear.

@@ -59,3 +59,14 @@ fn addresses_in_repeating_order_are_no_larger_than_in_the_default_edition() {
         .map(|edition| compress(&rows, edition).nbytes());
     assert!(sizes.is_sorted_by(|older, newer| older >= newer), "{sizes:?}");
 }
+
+#[test]
+fn frequent_values_get_short_codes_in_the_default_edition() {
+    // Eight round lots, and one row in 25 with any of 2,000 odd ones.
+    let lot =
+        |bits: u64| if bits.is_multiple_of(25) { (bits >> 8) % 2000 } else { 100 << (bits >> 61) };
+    let rows = Plain::primitive((0..ROWS).map(noise).map(lot).collect());
+    let array = compress(&rows, &PREVIEW_2026_11_0);
+    assert!(8 * array.nbytes() < 5 * ROWS, "{array:?}");
+    assert_eq!(array.decode().unwrap(), rows);
+}

@@ -141,13 +141,13 @@ impl Table {
     fn new(weights: &[Weights]) -> Self {
         let scale = scale(weights);
         let mut entries = vec![0; weights.len() << scale];
-        let mut rest = &mut entries[..];
-        for (symbol, weight) in weights.iter().flat_map(|weights| (0..).zip(scaled(weights, scale)))
-        {
-            let own;
-            (own, rest) = rest.split_at_mut(weight as usize);
-            vectorized!(for (place, entry) in own.iter_mut().enumerate() {
-                *entry = weight << 20 | (place as u32) << 8 | symbol;
+        for (weights, entries) in weights.iter().zip(entries.chunks_mut(1 << scale)) {
+            let mut start = 0;
+            vectorized!(for (symbol, weight) in (0..).zip(scaled(weights, scale)) {
+                for (place, entry) in entries[start..][..weight as usize].iter_mut().enumerate() {
+                    *entry = weight << 20 | (place as u32) << 8 | symbol;
+                }
+                start += weight as usize;
             });
         }
         Self { entries, scale, last_context: weights.len() as u32 - 1 }
