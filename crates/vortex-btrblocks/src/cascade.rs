@@ -33,7 +33,27 @@ pub struct Cascade<'a> {
     /// The only schemes to consider for the dtypes that they cover.
     guide: Option<&'a Choices>,
     /// Where the schemes that win are noted.
-    winners: Option<&'a RefCell<Choices>>,
+    winners: Option<&'a RefCell<Winners>>,
+}
+
+/// The schemes that made some arrays, and the price of their decoding time in bytes.
+#[derive(Debug, Default)]
+struct Winners {
+    choices: Choices,
+    price: f64,
+}
+
+/// An array that counts toward its parent only once it is [kept](Cascade::keep).
+pub(crate) struct Attempt {
+    array: Array,
+    winners: Winners,
+}
+
+impl Attempt {
+    /// The bytes, and the price of all that has to be decoded.
+    pub(crate) fn cost(&self) -> f64 {
+        size(&self.array) + self.winners.price
+    }
 }
 
 impl<'a> Cascade<'a> {
@@ -56,9 +76,9 @@ impl<'a> Cascade<'a> {
         input: &Input,
         guide: Option<&Choices>,
     ) -> Result<(Array, Choices)> {
-        let winners = RefCell::default();
+        let winners = RefCell::<Winners>::default();
         let cascade = Cascade { guide, winners: Some(&winners), ..Cascade::new(compressor) };
-        Ok((cascade.compress_input(input)?, winners.into_inner()))
+        Ok((cascade.compress_input(input)?, winners.into_inner().choices))
     }
 
     /// Compresses a child, and keeps its dtype.
@@ -69,22 +89,47 @@ impl<'a> Cascade<'a> {
     /// Compresses integers whose type the parent records, such as codes or offsets, under the
     /// narrowest type of the same signedness.
     pub fn compress_narrowed(&self, rows: Plain) -> Result<Array> {
+        Ok(self.keep(self.attempt_narrowed(rows)?))
+    }
+
+    /// [`compress`](Self::compress), for a child that may be discarded.
+    pub(crate) fn attempt(&self, rows: Plain) -> Result<Attempt> {
+        self.attempt_input(&self.input(rows)?)
+    }
+
+    /// [`compress_narrowed`](Self::compress_narrowed), for a child that may be discarded.
+    pub(crate) fn attempt_narrowed(&self, rows: Plain) -> Result<Attempt> {
         let width_of = |dtype: &DType| dtype.ptype().map(PType::width);
         let widest = width_of(rows.dtype());
         let mut input = self.input(rows)?.narrowed()?;
-        let mut best = self.compress_input(&input)?;
+        let mut best = self.attempt_input(&input)?;
         // Schemes that take no integers this narrow get their chance on wider ones.
         for width in self.compressor.schemes().map(Scheme::min_width).sorted().dedup() {
             if width_of(input.rows().dtype()) < Some(width) && Some(width) <= widest {
                 input = input.narrowed_to(width)?;
                 let needs_width = |scheme: &dyn Scheme| scheme.min_width() == width;
                 if self.candidates(&input)?[0].1.is_some_and(needs_width) {
-                    let wider = self.compress_input(&input)?;
-                    best = if size(&wider) < size(&best) { wider } else { best };
+                    let wider = self.attempt_input(&input)?;
+                    best = if wider.cost() < best.cost() { wider } else { best };
                 }
             }
         }
         Ok(best)
+    }
+
+    pub(crate) fn keep(&self, attempt: Attempt) -> Array {
+        self.charge(attempt.winners.price);
+        if let Some(winners) = self.winners {
+            winners.borrow_mut().choices.merge(attempt.winners.choices);
+        }
+        attempt.array
+    }
+
+    /// Adds to the price of the array that is being made, for a step that its scheme does not always take.
+    pub(crate) fn charge(&self, price: f64) {
+        if let Some(winners) = self.winners {
+            winners.borrow_mut().price += price;
+        }
     }
 
     /// The validity child of these rows, if one of them is null.
@@ -228,28 +273,37 @@ impl<'a> Cascade<'a> {
         Input::new(rows).map(|input| if self.chosen.is_some() { input.into_child() } else { input })
     }
 
+    fn compress_input(&self, input: &Input) -> Result<Array> {
+        Ok(self.keep(self.attempt_input(input)?))
+    }
+
     /// Samples mislead at times, so every candidate that promises clearly less than the best result
     /// so far is tried as well.
-    fn compress_input(&self, input: &Input) -> Result<Array> {
-        let (mut smallest, mut best) = (f64::INFINITY, None);
+    fn attempt_input(&self, input: &Input) -> Result<Attempt> {
+        let mut best: Option<Attempt> = None;
         for (estimate, scheme) in self.candidates(input)? {
-            if estimate >= smallest * if scheme.is_some() { self.worth_trying() } else { 1.0 } {
+            let least = best.as_ref().map_or(f64::INFINITY, Attempt::cost);
+            if estimate >= least * if scheme.is_some() { self.worth_trying() } else { 1.0 } {
                 continue;
             }
-            let below = RefCell::default();
+            let below = RefCell::<Winners>::default();
             let Some(array) = Cascade { winners: Some(&below), ..*self }.run(scheme, input)? else {
                 continue;
             };
-            let cost = size(&array) + scheme.map_or(0.0, |scheme| self.price_of(scheme, input));
-            if cost < smallest {
-                (smallest, best) = (cost, Some((array, scheme.map(Scheme::id), below)));
+            let Winners { choices, price } = below.into_inner();
+            let winners = Winners {
+                choices: Choices::of(input.rows().dtype(), scheme.map(Scheme::id), choices),
+                price: price + scheme.map_or(0.0, |scheme| self.price_of(scheme, input)),
+            };
+            best =
+                Some(Attempt { array, winners }).filter(|attempt| attempt.cost() < least).or(best);
+        }
+        match best {
+            Some(best) => Ok(best),
+            None => {
+                Ok(Attempt { array: self.keep_plain(input.rows())?, winners: Winners::default() })
             }
         }
-        let Some((array, scheme, below)) = best else { return self.keep_plain(input.rows()) };
-        if let Some(winners) = self.winners {
-            winners.borrow_mut().add(input.rows().dtype(), scheme, below.into_inner());
-        }
-        Ok(array)
     }
 
     fn run(&self, scheme: Option<&dyn Scheme>, input: &Input) -> Result<Option<Array>> {

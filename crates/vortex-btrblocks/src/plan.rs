@@ -103,12 +103,16 @@ impl Choices {
         self.position(dtype, scheme).map(|index| &self.0[index].below)
     }
 
-    pub(crate) fn add(&mut self, dtype: &DType, scheme: Option<SchemeId>, below: Self) {
-        let Some(index) = self.position(dtype, scheme) else {
-            return self.0.push(Choice { dtype: dtype.clone(), scheme, below });
-        };
-        for choice in below.0 {
-            self.0[index].below.add(&choice.dtype, choice.scheme, choice.below);
+    pub(crate) fn of(dtype: &DType, scheme: Option<SchemeId>, below: Self) -> Self {
+        Self(vec![Choice { dtype: dtype.clone(), scheme, below }])
+    }
+
+    pub(crate) fn merge(&mut self, other: Self) {
+        for choice in other.0 {
+            match self.position(&choice.dtype, choice.scheme) {
+                Some(index) => self.0[index].below.merge(choice.below),
+                None => self.0.push(choice),
+            }
         }
     }
 

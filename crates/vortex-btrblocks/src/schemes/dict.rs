@@ -10,7 +10,7 @@ use vortex_array_core::{
 use vortex_encodings::Dict;
 
 use super::distinct;
-use crate::cascade::{NODE_BYTES, size};
+use crate::cascade::NODE_BYTES;
 use crate::input::with_words;
 use crate::{Cascade, Input, Output, Scheme, SchemeId};
 
@@ -160,12 +160,13 @@ pub(super) fn compress_codes(
         let fills_a_type =
             rows.dtype().is_number() && matches!(order.first_rows.len(), 0x100 | 0x1_0000);
         let codes =
-            if fills_a_type { cascade.compress(codes) } else { cascade.compress_narrowed(codes) }?;
-        if size(&codes) + penalty < smallest {
-            (smallest, best) = (size(&codes) + penalty, Some((codes, order.first_rows.clone())));
+            if fills_a_type { cascade.attempt(codes) } else { cascade.attempt_narrowed(codes) }?;
+        if codes.cost() + penalty < smallest {
+            (smallest, best) = (codes.cost() + penalty, Some((codes, order.first_rows.clone())));
         }
     }
-    best.ok_or_else(|| Error::invalid("a dictionary has no order"))
+    let (codes, first_rows) = best.ok_or_else(|| Error::invalid("a dictionary has no order"))?;
+    Ok((cascade.keep(codes), first_rows))
 }
 
 /// The same rows, with the values in the order of the given old codes.

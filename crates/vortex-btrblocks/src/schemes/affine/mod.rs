@@ -24,8 +24,9 @@ pub struct AffineDecimalScheme;
 /// How many steps may be stacked before the values are cut into parts.
 const MAX_STEPS: usize = 6;
 
-/// The [slowness](Scheme::slowness) of adding a base.
+/// The [slowness](Scheme::slowness) of adding a base, and of merging multiples with exceptions.
 const OFFSET_SLOWNESS: f64 = 0.25;
+const EXCEPTIONS_SLOWNESS: f64 = 2.0;
 
 /// The bytes of a node with FlatBuffers metadata.
 const STEP_BYTES: f64 = 2.0 * NODE_BYTES;
@@ -114,13 +115,14 @@ fn estimate_multiples(input: &Input, factor: Factor, cascade: &Cascade<'_>) -> R
     let sample = input.sample()?;
     let (multiples, exact) = factor.divide(sample.words()?, input.range());
     let mut multiples = with_words(sample, integers(sample), multiples)?;
-    let mut exception_bits = 0.0;
+    let mut exceptions = 0.0;
     if let Some(exact) = exact {
         let share = 1.0 - exact.count_ones() as f64 / exact.len() as f64;
-        exception_bits = share * f64::from(input.range().span_bits() + 16);
+        let bits = share * f64::from(input.range().span_bits() + 16);
+        exceptions =
+            bits * input.row_count() as f64 / 8.0 + cascade.time_price(EXCEPTIONS_SLOWNESS, input);
         multiples = multiples.filter(&exact)?;
     }
-    let exceptions = exception_bits * input.row_count() as f64 / 8.0;
     Ok(STEP_BYTES
         + exceptions
         + cascade.after_saving(factor.bits()).estimate(multiples, input.row_count())?)
@@ -135,7 +137,10 @@ fn compress_multiples(input: &Input, factor: Factor, cascade: &Cascade<'_>) -> R
             let multiples = cascade.after_saving(factor.bits()).compress(multiples)?;
             Affine::array(rows.dtype().clone(), factor.base, factor.factor, multiples)
         }
-        (_, Some(exact)) => with_exceptions(rows, &exact, cascade),
+        (_, Some(exact)) => {
+            cascade.charge(cascade.time_price(EXCEPTIONS_SLOWNESS, input));
+            with_exceptions(rows, &exact, cascade)
+        }
     }
 }
 
