@@ -35,6 +35,14 @@ pub(super) fn arithmetic(operator: Operator, sides: [&Expr; 2], schema: &DFSchem
             .is_uint256()
             .then(|| arithmetic(operator, sides.each_ref(), schema))?;
     }
+    if let (Some(date), Operator::Sql(operator)) = (operands.iter().position(is_date), operator) {
+        // DataFusion makes seconds of days, and would let them wrap.
+        let days = Some(&operands[1 - date]).filter(|it| it.data_type().is_integer())?;
+        let mut sides = [left, right];
+        sides[1 - date] = convert(sides[1 - date].clone(), &days.field, &field_of(DataType::Int32));
+        let [left, right] = sides;
+        return Some(binary_expr(left, operator, right));
+    }
     if operands.iter().any(|it| it.data_type().is_floating()) {
         let Operator::Sql(operator) = operator else { return None };
         let exact = operands.iter().position(|it| it.digits().is_some())?;
@@ -49,6 +57,10 @@ pub(super) fn arithmetic(operator: Operator, sides: [&Expr; 2], schema: &DFSchem
     let power_of_ten = power_of_ten.filter(|_| operator == Operator::Sql(Divide));
     let result = result_type(operator, &operands, power_of_ten)?;
     Some(call(Operation::new(operator, result).with_power_of_ten(power_of_ten), [left, right]))
+}
+
+fn is_date(operand: &Operand) -> bool {
+    matches!(operand.data_type(), DataType::Date32 | DataType::Date64)
 }
 
 fn result_type(

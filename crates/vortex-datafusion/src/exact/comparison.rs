@@ -11,7 +11,7 @@ use vortex_file::{Hex, Literal};
 
 use super::operand::{Constant, Operand};
 use super::unify::Common;
-use crate::functions::{Matches, Test, call};
+use crate::functions::{Matches, Spelled, Test, call};
 
 pub(crate) fn comparison_of(operator: Operator) -> Option<Comparison> {
     Some(match operator {
@@ -97,7 +97,8 @@ impl<'a> Subject<'a> {
     fn new(expr: &'a Expr, schema: &DFSchema) -> Option<Self> {
         let operand = Operand::new(expr, schema)?;
         let data_type = operand.data_type();
-        let is_spelled = operand.is_string() && operand.constant.is_some();
+        let is_constant = operand.constant.is_some() || Spelled::text(expr).is_some();
+        let is_spelled = is_constant && operand.is_string();
         let has_predicates = !data_type.is_nested()
             && !data_type.is_null()
             && vortex_arrow::dtype_of(&operand.field).is_ok();
@@ -106,6 +107,9 @@ impl<'a> Subject<'a> {
 
     /// The other side, if it is a constant that DataFusion might read otherwise than a predicate.
     fn literal(&self, other: &Expr) -> Option<Literal> {
+        if let Some(number) = Spelled::text(other).filter(|text| !text.starts_with("0x")) {
+            return number.parse().ok().map(Literal::Number);
+        }
         let own = self.operand.data_type();
         let constant = Constant::compared(other)?;
         if let Some(digits) = constant.hex_digits() {

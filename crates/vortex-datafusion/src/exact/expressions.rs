@@ -7,14 +7,17 @@ use datafusion::arrow::datatypes::{DataType, Field};
 use datafusion::common::{DFSchema, plan_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::expr::{Case, InList, InSubquery, SetComparison};
+use datafusion::logical_expr::type_coercion::functions::fields_with_udf;
 use datafusion::logical_expr::{
-    self, Between, BinaryExpr, Cast, Expr, Subquery, TryCast, WindowFunctionDefinition, lit,
+    self, Between, BinaryExpr, Cast, Expr, ScalarUDF, Subquery, TryCast, WindowFunctionDefinition,
+    lit,
 };
+use itertools::izip;
 use vortex_arrow::UInt256;
 use vortex_arrow::fields::{exact_scale, is_number};
 
 use super::arithmetic::{arithmetic, is_arithmetic};
-use super::casts::{convert, hex_as_text, marked};
+use super::casts::{can_lose, convert, hex_as_text, marked};
 use super::comparison::{compare, is_comparison, is_in, make_comparable};
 use super::operand::{Digits, Operand, field_of};
 use super::plans;
@@ -67,6 +70,7 @@ pub(super) fn rewrite(mut expr: Expr, schema: &DFSchema) -> Result<Expr> {
         Expr::Case(case) => self::case(case, schema),
         Expr::ScalarFunction(mut call) => {
             let common = unify_choices(call.func.name(), &mut call.args, schema);
+            convert_numbers(&call.func, &mut call.args, schema);
             with_type(Expr::ScalarFunction(call), common)
         }
         Expr::Cast(cast) => explicit_cast(cast, schema),
@@ -169,6 +173,23 @@ pub(super) fn unify_choices(
     unify(choices.iter_mut().collect(), schema, Common::reading_text)
 }
 
+/// Converts the numbers that a function would have DataFusion round, out of the audit's sight.
+fn convert_numbers(function: &ScalarUDF, arguments: &mut [Expr], schema: &DFSchema) -> Option<()> {
+    let operands = arguments.iter().map(|argument| Operand::new(argument, schema));
+    let fields: Vec<_> = operands.map(|it| Some(it?.field)).collect::<Option<_>>()?;
+    let wanted = fields_with_udf(&fields, function).ok()?;
+    for (argument, own, wanted) in izip!(arguments, &fields, &wanted) {
+        let Some(digits) = Digits::of(own).filter(|_| can_lose(own, wanted)) else { continue };
+        // These take decimals, and would make floats of integers.
+        if matches!(function.name(), "ceil" | "floor" | "trunc") {
+            *argument = convert(mem::take(argument), own, &digits.decimal());
+        } else if argument.as_literal().is_some() {
+            *argument = convert(mem::take(argument), own, wanted);
+        }
+    }
+    Some(())
+}
+
 fn unify(
     exprs: Vec<&mut Expr>,
     schema: &DFSchema,
@@ -222,7 +243,7 @@ fn compare_with_rows(value: &mut Expr, subquery: &mut Subquery, schema: &DFSchem
 }
 
 fn aggregate(function: &str, arguments: &mut [Expr], schema: &DFSchema) -> Result<()> {
-    let [argument] = arguments else { return Ok(()) };
+    let [argument, ..] = arguments else { return Ok(()) };
     let Some(operand) = Operand::new(argument, schema) else { return Ok(()) };
     match (function, Digits::of(&operand.field)) {
         // Any 32 bytes have the type that these take for a uint256.
@@ -231,10 +252,11 @@ fn aggregate(function: &str, arguments: &mut [Expr], schema: &DFSchema) -> Resul
                 "{function} takes numbers, not bytes; if they are one, write {function}(uint256(...))"
             );
         }
-        // Halfway between two values there is one more place.
-        ("median", Some(digits)) => {
-            let halves = Digits::signed(digits.whole, digits.scale + 1).decimal();
-            *argument = convert(mem::take(argument), &operand.field, &halves);
+        // These lie between two values: halfway, or at a fraction that DataFusion gives six places.
+        ("median" | "percentile_cont", Some(digits)) => {
+            let places = digits.scale + if function == "median" { 1 } else { 6 };
+            let between = Digits::signed(digits.whole, places).decimal();
+            *argument = convert(mem::take(argument), &operand.field, &between);
         }
         _ => {}
     }

@@ -9,7 +9,7 @@ use vortex_arrow::fields::{exact_scale, value_type};
 use vortex_arrow::text::format_value;
 use vortex_arrow::{UInt256, cast, decimal_type};
 
-use crate::functions::{Conversion, HexConstant, as_call};
+use crate::functions::{Conversion, Spelled, as_call};
 
 pub(super) const MAX_DIGITS: i16 = DECIMAL256_MAX_PRECISION as i16;
 
@@ -132,10 +132,9 @@ impl Constant {
         if let Some((conversion, [inner])) = as_call::<Conversion>(expr) {
             return Self::of(inner)?.converted(conversion.target());
         }
-        if let Some((_, [digits])) = as_call::<HexConstant>(expr) {
-            let digits = digits.as_literal()?.try_as_str()??;
-            let spelling = Some(digits.to_owned());
-            return Some(Self { spelling, ..Self::new(&HexConstant::value(digits)?)? });
+        if let Some(text) = Spelled::text(expr) {
+            let spelling = text.strip_prefix("0x").map(String::from);
+            return Some(Self { spelling, ..Self::new(&Spelled::bytes(text)?)? });
         }
         match expr {
             Expr::Literal(value, _) => {

@@ -1,51 +1,74 @@
 //! The constants that DataFusion's planner would refuse, or respell.
 
+use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use datafusion::arrow::datatypes::DECIMAL256_MAX_PRECISION;
 use datafusion::sql::sqlparser::ast::{
-    Expr, Function, FunctionArg, FunctionArgumentList, FunctionArguments, Ident, Value, VisitMut,
-    visit_expressions_mut,
+    BinaryOperator, Expr, Function, FunctionArg, FunctionArgumentList, FunctionArguments, Ident,
+    UnaryOperator, Value, VisitMut, VisitorMut,
 };
+use vortex_arrow::text::Numeral;
 
-use crate::functions::HexConstant;
+use crate::functions::Spelled;
 
 /// Rewrites a parsed statement so that a prepared session sees its constants as they were written.
 ///
-/// A whole number of more than 76 digits becomes a uint256, where DataFusion refuses it. A constant
-/// such as `0xAb` keeps the case of its letters, for a comparison with text.
+/// A number of any length can be compared, and a whole one of more than 76 digits is a uint256,
+/// where DataFusion refuses both. A constant such as `0xAb` keeps the case of its letters, for a
+/// comparison with text.
 pub fn keep_constants(statement: &mut impl VisitMut) {
-    let _: ControlFlow<()> = visit_expressions_mut(statement, |expr| {
+    let ControlFlow::Continue(()) = statement.visit(&mut Constants);
+}
+
+struct Constants;
+
+impl VisitorMut for Constants {
+    type Break = Infallible;
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Infallible> {
+        use BinaryOperator::{Eq, Gt, GtEq, Lt, LtEq, NotEq};
         match expr {
-            Expr::Value(constant) => match &constant.value {
-                Value::Number(digits, _) if is_long_integer(digits) => {
-                    *expr = call("uint256", digits);
+            Expr::BinaryOp { left: a, op: Eq | NotEq | Lt | LtEq | Gt | GtEq, right: b }
+            | Expr::IsDistinctFrom(a, b)
+            | Expr::IsNotDistinctFrom(a, b)
+            | Expr::Between { low: a, high: b, .. } => [a, b].into_iter().for_each(|it| keep(it)),
+            Expr::InList { list, .. } => list.iter_mut().for_each(keep),
+            _ => match long_number(expr) {
+                Some(digits) if digits.bytes().all(|digit| digit.is_ascii_digit()) => {
+                    *expr = call("uint256", &digits);
                 }
                 _ => {}
             },
-            Expr::BinaryOp { left: a, right: b, .. }
-            | Expr::IsDistinctFrom(a, b)
-            | Expr::IsNotDistinctFrom(a, b)
-            | Expr::Between { low: a, high: b, .. } => {
-                [a, b].into_iter().for_each(|it| keep_hex(it))
-            }
-            Expr::InList { list, .. } => list.iter_mut().for_each(keep_hex),
-            _ => {}
         }
         ControlFlow::Continue(())
-    });
+    }
 }
 
-fn is_long_integer(digits: &str) -> bool {
-    digits.trim_start_matches('0').len() > DECIMAL256_MAX_PRECISION.into()
-        && digits.bytes().all(|digit| digit.is_ascii_digit())
-}
-
-fn keep_hex(operand: &mut Expr) {
-    if let Expr::Value(constant) = operand
+/// Keeps one side of a comparison.
+fn keep(operand: &mut Expr) {
+    if let Some(number) = long_number(operand) {
+        *operand = call(Spelled::NAME, &number);
+    } else if let Expr::Value(constant) = operand
         && let Value::HexStringLiteral(digits) = &constant.value
     {
-        *operand = call(HexConstant::NAME, digits);
+        *operand = call(Spelled::NAME, &format!("0x{digits}"));
+    }
+}
+
+/// The text of a number that no decimal holds.
+fn long_number(expr: &Expr) -> Option<String> {
+    match expr {
+        Expr::UnaryOp { op: UnaryOperator::Minus, expr } => {
+            Some(format!("-{}", long_number(expr)?))
+        }
+        Expr::Value(constant) => {
+            let Value::Number(text, _) = &constant.value else { return None };
+            let numeral = Numeral::parse_plain(text)?;
+            let digits = numeral.whole_digits().max(0).saturating_add(numeral.scale().max(0));
+            (digits > DECIMAL256_MAX_PRECISION.into()).then(|| text.clone())
+        }
+        _ => None,
     }
 }
 

@@ -1,19 +1,19 @@
 //! The scalar functions that queries call, and those that take the place of DataFusion's operators.
 
 mod conversion;
-mod hex;
 mod kernel;
 mod matches;
 mod operation;
 mod sort_key;
+mod spelled;
 
 use datafusion::logical_expr::{Expr, ScalarUDF, ScalarUDFImpl, Signature, Volatility};
 
 pub(crate) use self::conversion::Conversion;
-pub(crate) use self::hex::HexConstant;
 pub(crate) use self::matches::{Matches, Test};
 pub(crate) use self::operation::{Operation, Operator};
 pub(crate) use self::sort_key::SortKey;
+pub(crate) use self::spelled::Spelled;
 
 /// Those that a query can name.
 pub(crate) fn named() -> [ScalarUDF; 4] {
@@ -21,7 +21,7 @@ pub(crate) fn named() -> [ScalarUDF; 4] {
         Conversion::to_uint256().into(),
         Conversion::to_decimal().into(),
         Operation::units().into(),
-        HexConstant::new().into(),
+        Spelled::new().into(),
     ]
 }
 

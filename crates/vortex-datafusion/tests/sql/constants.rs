@@ -136,7 +136,7 @@ async fn every_constant_means_what_it_does_in_a_predicate() {
         "0.1",
         "2.004",
         "300",
-        "1e-50",
+        "-1e-90",
         "1e80",
         &most,
         "'2'",

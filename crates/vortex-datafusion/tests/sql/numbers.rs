@@ -258,6 +258,18 @@ async fn everyday_queries_have_their_exact_results() {
         ),
         ("select count(*) from (select narrow k from t) x join (select 1 k) y using (k)", "0"),
         ("select round(odd), floor(price), abs(-narrow) from t", "1000000000000000001,43000,1.50"),
+        (
+            "select floor(odd), ceil(9007199254740993) from t",
+            "1000000000000000001,9007199254740993",
+        ),
+        (
+            "select percentile_cont(0.25) within group (order by x) from (values (0.01), (0.02)) v(x)",
+            "0.01250000",
+        ),
+        (
+            "select date '2024-01-31' + 1, power(10, 2), sqrt(0.25000000000000000001)",
+            "2024-02-01,100.0,0.5",
+        ),
         ("select max(u), min(u), first_value(u) from t", "255,255,255"),
         ("select lag(gas, 1, 0.5) over (), lead(u, 1, 7) over () from t", "0.5,7"),
         ("select coalesce(nullif(e, 1), '0.25'), greatest(narrow, 1.505) from t", "0.25,1.505"),
@@ -304,11 +316,22 @@ async fn what_would_wrap_or_lose_a_digit_is_an_error() {
             "select sum(arrow_cast(odd * 5, 'Duration(ns)')) from t, range(2)",
             "does not fit in a duration",
         ),
+        ("select date '2024-01-01' + 213503982334602", "Int32"),
+        ("select nanvl(9007199254740993, 1)", "does not fit float64"),
         ("select units(f, 2) from t", "units takes"),
     ] {
         let message = failure(&context, query).await;
         assert!(message.contains(expected), "{query}: {message}");
     }
+}
+
+#[tokio::test]
+async fn a_materialized_query_has_the_types_of_its_result() {
+    let context = ledger();
+    rows(&context, "set datafusion.sql_parser.dialect = 'postgresql'").await;
+    let query =
+        "with c as materialized (select narrow x from t union all select 1) select sum(x) from c";
+    assert_eq!(rows(&context, query).await, ["2.50"]);
 }
 
 #[tokio::test]

@@ -17,6 +17,8 @@ use vortex_dataset::{AsOf, Location, Table};
 use super::foreign;
 use super::session::plain;
 
+const FLAGS: &str = "flags follow their table in quotes, as in 'a.csv'('--date-order dmy')";
+
 /// What stands in quotes after `FROM`, and the flags in brackets after it.
 #[derive(Clone, PartialEq)]
 struct Reference {
@@ -92,7 +94,11 @@ impl Tables {
             let usage = usage.to_string();
             anyhow!("{}", usage.lines().next().unwrap_or_default().trim_start_matches("error: "))
         })?;
-        foreign::open(self.converter.clone().with_as_of(as_of), location, options)
+        let is_text = Format::of(&location).is_ok_and(Format::is_text);
+        match foreign::open(self.converter.clone().with_as_of(as_of), location, options) {
+            Err(error) if is_text && flags.is_empty() => bail!("{error} (in SQL, {FLAGS})"),
+            opened => opened,
+        }
     }
 
     fn rename(&mut self, quoted: &mut Ident, flags: Vec<String>) {
@@ -143,13 +149,12 @@ fn quoted(name: &mut ObjectName) -> Option<&mut Ident> {
 
 /// Each argument is a flag, and perhaps a space and its value.
 fn flags(arguments: Vec<FunctionArg>) -> Result<Vec<String>> {
-    const EXPECTED: &str = "a table takes flags in quotes, as in 'a.csv'('--date-order dmy')";
     let mut flags = Vec::new();
     for argument in arguments {
         let FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(flag))) = argument else {
-            bail!(EXPECTED);
+            bail!(FLAGS);
         };
-        flags.extend(flag.into_string().context(EXPECTED)?.splitn(2, ' ').map(String::from));
+        flags.extend(flag.into_string().context(FLAGS)?.splitn(2, ' ').map(String::from));
     }
     Ok(flags)
 }
