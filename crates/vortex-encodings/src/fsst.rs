@@ -5,11 +5,11 @@ use std::ops::Range;
 use bytes::Bytes;
 use fsst::{Compressor, ESCAPE_CODE};
 use vortex_array_core::arrays::{OFFSETS, VarBin, slot_ptype};
-use vortex_array_core::compute::stream;
+use vortex_array_core::compute::{StringTest, stream};
 use vortex_array_core::edition::form;
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, DType, Deserializer, EncodeChild, Plain, Result, Serialized, Slots,
-    VTable, Validity, Width, bail, ensure,
+    Array, ArrayId, ArrayView, Bitmap, DType, Deserializer, EncodeChild, Plain, Result, Serialized,
+    Slots, VTable, Validity, Width, bail, ensure,
 };
 
 use crate::strings::{self, GROUP, LENGTHS, PieceWriter};
@@ -150,6 +150,18 @@ impl VTable for Fsst {
         let [codes, lengths] = [Self::CODES, LENGTHS].map(|name| array.slot(name)?.take(indices));
         expand_rows(array, &codes?, &lengths?)
     }
+
+    fn select_strings(
+        array: ArrayView<'_, Self>,
+        rows: Range<usize>,
+        test: StringTest<'_>,
+    ) -> Result<Bitmap> {
+        let StringTest::Equal(wanted) = test else {
+            return stream::select_strings(&array, rows, test);
+        };
+        let (codes, data) = (array.slot(Self::CODES)?.slice(rows)?.decode()?, array.data());
+        Ok(codes.strings()?.iter().map(|codes| data.spells(codes, wanted)).collect())
+    }
 }
 
 fn codes_dtype(dtype: &DType) -> DType {
@@ -174,6 +186,29 @@ fn expand(
 }
 
 impl FsstData {
+    /// Whether a row's codes stand for these bytes. Most rows differ within their first few codes.
+    #[inline]
+    fn spells(&self, mut codes: &[u8], mut wanted: &[u8]) -> bool {
+        loop {
+            let piece;
+            (piece, codes) = match codes {
+                [] => return wanted.is_empty(),
+                [ESCAPE_CODE, byte, rest @ ..] => (std::slice::from_ref(byte), rest),
+                [code, rest @ ..] => {
+                    let Some(&len) = self.symbol_lengths.get(usize::from(*code)) else {
+                        return false;
+                    };
+                    (&self.symbols[SYMBOL * usize::from(*code)..][..len.into()], rest)
+                }
+            };
+            // So few bytes are not worth a call of `memcmp`.
+            if piece.len() > wanted.len() || piece.iter().zip(wanted).any(|(a, b)| a != b) {
+                return false;
+            }
+            wanted = &wanted[piece.len()..];
+        }
+    }
+
     /// Writes the bytes that codes stand for. The crate's decoder panics on broken codes.
     #[inline(always)]
     fn expand(&self, mut codes: &[u8], out: &mut PieceWriter<'_, SYMBOL>) -> Result<()> {

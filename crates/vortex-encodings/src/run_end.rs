@@ -228,16 +228,15 @@ fn overlapping(all: &Positions, rows: Range<usize>, ends: &mut Vec<usize>) -> Ra
 fn fill_runs<W: Word>(ends: &[usize], values: &[W], out: &mut [W]) {
     // A loop of each run's own length would mispredict its end. So runs are written in groups of
     // rows, and the next run overwrites what was too much.
-    const GROUP: usize = 8;
     vectorized!({
-        let mut from = 0;
+        let (group_rows, mut from) = ((64 / size_of::<W>()).clamp(8, 32), 0);
         for (&end, &value) in ends.iter().zip(values) {
             while from < end {
-                match out.get_mut(from..from + GROUP) {
+                match out.get_mut(from..from + group_rows) {
                     Some(group) => group.fill(value),
                     None => out[from..].fill(value),
                 }
-                from += GROUP;
+                from += group_rows;
             }
             from = end;
         }

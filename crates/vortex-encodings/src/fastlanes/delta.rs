@@ -3,7 +3,7 @@
 use vortex_array_core::edition::form;
 use vortex_array_core::{
     Array, ArrayId, ArrayView, BLOCK, Deserializer, EncodeChild, Plain, Reader, Result, Serialized,
-    Slots, VTable, Word, Words, ensure, vectorized, with_word,
+    Slots, VTable, Width, Word, Words, ensure, vectorized, with_word,
 };
 
 use super::{GROUP_ORDER, block_count, integer_ptype, row_start};
@@ -68,6 +68,19 @@ fn split<W: Word>(values: &[W]) -> (Words, Words) {
         }
     }
     (bases.into(), deltas.into())
+}
+
+/// Adds up one lane after another. For narrow words that is twice as fast as [`join`], whose tiles
+/// the compiler turns value by value.
+#[inline(always)]
+fn join_by_lane<W: Word>(bases: &[W], deltas: &[W; BLOCK], block: &mut [W; BLOCK]) {
+    let bits = W::WIDTH.bits() as usize;
+    for (lane, mut sum) in bases[..BLOCK / bits].iter().copied().enumerate() {
+        for (row, out) in block[lane_start(lane)..][..bits].iter_mut().enumerate() {
+            sum = sum.wrapping_add(deltas[(row_start(row) + lane) % BLOCK]);
+            *out = sum;
+        }
+    }
 }
 
 /// Adds up all lanes at once, and then turns them on their side in tiles that fit registers.
@@ -137,7 +150,11 @@ impl VTable for Delta {
         let reader = Reader::from_blocks(move |index, block| {
             let deltas = deltas.block(index * BLOCK..(index + 1) * BLOCK)?;
             let bases = bases.block(index * lanes..(index + 1) * lanes)?;
-            vectorized!(join(bases, &deltas.as_chunks().0[0], block));
+            let deltas = &deltas.as_chunks().0[0];
+            match W::WIDTH {
+                Width::W8 | Width::W16 => join_by_lane(bases, deltas, block),
+                _ => vectorized!(join(bases, deltas, block)),
+            }
             Ok(())
         });
         Ok(Some(reader.skip(*array.data())))

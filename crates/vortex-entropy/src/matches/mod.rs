@@ -99,6 +99,7 @@ impl VTable for Matches {
 }
 
 fn expand<W: Word>(array: &Array) -> Result<Buffer<W>> {
+    const SHORT: usize = 8;
     array.check_size(array.len(), size_of::<W>())?;
     let [gaps, lengths, distances] = LISTS.map(|slot| array.slot(slot)?.to_buffer::<i64>());
     let (gaps, lengths, distances) = (gaps?, lengths?, distances?);
@@ -113,10 +114,23 @@ fn expand<W: Word>(array: &Array) -> Result<Buffer<W>> {
                 fits && (1..=row + gap).contains(&distance),
                 "a match at row {row} is out of bounds"
             );
-            out[row..row + gap].copy_from_slice(&literals[..gap]);
+            // Most copies are short, and one of fixed size needs no call. What it writes too much
+            // is overwritten by the rows that follow.
+            if let Some((to, from)) =
+                out[row..].first_chunk_mut::<SHORT>().zip(literals.first_chunk())
+            {
+                *to = *from;
+            }
+            if gap > SHORT || literals.len().min(room) < SHORT {
+                out[row..row + gap].copy_from_slice(&literals[..gap]);
+            }
             (literals, row) = (&literals[gap..], row + gap);
             // Where a match overlaps its source, each copy doubles what the next may take.
             let (source, end) = (row - distance, row + length);
+            if length <= SHORT.min(distance) && row + SHORT <= out.len() {
+                out.copy_within(source..source + SHORT, row);
+                row = end;
+            }
             while row < end {
                 let count = (row - source).min(end - row);
                 out.copy_within(source..source + count, row);

@@ -13,6 +13,7 @@ use vortex_array_core::{Array, Error, Plain, Result, Slots, bail, ensure};
 use vortex_encodings::Dict;
 
 use super::indexes::address;
+use super::memoized::Memoized;
 use super::walk::{Part, Zones};
 use crate::format::layout::{Kind, Layout, Predicted, overlapping};
 use crate::open_file::{OpenFile, length};
@@ -28,13 +29,13 @@ pub(super) struct Loader {
     segments: BTreeMap<usize, Arc<Segment>>,
     /// The size of those that the previous group does not hold.
     own_bytes: u64,
-    /// Dictionaries, their pages and predicted chunks, by the key of their layout.
+    /// Dictionaries, their pages, predicted chunks and their sources, by the key of their layout.
     derived: HashMap<usize, Arc<Derived>>,
     /// The group's rows of structs that are stored whole, likewise.
     fields: HashMap<usize, OnceLock<Result<Array>>>,
     /// The size of the decoded dictionaries that the scan holds.
     dictionary_bytes: Arc<AtomicUsize>,
-    /// The size of the predicted chunks that this group has restored.
+    /// The size of the predicted chunks that this group has restored, and of their sources.
     restored_bytes: AtomicUsize,
 }
 
@@ -182,7 +183,7 @@ impl Loader {
                 field_of(&layout.dtype, whole.slots(), child.clone())
             }
             (Kind::Flat { .. }, None) => self
-                .stored(layout)
+                .chunk(layout)
                 .and_then(|array| slice(&array, length(rows.start)..length(rows.end))),
             (Kind::Dict { values, codes }, None) => {
                 Dict::array(child(codes)?, self.decoded(values)?)
@@ -252,6 +253,20 @@ impl Loader {
         ensure!(found == wanted, "the prediction gave {found} of {wanted} rows");
         self.restored_bytes.fetch_add(array.nbytes(), Ordering::Relaxed);
         Ok(array)
+    }
+
+    /// The array of a flat layout, decoded only once if other columns are predicted from it.
+    fn chunk(&self, layout: &Layout) -> Result<Array> {
+        let is_shared = layout.place.holds_rows() && layout.dtype.is_number();
+        let Some(derived) = self.derived.get(&layout.key).filter(|_| is_shared) else {
+            return self.stored(layout);
+        };
+        let memoize = || {
+            let array = Memoized::array(self.stored(layout)?)?;
+            let before = self.restored_bytes.fetch_add(array.nbytes(), Ordering::Relaxed);
+            self.file.check_decoded(before).map(|()| array)
+        };
+        derived.array.get_or_init(memoize).clone()
     }
 
     /// The whole array of a flat layout.

@@ -5,6 +5,7 @@ mod dictionary;
 mod driver;
 mod indexes;
 mod loader;
+mod memoized;
 mod query;
 mod reordered;
 mod row_group;

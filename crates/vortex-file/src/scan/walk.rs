@@ -56,9 +56,11 @@ pub(super) fn parts(
         }
         (Kind::Predicted(_), None) => {
             for part in layout.dependencies() {
-                match part.kind {
-                    Kind::Flat { segment } => visit(Part::Segment(segment)),
-                    _ => visit(Part::Shared(part)),
+                if let Kind::Flat { segment } = part.kind {
+                    visit(Part::Segment(segment));
+                }
+                if part.place.holds_rows() {
+                    visit(Part::Shared(part));
                 }
             }
         }
