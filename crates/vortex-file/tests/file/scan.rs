@@ -215,7 +215,7 @@ fn mistakes_are_named() {
     assert_eq!(message(scan().with_indices([2, 5])), "there is no row 5, as the file has 5 rows");
     assert_eq!(
         message(scan().with_predicate(Predicate::is_in("note", [1]))),
-        r#"column "note": utf8 cannot be compared with a number"#
+        r#"column "note": text cannot be compared with a number; if the column holds numbers, convert it with --type note='decimal(P,S)' or uint256"#
     );
     assert!(scan().sum("rate").is_err() && scan().sum("at").is_err());
 }
