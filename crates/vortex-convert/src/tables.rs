@@ -1,6 +1,8 @@
 //! Changes tables.
 
-use arrow_schema::{DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType, Field, Schema};
+use std::collections::HashSet;
+
+use arrow_schema::{DECIMAL128_MAX_PRECISION, DECIMAL256_MAX_PRECISION, DataType, Field};
 use vortex_dataset::{AppendMode, AppendOptions, Commit, Location, Table};
 
 use crate::error::Result;
@@ -92,24 +94,28 @@ impl Converter {
             Contents::Pipe => is_text(source),
             other => other.entries().iter().any(|file| is_text(file.location())),
         };
-        if is_inferred {
-            with_room_to_grow(&rows.schema, &options.types).apply(rows)
-        } else {
-            Ok(rows)
-        }
+        if is_inferred { with_room_to_grow(rows, &options.types) } else { Ok(rows) }
     }
 }
 
-/// The widest type of its size for each decimal that was inferred.
-fn with_room_to_grow(schema: &Schema, declared: &ColumnTypes) -> ColumnTypes {
-    let is_declared = |name| declared.fields().iter().any(|field| field.name() == name);
-    let widened = schema.fields().iter().filter_map(|field| {
+/// Gives each column whose type was inferred one that later rows will fit too.
+fn with_room_to_grow(rows: Source, declared: &ColumnTypes) -> Result<Source> {
+    let declared: HashSet<_> = declared.fields().iter().map(Field::name).collect();
+    let inferred = rows.schema.fields().iter().filter(|field| !declared.contains(field.name()));
+    let widened = inferred.filter_map(|field| {
+        let name = field.name();
         let data_type = match *field.data_type() {
             DataType::Decimal128(_, scale) => DataType::Decimal128(DECIMAL128_MAX_PRECISION, scale),
             DataType::Decimal256(_, scale) => DataType::Decimal256(DECIMAL256_MAX_PRECISION, scale),
+            DataType::Null => {
+                let advice = "--type gives a new column another type";
+                rows.warnings
+                    .push(format!("column {name:?} has no values, so it is text; {advice}"));
+                DataType::Utf8
+            }
             _ => return None,
         };
-        (!is_declared(field.name())).then(|| Field::new(field.name(), data_type, true))
+        Some(Field::new(name, data_type, true))
     });
-    widened.collect()
+    widened.collect::<ColumnTypes>().apply(rows)
 }

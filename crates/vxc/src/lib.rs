@@ -5,9 +5,11 @@ mod flags;
 mod interrupt;
 mod terminal;
 
+use std::cmp::Reverse;
 use std::ffi::OsString;
 use std::io;
 
+use anstream::adapter::strip_str;
 use clap::{Args, FromArgMatches, Parser};
 use itertools::Itertools;
 use vortex_array_core::Error;
@@ -91,9 +93,9 @@ fn explain_usage(usage: &clap::Error, arguments: &[OsString]) -> u8 {
     let has_controls = arguments
         .iter()
         .any(|argument| argument.to_string_lossy().contains(terminal::steers_terminal));
-    let styled = usage.render().ansi().to_string();
+    let styled = without_secrets(usage.render().ansi().to_string(), arguments);
     if usage.use_stderr() && has_controls {
-        usage.to_string().lines().map(terminal::escaped).for_each(terminal::report);
+        strip_str(&styled).to_string().lines().map(terminal::escaped).for_each(terminal::report);
     } else if usage.use_stderr() {
         terminal::report(styled.trim_end());
     } else {
@@ -101,6 +103,15 @@ fn explain_usage(usage: &clap::Error, arguments: &[OsString]) -> u8 {
         let _ = terminal::print(styled.trim_end());
     }
     if usage.use_stderr() { WRONG_USAGE } else { SUCCESS }
+}
+
+/// A message without the credentials of any URL among the arguments.
+fn without_secrets(message: String, arguments: &[OsString]) -> String {
+    let arguments = arguments.iter().map(|argument| argument.to_string_lossy()).collect_vec();
+    let urls = arguments.iter().filter_map(|argument| Some(&argument[argument.find("://")?..]));
+    // One URL may be the start of another.
+    let urls = urls.sorted_by_key(|url| Reverse(url.len()));
+    urls.fold(message, |message, url| message.replace(url, &vortex_store::redact(url)))
 }
 
 /// A bare I/O error is one of printing, as the libraries have an error type of their own.

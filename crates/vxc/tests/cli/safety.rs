@@ -4,7 +4,9 @@ use std::io::Read;
 use std::process::Stdio;
 use std::sync::Arc;
 
-use arrow_array::{Int8Array, StringArray};
+use arrow_array::types::Int8Type;
+use arrow_array::{Array, DictionaryArray, Int8Array, RecordBatch, StringArray};
+use arrow_schema::{Field, Schema};
 use vortex_file::{Role, VortexFile};
 
 use crate::folder::{Folder, assert_transcript, decimals, table, wide_table};
@@ -153,4 +155,37 @@ fn a_terminal_gets_colour_and_progress_but_no_raw_values() {
         plain.env("NO_COLOR", "1");
         assert_harmless(&on_terminal(plain));
     }
+}
+
+#[test]
+fn wrong_usage_repeats_no_credential() {
+    for arguments in [
+        "sum 'http://user:SECRET@[127.0.0.1/a?sig=SECRET' x",
+        "verify a.vortex '--against=nosuch://user:SECRET@127.0.0.1/a'",
+        "inspect a.vortex 'http://127.0.0.1/a?sig=SECRET'",
+        "'http://user:SECRET@127.0.0.1/a\x1b'",
+    ] {
+        let done = Folder::new().command(arguments).output().unwrap();
+        let said = String::from_utf8(done.stderr).unwrap();
+        assert_eq!(done.status.code(), Some(2), "{said}");
+        assert!(said.contains("127.0.0.1") && !said.contains("SECRET"), "{said}");
+    }
+}
+
+#[test]
+fn an_output_has_no_category_of_a_row_that_was_not_chosen() {
+    let clients: DictionaryArray<Int8Type> = ["alice", "bartholomew"].into_iter().collect();
+    let field = Field::new("client", clients.data_type().clone(), false).with_dict_is_ordered(true);
+    let rows = RecordBatch::try_new(Schema::new(vec![field]).into(), vec![Arc::new(clients)]);
+    let folder = Folder::with_table(&rows.unwrap());
+    let has_others =
+        |name: &str| String::from_utf8_lossy(&folder.read(name)).contains("bartholomew");
+    for choice in ["--where \"client = 'alice'\"", "--rows 0"] {
+        folder.output(&format!("decompress in.vortex chosen.vortex {choice}"));
+        folder.output(&format!("decompress in.vortex chosen.arrows {choice}"));
+        folder.output("decompress chosen.vortex again.arrows");
+        assert!(!["chosen.vortex", "chosen.arrows", "again.arrows"].into_iter().any(has_others));
+    }
+    folder.output("decompress in.vortex all.arrows");
+    assert!(has_others("all.arrows"));
 }

@@ -85,6 +85,16 @@ fn text_is_read_in_the_types_of_the_table() {
 }
 
 #[test]
+fn a_column_that_starts_empty_takes_later_values() {
+    let folder = Folder::new();
+    folder.write("first.csv", "x,memo\n1,\n");
+    folder.write("second.csv", "x,memo\n2,rent\n");
+    assert!(folder.transcript(&["append first.csv t/"]).contains("warning: column \"memo\""));
+    folder.output("append second.csv t/");
+    assert_eq!(folder.sum("t/ --where \"memo = 'rent'\""), "2");
+}
+
+#[test]
 fn history_has_json() {
     let mut commit = history(&two_versions(), "t/").remove(1);
     assert!(commit["time"].take().as_str().unwrap().parse::<jiff::Timestamp>().is_ok());

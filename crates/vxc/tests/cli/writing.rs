@@ -204,14 +204,33 @@ fn a_declared_type_reaches_the_keys_of_partitions() {
 }
 
 #[test]
+fn keys_keep_their_values_and_their_order() {
+    let folder = Folder::new();
+    for rate in ["9.5", "10.25", "100"] {
+        folder.write(&format!("lake/rate={rate}/part.csv"), "x\n1\n");
+    }
+    folder.output("compress lake/ rates/");
+    assert_eq!(folder.output("totals rates/ --max rate"), "rows,max_rate\n3,100.00\n");
+
+    folder.write("text.csv", "branch,x\n01,1\n");
+    folder.write("numbers.csv", "branch,x\n1,10\n");
+    folder.output("compress text.csv out/ --partition-by branch");
+    folder.refuses("compress numbers.csv out/ --partition-by branch", "branch");
+    folder.refuses("compress numbers.csv out/ --partition-by x", "partitioned by");
+    assert_eq!(folder.sum("out/"), "1");
+}
+
+#[test]
 fn a_tree_has_one_reading_of_its_numbers() {
     let folder = Folder::new();
     folder.write("lake/a.csv", "x\n\"1.234,56\"\n");
     folder.write("lake/b.csv", "x\n2.500\n");
     for output in ["out/", "all.vortex"] {
-        folder.output(&format!("compress lake/ {output}"));
+        folder.refuses(&format!("compress lake/ {output}"), "--decimal-mark");
+        folder.output(&format!("compress lake/ {output} --decimal-mark comma"));
         assert_eq!(folder.sum(output), "3734.56");
-        folder.output(&format!("verify {output} --against lake/"));
+        folder.refuses(&format!("verify {output} --against lake/"), "--decimal-mark");
+        folder.output(&format!("verify {output} --against lake/ --decimal-mark comma"));
     }
 }
 

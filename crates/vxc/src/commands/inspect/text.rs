@@ -66,7 +66,8 @@ fn facts(summary: &Summary) -> String {
     facts.push([&"rows", &HumanCount(summary.rows)]);
     facts.push([&"bytes", &HumanCount(summary.bytes)]);
     facts.push([&"checksums", if summary.checksums { &"yes" } else { &"no" }]);
-    if let Some(requirement) = &summary.requirement {
+    // No other program reads a table, whatever its files use.
+    if let (Some(requirement), None) = (&summary.requirement, &summary.table) {
         facts.push([
             &"oldest edition",
             &requirement.edition.map_or("none", |edition| edition.name()),
