@@ -148,8 +148,11 @@ pub(crate) fn common_type(left: &Field, right: &Field) -> Option<Field> {
     schema::widen(left, right).filter(|_| is_alike)
 }
 
-/// The decimal places of a number that is written in the one usual way.
+/// The decimal places of a number that is written in the one usual way. Arrow and Spark write a
+/// small decimal as `1.50E-10`.
 fn places(text: &str) -> Option<i8> {
+    let (text, shift) = text.split_once("E-").unwrap_or((text, "0"));
+    let shift = shift.parse::<u8>().ok()?;
     let unsigned = text.strip_prefix('-').unwrap_or(text);
     let (whole, fraction) =
         unsigned.split_once('.').map_or((unsigned, None), |(a, b)| (a, Some(b)));
@@ -158,7 +161,9 @@ fn places(text: &str) -> Option<i8> {
     let is_negative_zero = unsigned != text && unsigned.trim_matches(['0', '.']).is_empty();
     let is_usual =
         is_digits(whole) && fraction.is_none_or(is_digits) && !is_padded && !is_negative_zero;
-    i8::try_from(fraction.map_or(0, str::len)).ok().filter(|&places| is_usual && places <= 38)
+    i8::try_from(fraction.map_or(0, str::len) + usize::from(shift))
+        .ok()
+        .filter(|&places| is_usual && places <= 38)
 }
 
 /// Whether text is a float as Arrow, DuckDB or Spark prints one: `2.5`, `2.0`, `1e+20`, `1.0E-5`.
@@ -263,6 +268,7 @@ mod tests {
             ("2024-02-29", DataType::Date32),
             ("2024-02-29 09:30:00.5", DataType::Timestamp(TimeUnit::Microsecond, None)),
             ("true|false", DataType::Boolean),
+            ("0E-18|1.00000000E-10|1.500000000000000000", DataType::Decimal128(38, 18)),
             ("9.5|10.25|100", DataType::Decimal128(38, 2)),
             ("1.0E-5|100.0|1e+20|-inf|NaN|-0", DataType::Float64),
             ("2024-02-29 09:30:00.000000001", DataType::Timestamp(TimeUnit::Nanosecond, None)),

@@ -107,7 +107,7 @@ impl FolderWrite {
     fn enter(&self, record: &mut Record, files: &BTreeMap<String, FileRecord>, finished: bool) {
         record.files.retain(|path, file| {
             let is_own = file.owner.as_ref() == Some(&self.id);
-            !self.replaced.contains(path) && !(is_own && self.is_job())
+            !(self.replaced.contains(path) || is_own && self.is_job())
         });
         if !finished {
             let doomed = FileRecord { owner: Some(self.id.clone()), ..FileRecord::default() };

@@ -15,8 +15,10 @@ struct System {
     conversion: &'static str,
 }
 
+type NameTest = fn(&str) -> bool;
+
 /// A folder that governs all files beside and below it, if it holds a name that passes the test.
-type Log = (&'static str, Option<fn(&str) -> bool>, System);
+type Log = (&'static str, Option<NameTest>, System);
 
 const LOGS: [Log; 6] = [
     (
@@ -57,7 +59,7 @@ const LOGS: [Log; 6] = [
 ];
 
 /// Systems whose log lies elsewhere, and which are known by a name in a folder of their data.
-const TRACES: [(fn(&str) -> bool, System); 3] = [
+const TRACES: [(NameTest, System); 3] = [
     (
         |name| name.starts_with("ducklake-") && name.matches('-').count() >= 5,
         System {

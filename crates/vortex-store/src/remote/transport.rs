@@ -177,7 +177,8 @@ fn without_referer(
         .no_brotli()
         .no_zstd()
         .no_deflate();
-    let timeouts: [(_, fn(ClientBuilder, Duration) -> ClientBuilder); 4] = [
+    type SetTimeout = fn(ClientBuilder, Duration) -> ClientBuilder;
+    let timeouts: [(_, SetTimeout); 4] = [
         (Timeout, ClientBuilder::timeout),
         (ConnectTimeout, ClientBuilder::connect_timeout),
         (ReadTimeout, ClientBuilder::read_timeout),
