@@ -2,11 +2,12 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use vortex_array_core::compute::StringTest;
 use vortex_array_core::edition::{VXC_2026_12_0, form};
 use vortex_array_core::serde::ArrayNode;
 use vortex_array_core::{
     Array, Bitmap, DType, ErrorKind, ExtensionType, Limits, NativePType, Nullability, Offsets,
-    Plain, Result, Session, Strings, TimeUnit, Validity, Values,
+    Plain, Result, Scalar, Session, Strings, TimeUnit, Validity, Values,
 };
 use vortex_encodings::{Alp, AlpRd, ByteBool, DateTimeParts, Fsst, ListView, Rle, VarBinView};
 
@@ -265,5 +266,21 @@ fn damage_gives_an_error_or_as_many_rows_and_never_a_panic() {
             }
         });
         assert!(errors > 0, "no damage to {} was noticed", rows.dtype());
+    }
+}
+
+#[test]
+fn fsst_finds_equal_rows_by_their_codes() {
+    let row =
+        |at: usize| [&b"ledger entry "[..at % 14], &[(at * at % 251) as u8][..at % 2]].concat();
+    let rows: Vec<_> = (0..300).map(row).collect();
+    let scalars: Vec<_> = rows.iter().map(|row| Scalar::Bytes(row.clone())).collect();
+    let plain = Plain::from_scalars(&DType::Binary(false.into()), &scalars).unwrap();
+    let array = Fsst::encode(&plain, &mut keep).unwrap();
+    let longer = rows.iter().take(40).map(|row| [row, &b"e"[..]].concat());
+    for wanted in rows.iter().cloned().chain(longer) {
+        let found =
+            array.slice(7..300).unwrap().select_strings(StringTest::Equal(&wanted)).unwrap();
+        assert!(found.iter().eq(rows[7..].iter().map(|row| *row == wanted)), "{wanted:?}");
     }
 }
