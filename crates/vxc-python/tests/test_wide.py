@@ -148,6 +148,7 @@ def test_the_error_for_a_wide_column_offers_numbers_before_text(path):
 def test_pandas_gets_python_numbers(transfers, path, wide):
     frame = vxc.dataset(path, wide).to_pandas()
     assert frame.to_dict("records") == transfers
+    assert frame["value"].dtype == object
     known = frame.dropna(subset="value")
     assert {type(value) for value in known["value"]} == {int}
     assert known.sort_values("value")["value"].tolist() == sorted(values(transfers, "value"))

@@ -79,6 +79,8 @@ def with_numbers(table: pa.Table) -> pa.Table:
 
 def to_pandas(table: pa.Table) -> "pd.DataFrame":
     """A frame in which no number is bytes or has passed through a float."""
+    import pandas as pd
+
     numbers = with_numbers(table)
     # pyarrow does not look for extension types within lists and structs.
     types = zip(table.schema.types, numbers.schema.types, strict=True)
@@ -86,6 +88,10 @@ def to_pandas(table: pa.Table) -> "pd.DataFrame":
     frame: pd.DataFrame = numbers.to_pandas(
         integer_object_nulls=True, types_mapper=lambda of: _Objects() if of in changed else None
     )
+    for at, dtype in enumerate(frame.dtypes):
+        # pyarrow leaves them in a wrapper, which it cannot read back.
+        if isinstance(dtype, pd.api.extensions.ExtensionDtype) and dtype.name == "object":
+            frame.isetitem(at, frame.iloc[:, at].to_numpy())
     return frame
 
 

@@ -107,6 +107,8 @@ def vacuum(
 
     The default is "7d", and "0s" keeps only the newest version.
     """
+    if not isinstance(keep, timedelta | str | None):
+        raise TypeError(f'keep is a timedelta, or text such as "7d" or "0s", not {keep!r}')
     return open_table(table, storage_options).vacuum(keep)
 
 
