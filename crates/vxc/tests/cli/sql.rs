@@ -65,9 +65,8 @@ fn the_secrets_of_a_url_are_never_shown() {
     std::thread::spawn(move || {
         for mut client in server.incoming().flatten() {
             let lines = BufReader::new(&client).lines().map_while(Result::ok);
-            let is_get = lines
-                .take_while(|line| !line.is_empty())
-                .fold(false, |is_get, line| is_get || line.starts_with("GET "));
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            let is_get = head.first().is_some_and(|line| line.starts_with("GET "));
             let (size, body) = (LEDGER.len(), if is_get { LEDGER } else { "" });
             _ = write!(
                 client,
