@@ -10,6 +10,9 @@ use crate::format::schema::{columns_of, table_dtype};
 use crate::parts::nested_field;
 use crate::stats::FloatBits;
 
+/// The bytes of each key that one pass sorts by.
+const STEP: usize = size_of::<u128>() - size_of::<u32>();
+
 /// Turns the key columns into Arrow's row format, which orders them by its bytes.
 pub(super) struct KeyEncoder {
     /// The position of each key among the columns, and the type in which it is encoded.
@@ -74,13 +77,17 @@ fn key_array(column: &Plain, data_type: &DataType) -> Result<ArrayRef> {
 /// Each pass sorts 128-bit integers that hold the next bytes of a key above its position, and only
 /// ties go on to another. So a comparison never follows a pointer.
 pub(super) fn sorted_positions<'a>(count: usize, key: impl Fn(usize) -> &'a [u8]) -> Vec<usize> {
-    const STEP: usize = size_of::<u128>() - size_of::<u32>();
     let position = |entry: u128| entry as u32 as usize;
     let count = u32::try_from(count).expect("a sorter holds fewer than 2^32 rows");
     let mut entries: Vec<u128> = (0..count).map(u128::from).collect();
     let mut ties = vec![(0..entries.len(), 0)];
     while let Some((range, depth)) = ties.pop() {
         let (mut start, group) = (range.start, &mut entries[range]);
+        let Some(&first) = group.first() else { continue };
+        let depth = depth + shared_bytes(group.iter().map(|&it| &key(position(it))[depth..]));
+        if depth == key(position(first)).len() {
+            continue;
+        }
         for entry in &mut *group {
             let rest = &key(position(*entry))[depth..];
             let word = rest.first_chunk().copied().unwrap_or_else(|| {
@@ -98,4 +105,17 @@ pub(super) fn sorted_positions<'a>(count: usize, key: impl Fn(usize) -> &'a [u8]
         }
     }
     entries.into_iter().map(position).collect()
+}
+
+/// The length of the prefix that all keys have, or zero if skipping it would not save a pass.
+fn shared_bytes<'a>(mut keys: impl Iterator<Item = &'a [u8]>) -> usize {
+    let first = keys.next().unwrap_or_default();
+    let shared = keys.try_fold(first, |shared, key| {
+        if key.starts_with(shared) {
+            return Some(shared);
+        }
+        let len = shared.iter().zip(key).take_while(|(a, b)| a == b).count();
+        (len >= STEP).then(|| &shared[..len])
+    });
+    shared.map_or(0, <[u8]>::len)
 }
