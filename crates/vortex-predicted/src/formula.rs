@@ -40,7 +40,15 @@ pub(crate) fn signed_bits(rows: &Plain) -> Result<u32> {
     Ok(range.map_or(0, |range| range.signed_bits()))
 }
 
-/// Calls a generic method with the word of the formula.
+/// That of the residuals of a column of `dtype`, in a word of some width.
+pub(crate) fn residual_dtype(width: Width, dtype: &DType) -> DType {
+    match width {
+        Width::W64 => DType::Primitive(PType::I64, dtype.nullability()),
+        _ => DType::Decimal(DecimalType::WIDEST_INTEGER, dtype.nullability()),
+    }
+}
+
+/// Calls a generic method with the word of a formula or a rate.
 macro_rules! in_word {
     ($formula:ident.$method:ident($($argument:expr),*)) => {
         match $formula.width {
@@ -50,6 +58,7 @@ macro_rules! in_word {
         }
     };
 }
+pub(crate) use in_word;
 
 impl Formula {
     pub(crate) fn all_terms(&self) -> impl Iterator<Item = &Term> {
@@ -70,10 +79,7 @@ impl Formula {
 
     /// Those of the residuals, which carry the nulls, and of the choices if there are alternatives.
     pub(crate) fn child_dtypes(&self, dtype: &DType) -> Vec<DType> {
-        let residuals = match self.width {
-            Width::W64 => DType::Primitive(PType::I64, dtype.nullability()),
-            _ => DType::Decimal(DecimalType::WIDEST_INTEGER, dtype.nullability()),
-        };
+        let residuals = residual_dtype(self.width, dtype);
         let choices = (!self.alternatives.is_empty()).then(|| PType::U8.into());
         std::iter::once(residuals).chain(choices).collect()
     }
@@ -93,18 +99,8 @@ impl Formula {
         let range = rows.clone().into_array()?.min_max_of(rows.validity().bitmap())?;
         let width = range.map_or(self.width, |range| range.width().max(self.width));
         let formula = Self { width, ..self.clone() };
-        let children = formula.children(rows, &sources, keys.as_deref())?;
+        let children = in_word!(formula.split_in(rows, &sources, keys.as_deref()))?;
         Ok(Some((formula, children)))
-    }
-
-    /// For rows that fit the word.
-    pub(crate) fn children(
-        &self,
-        rows: &Plain,
-        sources: &Sources,
-        keys: Option<&Keys>,
-    ) -> Result<Vec<Plain>> {
-        in_word!(self.split_in(rows, sources, keys))
     }
 
     pub(crate) fn restore(

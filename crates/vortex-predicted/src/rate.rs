@@ -1,12 +1,13 @@
 //! `row[i] = round(column[i] * rates[key[i]] / 2^shift) + residuals[i]`
 
+use itertools::izip;
 use vortex_array_core::{
-    Array, DType, DecimalType, Nullability, Plain, Result, Validity, Width, i256,
+    Array, Buffer, DType, DecimalType, Nullability, PType, Plain, Result, Validity, Width, Word,
+    Words, blocks, ensure, i256,
 };
-use vortex_encodings::Dict;
 
 use crate::Chunk;
-use crate::formula::{Formula, signed_bits};
+use crate::formula::{in_word, is_exact_number, residual_dtype, signed_bits};
 use crate::lookup::{Groups, Lookup};
 use crate::relation::Sources;
 use crate::term::{Form, Term};
@@ -21,9 +22,6 @@ pub(crate) struct Rate {
     pub(crate) lookup: Lookup,
 }
 
-/// The formula reads each row's rate as if it were the column with this index.
-const RATES: usize = usize::MAX;
-
 const RATE_DTYPE: DType = DType::Decimal(DecimalType::WIDEST_INTEGER, Nullability::NonNullable);
 
 impl Rate {
@@ -37,20 +35,9 @@ impl Rate {
         Term { shift: self.shift, ..Term::multiple(self.column, Form::Value, i256::ONE) }
     }
 
-    fn formula(&self) -> Formula {
-        let terms = vec![Term { times: Some(RATES), ..self.term() }];
-        Formula {
-            width: self.width,
-            keys: Vec::new(),
-            running: false,
-            terms,
-            alternatives: Vec::new(),
-        }
-    }
-
     /// Those of the residuals, the rates and the keys.
     pub(crate) fn child_dtypes(&self, dtype: &DType) -> Vec<DType> {
-        [self.formula().child_dtypes(dtype), self.lookup.child_dtypes(&RATE_DTYPE)].concat()
+        [vec![residual_dtype(self.width, dtype)], self.lookup.child_dtypes(&RATE_DTYPE)].concat()
     }
 
     /// The relation as it suits these rows, and its children. `None` if a column is no integer.
@@ -66,14 +53,15 @@ impl Rate {
         let width = [Width::W64, Width::W128].into_iter().find(|it| bits + shift + 2 <= it.bits());
         let rates = rates(source, rows, &groups, shift)?;
         let places = groups.places();
-        let positions = groups.keys.codes.iter().map(|&key| places[key as usize]).collect();
+        let positions: Vec<_> = groups.keys.codes.iter().map(|&key| places[key as usize]).collect();
         let width = width.unwrap_or(Width::W256);
         let fitted = Self { column: self.column, shift: shift as u8, width, lookup: groups.lookup };
-        let (source, table) = (source.clone().into_array()?, rates.clone().into_array()?);
-        let operands = fitted.operands(source, Plain::primitive(positions), table)?;
-        let mut children = fitted.formula().children(rows, &operands, None)?;
-        children.extend([rates].into_iter().chain(groups.stored_keys));
-        Ok(Some((fitted, children)))
+        let [all, source, table] = [rows, source, &rates].map(|it| it.clone().into_array());
+        let (all, source, table) = (all?, source?, table?);
+        let residuals = in_word!(fitted.combine(&all, Sign::Minus, &source, &table, &positions))?;
+        let dtype = residual_dtype(width, rows.dtype());
+        let residuals = Plain::numbers(dtype, residuals, rows.validity().clone())?;
+        Ok(Some((fitted, [residuals, rates].into_iter().chain(groups.stored_keys).collect())))
     }
 
     pub(crate) fn restore(
@@ -82,15 +70,50 @@ impl Rate {
         children: &[Array],
         sources: &Sources,
     ) -> Result<Plain> {
-        let (residuals, table) = children.split_at(1);
+        let (residuals, table, source) = (&children[0], &children[1..], &sources[&self.column]);
+        ensure!(is_exact_number(source.dtype()), "a rate cannot apply to {}", source.dtype());
         let positions = self.lookup.positions(table, sources)?;
-        let operands = self.operands(sources[&self.column].clone(), positions, table[0].clone())?;
-        self.formula().restore(dtype, residuals, &operands)
+        let positions = positions.words()?.as_slice();
+        let words = in_word!(self.combine(residuals, Sign::Plus, source, &table[0], positions))?;
+        let width = dtype.ptype().map_or(self.width, PType::width);
+        Plain::numbers(dtype.clone(), words.resize(width, false), residuals.validity()?)
     }
 
-    fn operands(&self, column: Array, positions: Plain, rates: Array) -> Result<Sources> {
-        Ok([(self.column, column), (RATES, Dict::array(positions.into_array()?, rates)?)].into())
+    /// Adds to some numbers, or takes from them, the source times each row's rate, block by block.
+    fn combine<W: Word>(
+        &self,
+        numbers: &Array,
+        sign: Sign,
+        source: &Array,
+        rates: &Array,
+        positions: &[u32],
+    ) -> Result<Words> {
+        let (term, rates, valid) = (self.term(), rates.to_buffer::<W>()?, source.validity()?);
+        let (mut numbers, mut source) = (numbers.reader::<W>()?, source.reader::<W>()?);
+        let combined = Buffer::filled(positions.len(), |all: &mut [W]| {
+            blocks(0..all.len()).try_for_each(|rows| {
+                let out = &mut all[rows.clone()];
+                numbers.read(rows.start, out)?;
+                for (row, out, &given) in izip!(rows.clone(), out, source.block(rows)?) {
+                    if given != W::ZERO && valid.is_valid(row) {
+                        let part = term.evaluate(given, Some(rates[positions[row] as usize]), None);
+                        *out = match sign {
+                            Sign::Plus => out.wrapping_add(part),
+                            Sign::Minus => out.wrapping_sub(part),
+                        };
+                    }
+                }
+                Result::<()>::Ok(())
+            })
+        })?;
+        Ok(combined.into())
     }
+}
+
+#[derive(Clone, Copy)]
+enum Sign {
+    Plus,
+    Minus,
 }
 
 /// The rate of each key, from its largest row, whose rounding matters least.
