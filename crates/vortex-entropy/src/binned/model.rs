@@ -56,6 +56,7 @@ pub(crate) struct Flags {
 }
 
 impl Model {
+    #[cfg(target_arch = "x86_64")]
     pub(crate) fn token_count(&self) -> usize {
         self.bins.len() + usize::from(self.has_nulls)
     }

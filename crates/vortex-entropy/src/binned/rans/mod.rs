@@ -14,7 +14,7 @@ use vortex_array_core::simd::Level;
 use vortex_array_core::word::cast;
 use vortex_array_core::{Result, ensure, vectorized};
 
-use super::bits::{bytes_at, with_slack};
+use super::bits::{bytes_at, window, with_slack};
 use super::weights::{MAX_STATES, Weights};
 
 const LANES: usize = 32;
@@ -173,6 +173,7 @@ impl<'a> Lanes<'a> {
     #[allow(unsafe_code)]
     fn decode(&mut self, level: Level, table: &Table, active: usize, out: &mut [Quads]) {
         /// A round on vectors takes as long as so many lanes do by themselves.
+        #[cfg(target_arch = "x86_64")]
         const MIN_LANES: usize = 8;
         #[cfg(target_arch = "x86_64")]
         if active >= MIN_LANES && level.has_avx512() {
@@ -190,7 +191,8 @@ impl<'a> Lanes<'a> {
 
     #[inline(always)]
     fn decode_plainly(&mut self, table: &Table, active: usize, out: &mut [Quads]) {
-        let (&Table { ref entries, scale, last_context }, mut position) = (table, self.position);
+        let &Table { ref entries, scale, last_context } = table;
+        let (entries, stream, mut position) = (&entries[..], self.stream, self.position);
         for out in out {
             for _ in 0..4 {
                 for (state, quad) in self.states.iter_mut().zip(&mut self.quads).take(active) {
@@ -198,9 +200,12 @@ impl<'a> Lanes<'a> {
                     let entry = entries[(context << scale | *state & ((1 << scale) - 1)) as usize];
                     *quad = *quad >> 8 | entry << 24;
                     let rest = (entry >> 20) * (*state >> scale) + (entry >> 8 & 0xfff);
-                    let word = u32::from(u16::from_le_bytes(bytes_at(self.stream, position)));
-                    *state =
-                        std::hint::select_unpredictable(rest < MIN_STATE, rest << 16 | word, rest);
+                    let word = window(stream, position).map_or(0, |&word| u16::from_le_bytes(word));
+                    *state = std::hint::select_unpredictable(
+                        rest < MIN_STATE,
+                        rest << 16 | u32::from(word),
+                        rest,
+                    );
                     position += 2 * usize::from(rest < MIN_STATE);
                 }
             }
