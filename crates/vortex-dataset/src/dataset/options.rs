@@ -77,7 +77,7 @@ impl DatasetOptions {
     }
 
     /// The options that read the newest version in its own types.
-    pub(crate) fn as_stored(self) -> Self {
+    pub(crate) fn for_changes(self) -> Self {
         Self { as_of: None, types: Vec::new(), ..self }
     }
 

@@ -70,7 +70,7 @@ impl Table {
     /// The threads of its work, and what stops that. A change that is stopped changes nothing.
     #[must_use]
     pub fn with_options(self, options: DatasetOptions) -> Self {
-        Self { options: options.as_stored(), ..self }
+        Self { options: options.for_changes(), ..self }
     }
 
     /// Calls `progress`, on any thread, with each further number of rows that were written.

@@ -87,8 +87,10 @@ fn contents(table: &Table) -> BTreeMap<PathBuf, Vec<u8>> {
     files.map(|file| (below(&file), fs::read(file).unwrap())).collect()
 }
 
+type Calls = Arc<Mutex<Vec<(Call, String)>>>;
+
 /// The same folder, and the calls that are made to it.
-fn watched(table: &Table) -> (Location, Arc<Mutex<Vec<(Call, String)>>>) {
+fn watched(table: &Table) -> (Location, Calls) {
     let calls = Arc::new(Mutex::new(Vec::new()));
     let seen = calls.clone();
     let location = table.location().clone().with_interceptor(move |call, location, proceed| {

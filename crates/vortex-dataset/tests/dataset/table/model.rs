@@ -38,12 +38,15 @@ impl Operation {
     }
 
     fn applied_to(&self, rows: &[Row]) -> Vec<Row> {
-        let (goes, new): (Box<dyn Fn(&Row) -> bool>, &[Row]) = match self {
-            Self::Append(new) => (Box::new(|_| false), new),
-            Self::ReplaceDay(day, new) => (Box::new(|row| row.0 == *day), new),
-            Self::Upsert(new) => (Box::new(|row| new.iter().any(|own| own.1 == row.1)), new),
-            Self::Delete(name) => (Box::new(|row| row.2 == *name), &[]),
-            Self::Optimize | Self::Vacuum(_) => (Box::new(|_| false), &[]),
+        let new = match self {
+            Self::Append(new) | Self::ReplaceDay(_, new) | Self::Upsert(new) => &new[..],
+            _ => &[],
+        };
+        let goes = |row: &Row| match self {
+            Self::ReplaceDay(day, _) => row.0 == *day,
+            Self::Upsert(new) => new.iter().any(|own| own.1 == row.1),
+            Self::Delete(name) => row.2 == *name,
+            _ => false,
         };
         rows.iter().filter(|row| !goes(row)).chain(new).copied().collect()
     }
