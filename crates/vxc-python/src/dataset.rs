@@ -116,7 +116,7 @@ impl Dataset {
             let skipped =
                 dataset.skipped().iter().map(|file| file.location().to_string()).collect();
             if let Some(filter) = only {
-                dataset = dataset.narrowed(&filter.0, &[])?;
+                dataset = dataset.narrowed(&filter.0)?;
             }
             Ok((Self::new(dataset, absolute, store)?, skipped))
         })
@@ -182,7 +182,7 @@ impl Dataset {
     fn splits(&self, py: Python<'_>, filter: Predicate, count: usize) -> PyResult<Vec<Self>> {
         let store = self.store.clone();
         self.run(py, move |dataset| {
-            let splits = dataset.narrowed(&filter.0, &[])?.splits(count)?;
+            let splits = dataset.narrowed(&filter.0)?.splits(count)?;
             splits.into_iter().map(|split| Self::new(split, Vec::new(), store.clone())).collect()
         })
     }

@@ -73,7 +73,7 @@ impl VortexScan {
     ) -> vortex_array_core::Result<Self> {
         let keeps_all = predicate.as_constant() == Some(true);
         let count = if keeps_all && limit.is_some() { 1 } else { target_partitions };
-        let splits = snapshot.dataset.narrowed(&predicate, &[])?.splits(count)?;
+        let splits = snapshot.dataset.narrowed(&predicate)?.splits(count)?;
         let rows =
             splits.iter().map(Dataset::rows).sum::<vortex_array_core::Result<u64>>()? as usize;
         let mut statistics = match (keeps_all, limit) {

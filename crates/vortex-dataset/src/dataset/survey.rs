@@ -32,7 +32,7 @@ impl Dataset {
     /// # Errors
     ///
     /// As [`schema`](Self::schema), or if a constant does not suit its column.
-    pub fn narrowed(&self, predicate: &Predicate, _columns: &[String]) -> Result<Self> {
+    pub fn narrowed(&self, predicate: &Predicate) -> Result<Self> {
         if let Some(inventory) = self.0.inventory.get() {
             let allowed = self.allowed(&inventory.common, predicate)?.into_iter();
             let slices = allowed.map(|index| (index, inventory.slices[index].clone()));

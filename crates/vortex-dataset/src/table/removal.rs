@@ -90,7 +90,7 @@ impl Selector {
             Self::Where(predicate) => predicate,
             Self::Keys(keys) => keys.bounds(),
         };
-        let candidates = table.narrowed(predicate, &[])?;
+        let candidates = table.narrowed(predicate)?;
         let files = candidates.split_by_file()?;
         let matches = match self {
             Self::Where(_) => parallel::try_map(table.files_at_once(), files.len(), |index| {

@@ -105,7 +105,7 @@ fn a_file_that_contradicts_its_folder_is_an_error_whatever_the_filter() {
         let lake = Lake::new();
         lake.write("k=1/a.vortex", &table([("k", other), ("x", ints([1]))]));
         lake.write("k=2/a.vortex", &table([("k", ints([2])), ("x", ints([10]))]));
-        let filtered = lake.dataset().narrowed(&"k = 2".parse().unwrap(), &[]);
+        let filtered = lake.dataset().narrowed(&"k = 2".parse().unwrap());
         for message in [lake.message(lake.dataset().scan().sum("x")), lake.message(filtered)] {
             assert!(message.starts_with(r#"k=1/a.vortex: column "k" has other"#), "{message}");
         }

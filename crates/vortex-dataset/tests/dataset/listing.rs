@@ -73,7 +73,7 @@ fn a_damaged_file_is_named_unless_its_partition_rules_it_out() {
     assert_eq!(rows_where(&lake.dataset(), "k = 2 and x >= 0"), "x,k 0,2");
     assert_eq!(rows_where(&lake.dataset(), "k = 9"), "x,k");
     let undecided = "k = 2 or x = 7".parse().unwrap();
-    assert!(lake.message(lake.dataset().narrowed(&undecided, &[])).starts_with("k=1/a.vortex: "));
+    assert!(lake.message(lake.dataset().narrowed(&undecided)).starts_with("k=1/a.vortex: "));
 }
 
 #[test]
@@ -82,7 +82,7 @@ fn a_column_that_only_other_partitions_have_is_null() {
     lake.write("k=2/a.vortex", &table([("x", ints([5])), ("fee", ints([1]))]));
     assert_eq!(rows_where(&lake.dataset(), "k = 1"), "x,fee,k 0,null,1");
     assert_eq!(rows_where(&lake.dataset(), "k = 1 and fee is null"), "x,fee,k 0,null,1");
-    let narrowed = lake.dataset().narrowed(&"k = 1".parse().unwrap(), &["fee".into()]).unwrap();
+    let narrowed = lake.dataset().narrowed(&"k = 1".parse().unwrap()).unwrap();
     assert_eq!(narrowed.scan().sum("fee").unwrap(), None);
 }
 

@@ -77,7 +77,7 @@ impl Lake {
 /// The header and the rows that pass a filter, on one line.
 pub(crate) fn rows_where(dataset: &Dataset, filter: &str) -> String {
     let predicate = filter.parse().unwrap();
-    let scan = dataset.narrowed(&predicate, &[]).unwrap().scan().with_predicate(predicate);
+    let scan = dataset.narrowed(&predicate).unwrap().scan().with_predicate(predicate);
     let rows = lines(scan.batches().unwrap());
     assert_eq!(scan.count().unwrap() as usize, rows.len() - 1);
     rows.join(" ")

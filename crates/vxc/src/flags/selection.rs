@@ -36,7 +36,7 @@ impl Selection {
     /// The files that may have chosen rows. All files count for the numbers of rows.
     pub(crate) fn narrow(&self, dataset: &Dataset) -> Result<Dataset> {
         match (&self.predicate, &self.rows) {
-            (Some(predicate), None) => dataset.narrowed(predicate, &[]),
+            (Some(predicate), None) => dataset.narrowed(predicate),
             _ => Ok(dataset.clone()),
         }
     }
