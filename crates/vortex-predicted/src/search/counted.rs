@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
-use vortex_array_core::{Plain, Result};
+use vortex_array_core::{Bitmap, Plain, Result};
 
 use super::entropy;
 use crate::Chunk;
@@ -30,11 +30,13 @@ pub(super) fn count(
     let columns = key_columns.iter().chain([&target]).map(|&column| chunk.keys(&[column]));
     let columns: Vec<_> = columns.try_collect()?;
     let (first, values) = (&columns[0], &columns[key_columns.len()]);
-    let mask = (first.count() / 32).clamp(1, 8).next_power_of_two() as u32 - 1;
-    let mut rows = first.codes.iter().positions(|code| code & mask == mask).collect_vec();
-    let sampled = rows.len() as f64;
+    let mask = (first.count() / 16).clamp(1, 8).next_power_of_two() as u32 - 1;
+    let sampled = Bitmap::from_values(&first.codes, |code| code & mask == mask);
     // A run of equal rows has a run of ranks, and so counts once.
-    rows.retain(|&row| row == 0 || columns.iter().any(|it| it.codes[row] != it.codes[row - 1]));
+    let starts = columns.iter().map(|column| run_starts(column)).collect_vec();
+    let any_starts = starts[1..].iter().fold(starts[0].clone(), |all, starts| &all | starts);
+    let (rows, sampled) =
+        ((&sampled & &any_starts).ones().collect_vec(), sampled.count_ones() as f64);
     let mut of_rows = columns.iter().map(|column| {
         Keys::of_rows(&Plain::primitive(rows.iter().map(|&row| column.codes[row]).collect()))
     });
@@ -44,7 +46,7 @@ pub(super) fn count(
     let (scale, all_rows) = (f64::from(mask + 1), chunk.rows() as f64);
     let (key_count, entries) = (scale * keys.count() as f64, scale * pairs.count() as f64);
     let code_bits = (values.count() as f64).log2();
-    let changes = values.codes.array_windows().filter(|[a, b]| a != b).count() as f64 + 1.0;
+    let changes = starts[key_columns.len()].count_ones() as f64;
     // What the column takes beyond its codes is the distinct values, which a table needs too.
     let plain_bits = 8.0 * chunk.columns()[target].rows.nbytes() as f64 / all_rows;
     let distinct_values =
@@ -57,6 +59,12 @@ pub(super) fn count(
         entries * code_bits + key_count * BITS_PER_LENGTH + all_rows * ranks
     };
     Ok(LookupCount { keys: key_count, bits: (distinct_values + table_and_ranks) / all_rows })
+}
+
+/// The rows whose key is not that of the row before.
+fn run_starts(Keys { codes, .. }: &Keys) -> Bitmap {
+    let steps = codes.array_windows().map(|[before, code]| before ^ code);
+    Bitmap::from_values(&std::iter::once(1).chain(steps).collect_vec(), |step| step != 0)
 }
 
 /// The bits of a value's place in the list of its key, where the most frequent comes first.
