@@ -8,7 +8,8 @@ use crate::error::{Result, foreign};
 
 /// Many runs see more of a table, and long ones see what its rows share with their neighbours.
 const RUNS: u64 = 8;
-/// A sample is an eighth of the rows, within these bounds.
+/// A sample is a third of the rows, within these bounds. At most it fills two chunks. Less
+/// overstates the cost of columns that are predicted by a key, whose table each chunk pays for.
 const MIN_ROWS: u64 = 1 << 15;
 const MAX_ROWS: u64 = 1 << 17;
 /// A run of long or wide rows ends early.
@@ -35,7 +36,7 @@ struct Piece {
 impl Sampler {
     /// A stream that is longer than expected is thinned out as it goes.
     pub(super) fn new(expected_rows: Option<u64>) -> Self {
-        let wanted = expected_rows.map_or(MAX_ROWS, |rows| (rows / 8).clamp(MIN_ROWS, MAX_ROWS));
+        let wanted = expected_rows.map_or(MAX_ROWS, |rows| (rows / 3).clamp(MIN_ROWS, MAX_ROWS));
         let rows = expected_rows.unwrap_or(0).max(wanted);
         let stride = (rows + wanted / 2) / wanted;
         let run_rows = rows.div_ceil(stride * RUNS);

@@ -37,9 +37,8 @@ impl Converter {
         ensure!(!overlaps, "{folder} holds the input; write somewhere else");
         let paths = dataset.listed().iter().map(|file| with_extension(file.path(), &extension));
         let files = dataset.files().cloned().zip(paths).collect_vec();
-        if let Some((_, path)) = files.first() {
-            check_output(&folder.join(path)?, std::slice::from_ref(source))?;
-        }
+        let any_path = files.first().map_or("part-0", |(_, path)| path);
+        check_output(&folder.join(any_path)?, std::slice::from_ref(source))?;
         let mut options = options.clone();
         let tree = match file_type.format {
             Format::Vortex => {

@@ -57,7 +57,7 @@ fn a_lake_keeps_its_total_when_it_is_compacted_and_converted_again() {
     let examples = examples.lines().map_while(|line| line.strip_prefix("vxc "));
     let examples = ["compress lake/ out/"].into_iter().chain(examples).collect_vec();
     let folder = Folder::new();
-    let run = || examples.iter().map(|example| folder.output(example)).last().unwrap();
+    let run = || examples.iter().map(|example| folder.output(example)).collect_vec().pop().unwrap();
 
     let rows = ["cash,5726.920000000000000001\n", "fees,-0.000000000000000003\n"];
     let days = ["2024-01-30", "2024-01-31", "2024-02-01"];
