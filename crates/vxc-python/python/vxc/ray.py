@@ -70,7 +70,8 @@ def write(
 
     Readers see all of the files or none, and a task that runs twice leaves its rows once.
     """
-    job = _native.FolderJob(location(folder, storage_options), uuid.uuid4().hex)
+    target, job_id = location(folder, storage_options), uuid.uuid4().hex
+    job = _native.FolderJob(target, job_id)
     keys, storage = as_list(partition_by), Storage.of(edition, compact, sort_by, index)
     storage = replace(storage, edition=job.begin(keys, storage))
 
@@ -84,12 +85,14 @@ def write(
 
     try:
         runs = [run for task in _Sink(write_task).run(ray_dataset, ray_options) for run in task]
-        if not runs and (schema := _arrow_schema(ray_dataset)) is not None:
-            runs = [job.write(Data(native_schema(schema), []), "empty", keys, storage)]
         job.commit([path for paths, _ in runs for path in paths])
     except BaseException:
         job.abort()
         raise
+    if not runs and (schema := _arrow_schema(ray_dataset)) is not None:
+        # This leaves a file with the schema, unless the folder has others.
+        no_rows, name = Data(native_schema(schema), []), f"empty-{job_id}.vortex"
+        runs = [_native.write_folder(no_rows, target, keys, storage, name, False)]
     warn(dict.fromkeys(warning for _, warnings in runs for warning in warnings))
 
 
