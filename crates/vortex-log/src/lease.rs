@@ -26,6 +26,8 @@ const VACUUM_GIVES_UP: Duration = Duration::from_secs(15 * 60);
 pub(crate) struct Lease {
     location: Location,
     holder: Option<Holder>,
+    /// Whether its file stays when it ends.
+    pub(crate) stays: bool,
 }
 
 #[derive(Debug)]
@@ -36,7 +38,7 @@ enum Holder {
 
 impl Lease {
     pub(crate) fn acquire(location: Location) -> Result<Self> {
-        let mut lease = Self { location, holder: None };
+        let mut lease = Self { location, holder: None, stays: false };
         lease.holder = Some(match lease.location.as_path() {
             Some(path) => lock(&lease.location, path)?,
             None => start_renewing(lease.location.clone())?,
@@ -78,7 +80,10 @@ impl Drop for Lease {
             drop(stop);
             let _ = thread.join();
         }
-        // A lease that stays is found dead later.
+        if self.stays {
+            return;
+        }
+        // If this fails, the lease is found dead later.
         let _ = self.location.remove();
         // The folder is empty only if a first write failed, and would make a table of nothing.
         if let Some(log) = self.location.as_path().and_then(Path::parent) {

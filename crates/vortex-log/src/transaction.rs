@@ -176,17 +176,27 @@ impl Transaction {
 
     fn after_commit(&mut self, folder: &LogFolder, file: CommitFile) -> Result<()> {
         let (version, actions) = (file.commit.version, file.actions.len());
-        folder.write_hint(Hint::Commit, version, actions)?;
         let snapshot = match self.snapshot.take() {
             Some(mut before) => before.apply(file).map(|()| before)?,
             None => Snapshot::first(file)?,
         };
         let snapshot = self.snapshot.insert(snapshot);
+        folder.write_hint(Hint::Commit, version, actions)?;
         if version - snapshot.checkpoint.unwrap_or(0) >= CHECKPOINT_INTERVAL {
             folder.write_checkpoint(snapshot, true)?;
             snapshot.checkpoint = Some(version);
         }
         Ok(())
+    }
+}
+
+impl Drop for Transaction {
+    /// Until there is a commit, only a lease shows that the folder is a table. Without one, the
+    /// files that a failed first write has left would be read as a plain folder.
+    fn drop(&mut self) {
+        if self.snapshot.is_none() {
+            self.lease.stays = !self.log.list_data_files().is_ok_and(|files| files.is_empty());
+        }
     }
 }
 

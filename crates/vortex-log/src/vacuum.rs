@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use vortex_array_core::Result;
+use vortex_array_core::{Result, ensure};
 use vortex_file::AtomicFile;
 use vortex_store::Entry;
 use walkdir::WalkDir;
@@ -40,8 +40,9 @@ impl Log {
     /// As [`begin`](Self::begin). The versions that are kept stay whole, whenever it fails.
     pub fn vacuum(&self, keep: Duration) -> Result<Vacuumed> {
         let (own, folder) = (self.begin()?, self.folder()?);
+        ensure!(own.snapshot().is_some(), "its first write has not finished");
         // In this order, the write of each listed file has its lease listed, or is in the log.
-        let files = self.table.list(|name| is_partition(name) || write_of(name).is_some())?;
+        let files = self.list_data_files()?;
         let listing = folder.list()?;
         let live = live_writes(&listing, own.write_id())?;
         let newest = self.snapshot(None)?;
@@ -79,6 +80,11 @@ impl Log {
             tidy(table, live.is_empty());
         }
         Ok(vacuumed)
+    }
+
+    /// The files that writes have made, whether or not a version has them.
+    pub(crate) fn list_data_files(&self) -> Result<Vec<Entry>> {
+        self.table.list(|name| is_partition(name) || write_of(name).is_some())
     }
 
     /// A link may lead to the partition of another table.

@@ -147,6 +147,8 @@ proptest! {
                 if operation.run(&faulty, &id).is_err() {
                     if before > 0 {
                         check(&copy, &versions, 2);
+                    } else if let Ok(opened) = scratch.open(&["t"]) {
+                        prop_assert_eq!(opened.version(), Some(0));
                     }
                     operation.run(&copy, &id).unwrap();
                 }
