@@ -104,7 +104,8 @@ fn a_look_up_has_one_value_or_a_list_and_one_key_or_two() {
     assert_eq!(relations([keys.clone(), one], Effort::Fast), ["b = one value for each a"]);
 
     let few = rows(|row| value(keys[row] / 4 + i64::from(rare[row] == 0)));
-    let found = relations([keys.clone(), few], Effort::Fast);
+    // Scattered, or the keys would follow from the values by small steps just as well.
+    let found = relations([rows(|row| keys[row] * 73 % 200), few], Effort::Fast);
     assert!(matches!(&found[..], [only] if only.contains("one of a few values")), "{found:?}");
 
     let first = rows(|row| keys[row] % 30);
