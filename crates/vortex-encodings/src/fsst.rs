@@ -160,7 +160,8 @@ impl VTable for Fsst {
             return stream::select_strings(&array, rows, test);
         };
         let (codes, data) = (array.slot(Self::CODES)?.slice(rows)?.decode()?, array.data());
-        Ok(codes.strings()?.iter().map(|codes| data.spells(codes, wanted)).collect())
+        let (codes, start) = (codes.strings()?, Start::new(data, wanted));
+        Ok(codes.iter().map(|codes| start.may_be(codes) && data.spells(codes, wanted)).collect())
     }
 }
 
@@ -185,8 +186,46 @@ fn expand(
     strings::assemble(&array, offsets, bytes, validity)
 }
 
+/// The first bytes of a wanted string. Most rows differ from it within their first few codes, but
+/// at places that no branch predictor can learn.
+struct Start {
+    wanted: [u8; Self::CODES * SYMBOL],
+    /// Each code's symbol, the mask of its bytes, and their number.
+    symbols: [(u64, u64, u8); 256],
+}
+
+impl Start {
+    const CODES: usize = 3;
+
+    fn new(data: &FsstData, whole: &[u8]) -> Self {
+        let (mut wanted, mut symbols) = ([0; Self::CODES * SYMBOL], [(0, 0, 0); 256]);
+        wanted.iter_mut().zip(whole).for_each(|(to, from)| *to = *from);
+        let known = data.symbols.as_chunks().0.iter().zip(&data.symbol_lengths[..]);
+        for (entry, (&symbol, &len)) in symbols.iter_mut().zip(known) {
+            let mask = u64::MAX.unbounded_shr(64 - 8 * u32::from(len));
+            *entry = (u64::from_le_bytes(symbol), mask, len);
+        }
+        Self { wanted, symbols }
+    }
+
+    /// Whether a row is worth comparing in full.
+    #[inline(always)]
+    fn may_be(&self, codes: &[u8]) -> bool {
+        let Some(first) = codes.first_chunk::<{ Self::CODES }>() else { return true };
+        let (mut differences, mut position, mut has_escape) = (0, 0, false);
+        for &code in first {
+            let (symbol, mask, len) = self.symbols[usize::from(code)];
+            let wanted = self.wanted[position..].first_chunk().copied().unwrap_or_default();
+            differences |= (u64::from_le_bytes(wanted) ^ symbol) & mask;
+            position += usize::from(len);
+            has_escape |= code == ESCAPE_CODE;
+        }
+        (differences == 0) | has_escape
+    }
+}
+
 impl FsstData {
-    /// Whether a row's codes stand for these bytes. Most rows differ within their first few codes.
+    /// Whether a row's codes stand for these bytes.
     #[inline]
     fn spells(&self, mut codes: &[u8], mut wanted: &[u8]) -> bool {
         loop {

@@ -73,14 +73,18 @@ fn check_operations(array: &Array, rows: &Plain, dice: &mut Dice) {
 }
 
 fn check_selections(array: &Array, rows: &Plain, mask: &Bitmap, dice: &mut Dice) {
+    // Takes come first, as an encoding may keep its rows once it has decoded them all.
+    assert!(array.take(&[rows.len()]).is_err(), "a row past the end was taken");
+    for count in [1, 3, rows.len() / 256, rows.len() / 32, rows.len() / 2] {
+        let mut indices: Vec<_> =
+            (0..count.min(rows.len())).map(|_| dice.below(rows.len())).collect();
+        assert_rows("taking", &array.take(&indices).unwrap(), &rows.take(&indices).unwrap());
+        indices.sort_unstable();
+        assert_rows("taking", &array.take(&indices).unwrap(), &rows.take(&indices).unwrap());
+    }
     assert_rows("decoding", &array.decode().unwrap(), rows);
     assert_eq!(array.validity().unwrap(), *rows.validity(), "the validity is wrong");
     assert_rows("filtering", &array.filter(mask).unwrap(), &rows.filter(mask).unwrap());
-    assert!(array.take(&[rows.len()]).is_err(), "a row past the end was taken");
-    for count in [1, 3, rows.len() / 2].into_iter().filter(|_| !rows.is_empty()) {
-        let indices: Vec<_> = (0..count).map(|_| dice.below(rows.len())).collect();
-        assert_rows("taking", &array.take(&indices).unwrap(), &rows.take(&indices).unwrap());
-    }
 }
 
 fn check_dictionary(codes: &Array, values: &Array, rows: &Plain) {

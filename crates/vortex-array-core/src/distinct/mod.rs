@@ -52,7 +52,7 @@ impl Distinct {
             }
             Values::Bool(bits) => job.by_position(bits.iter().map(usize::from), 2),
             Values::Strings(strings) => job.strings(strings),
-            _ => job.by_hash(rows.scalars()),
+            _ => job.run(rows.scalars(), job.hashing(rows.len())),
         })
     }
 }
@@ -87,7 +87,8 @@ impl Numbering<'_> {
             ..8 => self.by_hash(short_keys::<i64>(strings)),
             8..16 => self.by_hash(short_keys::<i128>(strings)),
             16..32 => self.by_hash(short_keys::<i256>(strings)),
-            32.. => self.by_hash(strings.iter()),
+            32..=MEDIUM_BYTES => self.by_hash(strings.iter().map(MediumKey)),
+            _ => self.by_hash(strings.iter()),
         }
     }
 
@@ -105,17 +106,36 @@ impl Numbering<'_> {
         })
     }
 
-    fn by_hash<K: Hash + Eq>(self, keys: impl ExactSizeIterator<Item = K>) -> Option<Distinct> {
-        let capacity = keys.len().min(self.limit).min(1 << 12);
+    fn by_hash<K: Hash + Eq + Copy>(
+        self,
+        keys: impl ExactSizeIterator<Item = K>,
+    ) -> Option<Distinct> {
+        let mut code_of = self.hashing(keys.len());
+        if size_of::<K>() <= size_of::<u64>() {
+            return self.run(keys, code_of);
+        }
+        // Longer keys cost more to hash than a branch does when it is mispredicted.
+        let mut last = None;
+        self.run(keys, |key, next| match last {
+            Some((before, code)) if before == key => code,
+            _ => last.insert((key, code_of(key, next))).1,
+        })
+    }
+
+    /// The `code_of` that [`run`](Self::run) takes, for so many keys of any kind.
+    #[inline(always)]
+    fn hashing<K: Hash + Eq>(self, len: usize) -> impl FnMut(K, u32) -> u32 {
+        let capacity = len.min(self.limit).min(1 << 12);
         let (mut table, mut seen) = (Table::with_capacity(capacity), Vec::with_capacity(capacity));
         let hasher = RandomState::default();
-        self.run(keys, |key, next| {
+        #[inline(always)]
+        move |key, next| {
             let code = table.code(hasher.hash_one(&key), |code| seen[code] == key);
             if code == next {
                 seen.push(key);
             }
             code
-        })
+        }
     }
 
     /// `code_of(key, next)` gives a new key the code `next`.
@@ -144,7 +164,7 @@ impl Numbering<'_> {
 }
 
 /// A word that is hashed limb by limb, which is faster than as bytes.
-#[derive(PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct WordKey<W>(W);
 
 impl<W: Word> Hash for WordKey<W> {
@@ -153,6 +173,47 @@ impl<W: Word> Hash for WordKey<W> {
         self.0.limbs()[..size_of::<W>().div_ceil(8)]
             .iter()
             .for_each(|&limb| hasher.write_u64(limb));
+    }
+}
+
+/// The longest strings that gain from being a [`MediumKey`]. Addresses and hashes in hex do.
+const MEDIUM_BYTES: i32 = 96;
+
+/// A string that is hashed and compared in pieces of 16 bytes, without a call.
+#[derive(Clone, Copy, Eq)]
+struct MediumKey<'a>(&'a [u8]);
+
+impl<'a> MediumKey<'a> {
+    /// All whole pieces but the last, which may overlap them. Shorter strings have none.
+    #[inline(always)]
+    fn pieces(self) -> Option<(&'a [[u8; 16]], &'a [u8; 16])> {
+        let last = self.0.last_chunk()?;
+        Some((self.0[..self.0.len() - 1].as_chunks().0, last))
+    }
+}
+
+impl PartialEq for MediumKey<'_> {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        let Some(((ours, our_last), (theirs, their_last))) = self.pieces().zip(other.pieces())
+        else {
+            return self.0 == other.0;
+        };
+        our_last == their_last
+            && self.0.len() == other.0.len()
+            && ours.iter().zip(theirs).all(|(ours, theirs)| ours == theirs)
+    }
+}
+
+impl Hash for MediumKey<'_> {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let Some((pieces, last)) = self.pieces() else { return self.0.hash(hasher) };
+        for &piece in pieces {
+            hasher.write_u128(u128::from_le_bytes(piece));
+        }
+        // With the length, as strings of several lengths can have the same pieces.
+        hasher.write_u128(u128::from_le_bytes(*last) ^ self.0.len() as u128);
     }
 }
 

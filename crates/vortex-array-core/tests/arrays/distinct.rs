@@ -23,10 +23,11 @@ fn by_search(rows: &Plain) -> Distinct {
     found
 }
 
-/// Nullable numbers of small and large ranges, and strings that differ only by trailing zeros.
+/// Nullable numbers of small and large ranges, and strings that differ only by trailing zeros or in
+/// one byte.
 fn columns() -> impl Strategy<Value = Plain> {
     let keys = prop::collection::vec(prop::option::weighted(0.9, -128..128_i32), 0..700);
-    (keys, 0..5, 0..40_usize).prop_map(|(keys, kind, size)| {
+    (keys, 0..6, 0..40_usize).prop_map(|(keys, kind, size)| {
         let dtype = match kind {
             0 => PType::I8.into(),
             1 => PType::U8.into(),
@@ -39,9 +40,10 @@ fn columns() -> impl Strategy<Value = Plain> {
             1 => Scalar::Int((key + 128).into()),
             2 => Scalar::Int(i256::from(key) << size),
             3 => Scalar::Int(i256::from(key) << (6 * size)),
-            _ => Scalar::Bytes(
+            4 => Scalar::Bytes(
                 [vec![(key / 3) as u8; size], vec![0; key.rem_euclid(3) as usize]].concat(),
             ),
+            _ => Scalar::Bytes((0..3 * size as i32).map(|at| u8::from(at == key.abs())).collect()),
         };
         let scalars: Vec<_> =
             keys.into_iter().map(|key| key.map_or(Scalar::Null, scalar)).collect();

@@ -7,7 +7,8 @@ use bytes::Bytes;
 use vortex_array_core::simd::Level;
 use vortex_array_core::word::write_limbs;
 use vortex_array_core::{
-    BLOCK, Bitmap, Interval, Reader, Result, Width, Word, blocks, ensure, i256, vectorized,
+    BLOCK, Bitmap, Interval, Reader, Result, Validity, Width, Word, blocks, ensure, i256,
+    vectorized,
 };
 
 use super::bits::{BitReader, SHORT, low_mask, with_slack};
@@ -121,6 +122,24 @@ impl Blocks {
         })
     }
 
+    /// Writes a few ascending rows, for which only the tokens of their blocks are decoded in full.
+    pub(crate) fn take<W: Word>(&self, rows: &[usize], out: &mut [W]) -> Result<Validity> {
+        let (table, mut tokens) = (BinTable::<W>::new(&self.model), Tokens::new());
+        let (mut offsets, mut valid) = (Vec::with_capacity(rows.len()), Vec::new());
+        for rows in rows.chunk_by(|a, b| a / BLOCK == b / BLOCK) {
+            let (tokens, mut stream) = tokens.read(self, rows[0] / BLOCK)?;
+            let mut next = 0;
+            for row in rows.iter().map(|row| row % BLOCK) {
+                stream.skip(table.raw_bits(&tokens[next..row]));
+                offsets.push(table.peek(&stream, tokens[row]));
+                valid.push(Some(tokens[row]) != self.model.null_token());
+                next = row;
+            }
+        }
+        Frame::of(self).apply(&offsets, out);
+        Ok(Bitmap::from_values(&valid, |valid| valid).into())
+    }
+
     fn anchor<C: Word>(&self, stream: &mut BitReader<'_>) -> Option<C> {
         self.model.differences.then(|| stream.read(self.model.span_bits))
     }
@@ -203,6 +222,18 @@ impl<C: Word> BinTable<C> {
         let max_bits = model.bins.iter().map(|bin| u32::from(bin.bits)).max().unwrap_or(0);
         let has_steps = model.bins.iter().any(|bin| bin.bits > 0 && bin.step != 1);
         Self { bins, max_bits, has_steps }
+    }
+
+    /// How many raw bits the rows with these tokens have.
+    fn raw_bits(&self, tokens: &[u8]) -> u32 {
+        let tokens = if self.max_bits == 0 { &[] } else { tokens };
+        tokens.iter().map(|&token| self.bins[usize::from(token)].bits).sum()
+    }
+
+    /// The number of the row whose raw bits are next.
+    fn peek(&self, stream: &BitReader<'_>, token: u8) -> C {
+        let bin = &self.bins[usize::from(token)];
+        bin.base.wrapping_add((stream.peek::<C>() & bin.mask).wrapping_mul(bin.step))
     }
 
     /// With an `anchor`, the numbers are steps from it.

@@ -23,7 +23,7 @@ use vortex_array_core::compute::stream;
 use vortex_array_core::simd::Level;
 use vortex_array_core::{
     Array, ArrayId, ArrayView, BLOCK, Bitmap, DType, Deserializer, Interval, Plain, Reader, Result,
-    Serialized, Slots, VTable, Validity, Values, Word, ensure,
+    Serialized, Slots, VTable, Validity, Values, Word, ensure, with_word,
 };
 
 use self::decode::Blocks;
@@ -135,6 +135,20 @@ impl VTable for Binned {
         array.data().reader(Level::current()).read(rows.start, &mut numbers)?;
         let bits = Values::Bool(Bitmap::from_values(&numbers, |number| number != 0));
         Plain::new(array.dtype().clone(), rows.len(), bits, Self::validity(array, rows)?)
+    }
+
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        let (blocks, dtype) = (array.data(), array.dtype());
+        // A step says nothing without all those before it in its block.
+        let is_direct = dtype.is_number() && !blocks.model.differences;
+        if !(is_direct && stream::are_few(indices, &array) && indices.is_sorted()) {
+            return stream::take(&array, indices);
+        }
+        with_word!(stream::decoded_width(&array), W => {
+            let mut values = vec![W::ZERO; indices.len()];
+            let validity = blocks.take(indices, &mut values)?;
+            Plain::numbers(dtype.clone(), values, validity)
+        })
     }
 
     /// Integers wrap at the width of their type, so bounds beyond that say nothing.

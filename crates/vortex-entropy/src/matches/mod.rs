@@ -1,10 +1,12 @@
 //! Literals, and copies of earlier rows, as in LZ77.
 
 mod parse;
+mod trace;
 
 use std::sync::OnceLock;
 
 use vortex_array_core::arrays::slot_ptype;
+use vortex_array_core::compute::stream;
 use vortex_array_core::{
     Array, ArrayId, ArrayView, Buffer, DType, Deserializer, EncodeChild, Interval, Plain, Reader,
     Result, Serialized, Slots, VTable, Word, Words, ensure, with_word,
@@ -41,7 +43,7 @@ impl Matches {
 
 impl VTable for Matches {
     const ID: ArrayId = ArrayId::new("vxc.matches");
-    /// All rows, once any has been read, as each may depend on all before it.
+    /// All rows, once a reader has been asked for, as each may depend on all before it.
     type Data = OnceLock<Words>;
 
     fn validate(array: ArrayView<'_, Self>) -> Result<()> {
@@ -91,6 +93,14 @@ impl VTable for Matches {
         Ok(Some(
             with_word!(words.width(), V => Reader::from(words.to_buffer::<V>(false)).convert(false)),
         ))
+    }
+
+    fn take(array: ArrayView<'_, Self>, indices: &[usize]) -> Result<Plain> {
+        let are_few = array.data().get().is_none() && indices.len() <= array.len() / 256;
+        let traced = are_few.then(|| trace::to_literals(&array, indices)).transpose()?;
+        let Some(literals) = traced.flatten() else { return stream::take(&array, indices) };
+        let validity = stream::take_validity(&array, indices)?;
+        array.slot(LITERALS)?.take(&literals)?.retyped(array.dtype().clone(), validity)
     }
 
     fn bounds(array: ArrayView<'_, Self>) -> Option<Interval> {

@@ -30,8 +30,20 @@ fn snapshots_take_little_more_than_the_first_and_the_changes() {
 }
 
 #[test]
+fn a_take_follows_a_row_back_however_far_it_has_been_copied() {
+    // Each period differs from the last in one row, so that it is a match of its own.
+    let key = |row: u64| noise(if row.is_multiple_of(10) { row } else { row % 10 }) as u32;
+    let rows = Plain::primitive((0..8000).map(key).collect());
+    let parse = Parse::new(&rows, 3).unwrap();
+    for indices in [&[0, 11, 20, 45][..], &[7999, 7991, 7990]] {
+        let array = Matches::encode(&rows, &parse, &mut keep).unwrap();
+        assert_eq!(array.take(indices).unwrap(), rows.take(indices).unwrap());
+    }
+}
+
+#[test]
 fn a_match_that_leaves_the_rows_is_an_error() {
-    let rows = Plain::primitive(vec![1_u8, 2, 1, 2, 1, 2]);
+    let rows = Plain::primitive([1_u8, 2].repeat(300));
     let with = |slot: &str, value: i64| -> Result<Array> {
         Matches::encode(&rows, &Parse::new(&rows, 2)?, &mut |name, child| {
             if name == slot { Plain::primitive(vec![value]) } else { child }.into_array()
@@ -41,6 +53,7 @@ fn a_match_that_leaves_the_rows_is_an_error() {
     for slot in ["gaps", "lengths", "distances"] {
         for value in [-1, 0, 3, 5, i64::MAX] {
             assert!(with(slot, value).unwrap().decode().is_err(), "{slot} {value}");
+            assert!(with(slot, value).unwrap().take(&[599]).is_err(), "{slot} {value}");
         }
     }
 }

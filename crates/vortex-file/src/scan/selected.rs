@@ -15,6 +15,9 @@ use super::row_group::{LOOK_UP_ROWS, RowGroup};
 use crate::format::orders;
 use crate::pipeline::CHUNK_BYTES;
 
+/// So few neighbours are taken, and not decoded as a slice, which could restore all of its chunk.
+const FEW_ROWS: usize = 32;
+
 /// At least one row that a scan keeps, among neighbours that it may not.
 /// [`Scan::splits_with`](crate::Scan::splits_with) hands these to its function.
 pub struct Selected {
@@ -155,7 +158,8 @@ impl Selected {
             let codes = codes.clone()?.slice(*skipped..skipped + self.count)?;
             return Ok((dictionary.look_up(&group.loader, &codes)?, None));
         }
-        Ok((self.column(index)?, self.indices()))
+        let few = || self.indices.get_or_init(|| (0..self.count).collect()).as_slice();
+        Ok((self.column(index)?, self.indices().or_else(|| (self.count <= FEW_ROWS).then(few))))
     }
 
     pub(super) fn dtype(&self) -> &DType {

@@ -242,8 +242,10 @@ impl<W: Write> Writer<W> {
     fn add_batch(&mut self, batch: &RecordBatch) -> Result<()> {
         let rows = batch.num_rows();
         if rows > 1 && vortex_arrow::decoded_size(&StructArray::from(batch.clone())) > CHUNK_BYTES {
-            self.add_batch(&batch.slice(0, rows / 2))?;
-            return self.add_batch(&batch.slice(rows / 2, rows - rows / 2));
+            // At a power of two, so that chunks need not be joined from both sides of the cut.
+            let cut = rows.next_power_of_two() / 2;
+            self.add_batch(&batch.slice(0, cut))?;
+            return self.add_batch(&batch.slice(cut, rows - cut));
         }
         self.add(vortex_arrow::from_record_batch(batch, &self.dtype)?)
     }
