@@ -1,4 +1,4 @@
-#![doc = include_str!("README.md")]
+//! The layout `vxc.indexed`, which the README specifies.
 
 mod builder;
 mod hash;
