@@ -109,7 +109,10 @@ struct Figure {
 impl Figure {
     fn new(totals: &Totals, summed: usize, measure: Measure) -> Result<Self> {
         let (input, sums) = (&totals.plan.inputs[totals.plan.summed[summed]], &totals.sums[summed]);
-        let result = ResultType::fitted(measure, input, (0..sums.len()).map(|at| sums.get(at)))?;
+        let result = match (measure == Measure::Sum).then(|| sums.narrow_bounds()).flatten() {
+            Some(bounds) => ResultType::fitted(measure, input, bounds.into_iter()),
+            None => ResultType::fitted(measure, input, (0..sums.len()).map(|at| sums.get(at))),
+        }?;
         let field = result.field(format!("{}_{}", measure.name(), input.name()));
         Ok(Self { summed, result, field })
     }

@@ -1,6 +1,9 @@
 //! An exact sum for each of many groups.
 
+use std::slice;
+
 use arrow_array::{Array as ArrowArray, BooleanArray};
+use vortex_array_core::simd::prefetch;
 use vortex_array_core::{Array, DType, Result, Sum, Validity, Width, ensure, i256, vectorized};
 
 use crate::total::{Total, import_summable};
@@ -145,11 +148,18 @@ impl GroupSums {
     }
 
     /// For each pair, adds to its first group the total that `other` has for its second.
-    pub(crate) fn merge(&mut self, other: &Self, pairs: impl Iterator<Item = (usize, usize)>) {
+    pub(crate) fn merge(
+        &mut self,
+        other: &Self,
+        pairs: impl Iterator<Item = (usize, usize)> + Clone,
+    ) {
+        const PREFETCHED: usize = 24;
         if !other.wide.is_empty() {
             self.wide.resize(self.len(), Sum::default());
         }
+        let mut ahead = pairs.clone().skip(PREFETCHED);
         for (own, theirs) in pairs {
+            ahead.next().inspect(|&(own, _)| prefetch(slice::from_ref(&self.narrow[own].count)));
             let Cell { low, wraps, count } = other.narrow[theirs];
             self.narrow[own].add(low, count);
             self.narrow[own].wraps += wraps;
@@ -169,6 +179,15 @@ impl GroupSums {
         let Cell { low, wraps, count } = self.narrow[group];
         let narrow = Sum::from(i256::from_words(wraps.into(), 0) + low);
         Total { sum: self.wide.get(group).map_or(narrow, |&wide| narrow + wide), count }
+    }
+
+    /// Two totals that all sums lie between, unless one of those needs more than 128 bits.
+    pub(crate) fn narrow_bounds(&self) -> Option<[Total; 2]> {
+        let widen = |[min, max]: [i128; 2], cell: &Cell| {
+            (cell.wraps == 0).then(|| [min.min(cell.low), max.max(cell.low)])
+        };
+        let bounds = self.narrow.iter().try_fold([0; 2], widen).filter(|_| self.wide.is_empty())?;
+        Some(bounds.map(|low| Total { sum: i256::new(low).into(), count: 1 }))
     }
 
     /// Removes the first groups, and numbers the others from zero again.
