@@ -66,7 +66,7 @@ impl<T: Send + 'static> Driver<T> {
     }
 
     fn start_splits(&mut self) {
-        while !self.pipeline.is_full()
+        while (!self.pipeline.is_full() || self.pipeline.may_run_dry())
             && let Some(mut split) = self.splits.next()
         {
             // With nothing to do meanwhile, handing a split to another thread only costs time.
