@@ -4,7 +4,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use vortex_array_core::edition::form;
 use vortex_array_core::{
-    Array, BLOCK, DType, Distinct, Error, Interval, PType, Plain, Result, VTable, Validity, Word,
+    Array, BLOCK, DType, Distinct, Error, Interval, PType, Plain, Result, VTable, Validity, Width, Word,
     i256, with_word,
 };
 use vortex_encodings::Dict;
@@ -80,7 +80,11 @@ pub(super) fn estimate(
         return Ok(None);
     }
     let distinct = distinct::of_sample(input)?;
-    let values = cascade.estimate(values_at(sample, &distinct.first_rows)?, count as usize)?;
+    let mut values = cascade.estimate(values_at(sample, &distinct.first_rows)?, count as usize)?;
+    // Once sorted, wide amounts that repeat have few different steps, which no sample shows.
+    if input.range().width() > Width::W64 && 2.0 * count < row_count as f64 {
+        values /= 2.0;
+    }
     let padding = row_count.next_multiple_of(BLOCK) as f64 / row_count as f64;
     let packed_bits = (count.log2().ceil() * padding).min((count.log2() / 8.0).ceil() * 8.0);
     let mut bits = packed_bits.min(code_bits(&distinct, count));

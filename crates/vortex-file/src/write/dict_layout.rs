@@ -47,6 +47,8 @@ struct History {
     unpaid_chunks: usize,
     /// The stored bytes of a value for each of its plain bytes, once that has been estimated.
     compression: Option<f64>,
+    /// For numbers, what a chunk took by itself for each byte that it was expected to.
+    correction: Option<f64>,
 }
 
 struct Dictionary {
@@ -82,10 +84,10 @@ impl DictionaryPlanner {
             };
             let next = next.and_then(|next| next[index].values.as_ref());
             if self.columns[index].dictionary.is_some() {
-                self.review(index, column.rows.len(), &values, next)?;
+                self.review(index, &column.rows, &values, next)?;
             } else if column.rows.len() >= MIN_ROWS && may_start(index) {
                 self.columns[index].dictionary =
-                    self.start(index, column.rows.len(), &values, next)?;
+                    self.start(index, &column.rows, &values, next)?;
             }
             self.encode(index, column, &values)?;
             self.columns[index].seen.add(&values.sketch);
@@ -107,7 +109,7 @@ impl DictionaryPlanner {
     fn start(
         &mut self,
         index: usize,
-        rows: usize,
+        rows: &Plain,
         values: &DistinctValues,
         next: Option<&DistinctValues>,
     ) -> Result<Option<usize>> {
@@ -115,9 +117,10 @@ impl DictionaryPlanner {
         const MIN_GAIN: f64 = 0.03;
         /// A column of numbers in a dictionary is lost to formulas and to encodings of their steps.
         const MIN_RECURRING_NUMBERS: f64 = 0.4;
+        const MIN_GAIN_OF_NUMBERS: f64 = 0.25;
         let (count, recurring) = (values.count(), self.recurring(index, values, next));
-        let least =
-            if values.values.dtype().is_number() { MIN_RECURRING_NUMBERS } else { MIN_GAIN };
+        let is_number = rows.dtype().is_number();
+        let least = if is_number { MIN_RECURRING_NUMBERS } else { MIN_GAIN };
         let shared = self.shared_with(values);
         let recurring = shared.map_or(recurring, |(_, share)| share.max(recurring));
         if count < 2 || recurring < least {
@@ -125,7 +128,12 @@ impl DictionaryPlanner {
         }
         let known = shared.map_or(0, |(number, _)| self.open[&number].builder.len());
         let gain = self.gain(index, rows, values, recurring, known)?;
-        if gain < if recurring > 0.5 && 2 * count < rows { 0.0 } else { MIN_GAIN } {
+        let least_gain = match recurring > 0.5 && 2 * count < rows.len() {
+            _ if is_number => MIN_GAIN_OF_NUMBERS,
+            true => 0.0,
+            false => MIN_GAIN,
+        };
+        if gain < least_gain {
             return Ok(None);
         }
         self.columns[index].unpaid_chunks = 0;
@@ -143,7 +151,7 @@ impl DictionaryPlanner {
     fn review(
         &mut self,
         index: usize,
-        rows: usize,
+        rows: &Plain,
         values: &DistinctValues,
         next: Option<&DistinctValues>,
     ) -> Result<()> {
@@ -195,7 +203,7 @@ impl DictionaryPlanner {
     fn gain(
         &mut self,
         index: usize,
-        rows: usize,
+        rows: &Plain,
         values: &DistinctValues,
         recurring: f64,
         known: usize,
@@ -210,11 +218,24 @@ impl DictionaryPlanner {
         };
         self.columns[index].compression = Some(compression);
         let value_bytes = compression * plain_bytes;
-        let code_bytes = |count: f64| rows as f64 * count.log2() / 8.0;
-        let by_itself = (value_bytes + code_bytes(count)).min(value_bytes * rows as f64 / count);
+        let code_bytes = |count: f64| rows.len() as f64 * count.log2() / 8.0;
+        let expected =
+            (value_bytes + code_bytes(count)).min(value_bytes * rows.len() as f64 / count);
+        let by_itself = expected * self.correction(index, rows, expected)?;
         let all = (known as f64 + (1.0 - recurring) * count).max(count);
         let codes = code_bytes(all).min(code_bytes(count) + BYTES_PER_LISTED_CODE * count);
         Ok(1.0 - ((1.0 - recurring) * value_bytes + codes) / by_itself)
+    }
+
+    /// By themselves numbers are sorted, factored and coded by their size, none of which shows in
+    /// their distinct values. So one chunk of them is really compressed.
+    fn correction(&mut self, index: usize, rows: &Plain, expected: f64) -> Result<f64> {
+        let correction = match self.columns[index].correction {
+            Some(known) => known,
+            None if !rows.dtype().is_number() => 1.0,
+            None => (self.encoder.compressor.compress(rows)?.nbytes() as f64 / expected).min(1.0),
+        };
+        Ok(*self.columns[index].correction.insert(correction))
     }
 
     fn open_dictionary(&mut self, column: usize, capacity: usize) -> Result<usize> {
