@@ -81,9 +81,10 @@ pub(super) fn estimate(
     }
     let distinct = distinct::of_sample(input)?;
     let mut values = cascade.estimate(values_at(sample, &distinct.first_rows)?, count as usize)?;
-    // Once sorted, wide amounts that repeat have few different steps, which no sample shows.
+    // Once sorted, wide amounts that repeat often have few different steps. No sample shows that, so
+    // the estimate is low enough for a trial.
     if input.range().width() > Width::W64 && 2.0 * count < row_count as f64 {
-        values /= 2.0;
+        values /= 3.0;
     }
     let padding = row_count.next_multiple_of(BLOCK) as f64 / row_count as f64;
     let packed_bits = (count.log2().ceil() * padding).min((count.log2() / 8.0).ceil() * 8.0);
