@@ -5,10 +5,11 @@ use std::sync::OnceLock;
 
 use bytes::Bytes;
 use vortex_array_core::arrays::{OFFSETS, decode_offsets, slot_ptype, take_offsets};
+use vortex_array_core::compute::StringTest;
 use vortex_array_core::compute::stream::{self, take_validity};
 use vortex_array_core::{
-    Array, ArrayId, ArrayView, Deserializer, Plain, Result, Serialized, Slots, VTable, Validity,
-    Width, blocks, ensure,
+    Array, ArrayId, ArrayView, Bitmap, Deserializer, Interval, Plain, Result, Serialized, Slots,
+    VTable, Validity, Width, blocks, ensure,
 };
 
 use crate::codes::{are_below, position};
@@ -161,6 +162,25 @@ impl VTable for OnPair {
         expand(array, &lengths, take_validity(&array, indices)?, |table, out| {
             table.expand(&codes, out)
         })
+    }
+
+    /// Only the rows that are as long as the wanted one are decoded.
+    fn select_strings(
+        array: ArrayView<'_, Self>,
+        rows: Range<usize>,
+        test: StringTest<'_>,
+    ) -> Result<Bitmap> {
+        let StringTest::Equal(wanted) = test else {
+            return stream::select_strings(&array, rows, test);
+        };
+        let length = Interval::point((wanted.len() as u64).into());
+        let candidates = array.slot(LENGTHS)?.slice(rows.clone())?.select(Some(length))?;
+        if candidates.count_ones() > rows.len() / 8 {
+            return stream::select_strings(&array, rows, test);
+        }
+        let found = array.slice(rows.clone())?.filter(&candidates)?;
+        let equal = candidates.ones().zip(found.strings()?.iter()).filter(|(_, it)| *it == wanted);
+        Ok(Bitmap::from_ranges(equal.map(|(row, _)| row..row + 1), rows.len()))
     }
 }
 

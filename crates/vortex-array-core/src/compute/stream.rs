@@ -55,7 +55,8 @@ pub fn take_validity(array: &Array, indices: &[usize]) -> Result<Validity> {
     if !array.dtype().is_nullable() {
         return Ok(Validity::ALL_VALID);
     }
-    let rows = covering(array, indices);
+    // Most often no row is null, and then a pass over many indices would be all of the work.
+    let rows = if are_few(indices, array) { covering(array, indices) } else { 0..array.len() };
     let validity = array.validity_of(rows.clone())?;
     let taken = |valid: &Bitmap| Bitmap::from_values(indices, |row| valid.get(row - rows.start));
     Ok(validity.bitmap().map(taken).map(Validity::from).unwrap_or_default())

@@ -9,6 +9,7 @@ use foldhash::fast::RandomState;
 use super::table::Table;
 use super::too_many;
 use crate::plain::check_rows;
+use crate::simd::{CACHE_LINE, prefetch};
 use crate::{DType, Plain, Result, Strings, Validity, Values, Width, Words, ensure};
 
 /// A dictionary that grows as rows arrive. Codes count up in the order of first use, as in
@@ -123,19 +124,32 @@ impl DictionaryBuilder {
         values: impl Iterator<Item = &'a [u8]>,
         validity: &Validity,
     ) -> Vec<u32> {
+        /// A look-up misses the cache three times in a row, so those of a group are started together.
+        const GROUP: usize = 32;
         let Self { hasher, table, bytes, offsets, .. } = self;
-        let mut code = 0;
-        let codes = values.enumerate().map(|(row, value)| {
-            if validity.is_valid(row) {
-                let has_value = |code: usize| bytes[offsets[code]..offsets[code + 1]] == *value;
-                code = table.code(hasher.hash_one(value), has_value);
-                if table.len() == offsets.len() {
-                    bytes.extend_from_slice(value);
-                    offsets.push(bytes.len());
-                }
+        let mut hashed = values.map(|value| (hasher.hash_one(value), value));
+        let (mut codes, mut code) = (Vec::with_capacity(hashed.size_hint().0), 0);
+        let mut group = Vec::with_capacity(GROUP);
+        loop {
+            group.extend(hashed.by_ref().take(GROUP));
+            if group.is_empty() {
+                return codes;
             }
-            code
-        });
-        codes.collect()
+            for &(hash, _) in &group {
+                let start = offsets[table.guess(hash).min(table.len())];
+                prefetch(&bytes[start..bytes.len().min(start + 2 * CACHE_LINE)]);
+            }
+            for (hash, value) in group.drain(..) {
+                if validity.is_valid(codes.len()) {
+                    let has_value = |code: usize| bytes[offsets[code]..offsets[code + 1]] == *value;
+                    code = table.code(hash, has_value);
+                    if table.len() == offsets.len() {
+                        bytes.extend_from_slice(value);
+                        offsets.push(bytes.len());
+                    }
+                }
+                codes.push(code);
+            }
+        }
     }
 }

@@ -35,6 +35,12 @@ impl Table {
         size_of_val(&self.slots[..])
     }
 
+    /// The likeliest code for a hash, which may be any number.
+    #[inline(always)]
+    pub(super) fn guess(&self, hash: u64) -> usize {
+        self.slots[(hash >> 32) as usize & (self.slots.len() - 1)].code as usize
+    }
+
     /// The code that `has_value` accepts among those with this hash, or else the next free one.
     #[inline(always)]
     pub(super) fn code(&mut self, hash: u64, has_value: impl Fn(usize) -> bool) -> u32 {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use itertools::Itertools;
 use vortex_array_core::edition::form;
 use vortex_array_core::{
-    Array, BLOCK, DType, Distinct, Error, Interval, PType, Plain, Result, VTable, Validity, Width, Word,
-    i256, with_word,
+    Array, BLOCK, DType, Distinct, Error, Interval, PType, Plain, Result, VTable, Validity, Width,
+    Word, i256, with_word,
 };
 use vortex_encodings::Dict;
 

@@ -86,8 +86,7 @@ impl DictionaryPlanner {
             if self.columns[index].dictionary.is_some() {
                 self.review(index, &column.rows, &values, next)?;
             } else if column.rows.len() >= MIN_ROWS && may_start(index) {
-                self.columns[index].dictionary =
-                    self.start(index, &column.rows, &values, next)?;
+                self.columns[index].dictionary = self.start(index, &column.rows, &values, next)?;
             }
             self.encode(index, column, &values)?;
             self.columns[index].seen.add(&values.sketch);
