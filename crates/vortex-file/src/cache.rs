@@ -1,6 +1,7 @@
 //! What an open file keeps of its look-ups, for later ones.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use quick_cache::{Weighter, unsync};
@@ -14,7 +15,11 @@ const PARSED_BYTES: u64 = 1 << 10;
 const USUAL_BYTES: u64 = 256 << 10;
 
 /// Checked and parsed segments, and arrays that were made of them, within a number of bytes.
-pub(crate) struct Cache(Mutex<unsync::Cache<Key, Item, Size>>);
+pub(crate) struct Cache {
+    items: Mutex<unsync::Cache<Key, Item, Size>>,
+    /// How many more scans must start before anything is kept.
+    scans_to_wait: AtomicUsize,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Key {
@@ -40,9 +45,19 @@ impl Weighter<Key, Item> for Size {
 }
 
 impl Cache {
-    pub(crate) fn new(bytes: u64) -> Self {
+    /// A cache that keeps nothing of the first scan, if it `skips_first`. Keeping segments makes a
+    /// look-up a third slower, as each then lands in memory that the processor's caches lack.
+    pub(crate) fn new(bytes: u64, skips_first: bool) -> Self {
         let items = (bytes / USUAL_BYTES).clamp(16, 1 << 16) as usize;
-        Self(Mutex::new(unsync::Cache::with_weighter(items, bytes, Size)))
+        Self {
+            items: Mutex::new(unsync::Cache::with_weighter(items, bytes, Size)),
+            scans_to_wait: AtomicUsize::new(if skips_first { 2 } else { 0 }),
+        }
+    }
+
+    pub(crate) fn note_scan(&self) {
+        // It fails only where there is nothing left to count.
+        let _ = self.scans_to_wait.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1));
     }
 
     pub(crate) fn segment(&self, index: usize) -> Option<Arc<Segment>> {
@@ -66,11 +81,14 @@ impl Cache {
     }
 
     fn get(&self, key: Key) -> Option<Item> {
-        self.0.lock().get(&key).cloned()
+        self.items.lock().get(&key).cloned()
     }
 
     fn keep(&self, key: Key, item: impl FnOnce() -> Option<Item>) {
-        let mut cache = self.0.lock();
+        if self.scans_to_wait.load(Relaxed) > 0 {
+            return;
+        }
+        let mut cache = self.items.lock();
         if !cache.contains_key(&key)
             && let Some(item) = item()
         {

@@ -149,7 +149,7 @@ impl ReadOptions {
         resident: Bytes,
         session: Session,
     ) -> Result<VortexFile> {
-        let cache = Cache::new(self.cache_bytes.unwrap_or(DEFAULT_CACHE_BYTES));
+        let cache = Cache::new(self.cache_bytes.unwrap_or(DEFAULT_CACHE_BYTES), source.is_local());
         let inner = OpenFile::new(Box::new(source), size, tail, resident, session, cache)?.into();
         let workers = match self.threads {
             // Which pool is ambient depends on the caller, so that choice is not remembered.

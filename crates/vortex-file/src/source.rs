@@ -25,6 +25,12 @@ pub trait Source: Send + Sync + 'static {
     ///
     /// If the source fails.
     fn read_range(&self, range: Range<u64>) -> io::Result<Bytes>;
+
+    /// Whether bytes cost little to read again, as those of a local file do. A file's first scan,
+    /// which is often its only one, then spends no memory on the cache.
+    fn is_local(&self) -> bool {
+        false
+    }
 }
 
 impl Source for Bytes {
@@ -48,6 +54,10 @@ impl Source for File {
         // Memory that is aligned for the widest value lets arrays use their buffers in place.
         Ok(Buffer::filled(len, |bytes| self.read_exact_at(range.start, bytes))?.bytes().clone())
     }
+
+    fn is_local(&self) -> bool {
+        true
+    }
 }
 
 impl<S: Source + ?Sized> Source for Arc<S> {
@@ -57,6 +67,10 @@ impl<S: Source + ?Sized> Source for Arc<S> {
 
     fn read_range(&self, range: Range<u64>) -> io::Result<Bytes> {
         S::read_range(self, range)
+    }
+
+    fn is_local(&self) -> bool {
+        S::is_local(self)
     }
 }
 

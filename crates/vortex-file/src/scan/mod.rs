@@ -230,6 +230,7 @@ impl Scan {
 
     fn plan<T>(&self, query: Query, finish: Finish<T>) -> Result<Splits<T>> {
         let (mut ranges, mut limit) = (self.ranges()?, self.limit);
+        query.file.cache.note_scan();
         match (query.filter.as_constant(), limit) {
             (Some(false), _) | (_, Some(0)) => ranges.clear(),
             (Some(true), Some(mut left)) => {

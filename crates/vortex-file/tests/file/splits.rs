@@ -198,6 +198,32 @@ fn look_ups_are_cached_within_the_bound_and_whole_scans_are_not() {
 }
 
 #[test]
+fn a_local_file_is_cached_from_its_second_scan_on() {
+    struct Local(Arc<Counting>);
+    impl Source for Local {
+        fn size(&self) -> io::Result<u64> {
+            self.0.size()
+        }
+
+        fn read_range(&self, range: Range<u64>) -> io::Result<Bytes> {
+            self.0.read_range(range)
+        }
+
+        fn is_local(&self) -> bool {
+            true
+        }
+    }
+    let (_, source) = Counting::open(write(chunks_of(500), &ledger(2000)));
+    let file = ReadOptions::new().open_source(Local(source.clone())).unwrap();
+    let reads = [0, 1, 2].map(|row| {
+        source.take();
+        read(&file.scan().with_indices([row])).unwrap();
+        source.take() > 0
+    });
+    assert_eq!(reads, [true, true, false]);
+}
+
+#[test]
 fn a_scan_stops_although_no_row_passes() {
     let bytes = write(chunks_of(10), &ledger(300));
     for (threads, limit) in [(1, None), (2, None), (2, Some(1))] {

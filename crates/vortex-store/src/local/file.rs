@@ -103,6 +103,10 @@ impl Source for OpenFile {
     fn read_range(&self, range: Range<u64>) -> io::Result<Bytes> {
         self.if_unchanged(self.file.read_range(range))
     }
+
+    fn is_local(&self) -> bool {
+        true
+    }
 }
 
 impl Read for OpenFile {
