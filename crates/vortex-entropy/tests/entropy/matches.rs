@@ -53,7 +53,7 @@ fn a_match_that_leaves_the_rows_is_an_error() {
     for slot in ["gaps", "lengths", "distances"] {
         for value in [-1, 0, 3, 5, i64::MAX] {
             assert!(with(slot, value).unwrap().decode().is_err(), "{slot} {value}");
-            assert!(with(slot, value).unwrap().take(&[599]).is_err(), "{slot} {value}");
+            assert!(with(slot, value).unwrap().take(&[300]).is_err(), "{slot} {value}");
         }
     }
 }
