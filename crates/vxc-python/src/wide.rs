@@ -1,7 +1,7 @@
 //! The types in which users get columns, where Arrow's other libraries lack the stored ones.
 
-use std::iter;
 use std::sync::Arc;
+use std::{iter, mem};
 
 use arrow_array::builder::BinaryBuilder;
 use arrow_array::cast::AsArray;
@@ -12,12 +12,13 @@ use arrow_schema::{DECIMAL128_MAX_PRECISION, DataType, Field, Schema, SchemaRef}
 use itertools::Itertools;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use rayon::prelude::*;
 use vortex_array_core::{Error, Result};
 use vortex_arrow::fields::{child_fields, map_leaf_fields, value_type, without_dictionary};
 use vortex_arrow::{UInt256, cast, pandas};
 
 use crate::batches::Batches;
-use crate::work::detached;
+use crate::work::{detached, pool};
 
 /// What becomes of uint256 and of decimals of more than 38 digits.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,9 +51,10 @@ impl FromPyObject<'_, '_> for Wide {
 pub(crate) fn present(
     stored: &Bound<'_, Batches>,
     wide: Wide,
-    mut first_row: u64,
+    first_row: u64,
 ) -> PyResult<Batches> {
     let Batches { schema, batches } = stored.get();
+    let pool = (batches.len() > 1).then(|| pool(stored.py())).transpose()?;
     detached(stored.py(), || {
         let plain = cast::without_views(schema);
         let cast_to = match wide {
@@ -61,20 +63,29 @@ pub(crate) fn present(
             Wide::Bignum => map_leaf_fields(&plain, |_, leaf| beside_bignum(leaf)),
         };
         let cast_to = Arc::new(pandas::after_cast(schema, cast_to));
-        let mut shown = Batches::empty(cast_to.clone());
-        for batch in batches {
-            shown.batches.push(match *schema == cast_to {
+        let shown = match wide {
+            Wide::Bignum => Arc::new(bignum_schema(&cast_to)),
+            _ => cast_to.clone(),
+        };
+        if *schema == shown {
+            return Ok(Batches { schema: shown, batches: batches.clone() });
+        }
+        let convert = |(batch, first_row): (&RecordBatch, u64)| {
+            let batch = match *schema == cast_to {
                 true => batch.clone(),
                 false => cast::batch(batch, &cast_to, first_row)?,
-            });
-            first_row += batch.num_rows() as u64;
-        }
-        if wide == Wide::Bignum {
-            let schema = Arc::new(bignum_schema(&cast_to));
-            let batches = shown.batches.iter().map(|batch| bignum_batch(batch, &schema));
-            shown = Batches { batches: batches.try_collect()?, schema };
-        }
-        Ok(shown)
+            };
+            if wide == Wide::Bignum { bignum_batch(&batch, &shown) } else { Ok(batch) }
+        };
+        let numbered = batches.iter().scan(first_row, |row, batch| {
+            Some((batch, mem::replace(row, *row + batch.num_rows() as u64)))
+        });
+        let numbered = numbered.collect_vec();
+        let converted: Vec<_> = match pool {
+            Some(pool) => pool.install(|| numbered.into_par_iter().map(convert).collect()),
+            None => numbered.into_iter().map(convert).collect(),
+        };
+        Ok(Batches { batches: converted.into_iter().try_collect()?, schema: shown })
     })
 }
 
