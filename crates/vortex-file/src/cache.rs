@@ -46,7 +46,7 @@ impl Weighter<Key, Item> for Size {
 
 impl Cache {
     /// A cache that keeps nothing of the first scan, if it `skips_first`. Keeping segments makes a
-    /// look-up a third slower, as each then lands in memory that the processor's caches lack.
+    /// look-up up to a third slower, as each then lands in memory that the processor's caches lack.
     pub(crate) fn new(bytes: u64, skips_first: bool) -> Self {
         let items = (bytes / USUAL_BYTES).clamp(16, 1 << 16) as usize;
         Self {
