@@ -137,7 +137,7 @@ impl Blocks {
             }
         }
         Frame::of(self).apply(&offsets, out);
-        Ok(Bitmap::from_values(&valid, |valid| valid).into())
+        Ok(Validity::from_iter(valid))
     }
 
     fn anchor<C: Word>(&self, stream: &mut BitReader<'_>) -> Option<C> {
